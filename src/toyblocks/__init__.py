@@ -1,0 +1,1 @@
+"""ToyBlocks: verified robot demonstrations from a goal."""

@@ -1,0 +1,8 @@
+"""Warp, set up once for all of our kernels: import `wp` from here."""
+
+import warp as wp
+
+wp.config.log_level = wp.LOG_WARNING
+wp.config.enable_backward = False
+
+__all__ = ["wp"]

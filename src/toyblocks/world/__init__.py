@@ -1,0 +1,1 @@
+"""Blocks, orientations, the robot and scenes; facts measured from poses."""
