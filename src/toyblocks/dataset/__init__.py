@@ -1,0 +1,1 @@
+"""LeRobot datasets: merging, annotation, reading back, checks and reports."""
