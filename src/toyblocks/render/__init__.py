@@ -1,0 +1,1 @@
+"""Pictures of recorded or live scenes: looks, cameras, the rasterizer and video."""

@@ -1,0 +1,94 @@
+"""What filming one episode leaves beside its videos, and how a folder of such shots is stored."""
+
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toyblocks.errors import ToyBlocksError
+from toyblocks.files import atomic_file
+from toyblocks.world.blocks import Block
+
+FORMAT_VERSION = 1
+INDEX = "shots.json"  # written last, so a folder that has it is complete
+
+#: The values in an instance mask. The block in slot n is FIRST_BLOCK + n; TABLE includes the robot's stand.
+BACKDROP, TABLE, ROBOT, FIRST_BLOCK = range(4)
+DEPTH_UNIT = 0.001  # m per step of stored depth, along the camera's z; 0 is the backdrop
+MAX_DEPTH_STEPS = 4095  # twelve bits; what is further away is stored as this
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """An MP4 of one episode that starts on a keyframe and has no B-frames, so clips of a kind join by remuxing."""
+
+    path: Path
+    histogram: np.ndarray  # (channels, levels) int64 counts in sampled frames: (3, 256), or (1, 4096) for depth
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One camera over the T frames of an episode."""
+
+    poses: np.ndarray  # (T, 7) float32, camera to base; x right, y down, z ahead
+    intrinsics: np.ndarray  # (4,) float32 fx, fy, cx, cy; (0, 0) is the picture's top left corner
+    clips: dict[str, Clip] = field(default_factory=dict)  # by kind: "rgb", "depth", "mask"; none without video
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One filming of the rollout that has the same `episode`."""
+
+    episode: int
+    blocks: tuple[Block, ...]  # in slot order, as pictured: a swap changes names, glyphs and colours
+    look: dict[str, Any]  # the drawn look as JSON values
+    visible: np.ndarray  # (T,) booleans: the front camera sees the acted block at the pixel of its centre
+    cameras: dict[str, Track]  # the front camera is always among them
+
+
+def write_shot(folder: Path, shot: Shot) -> None:
+    """Store a shot whose clips lie in `folder`."""
+    files = {name: {kind: clip.path.name for kind, clip in track.clips.items()} for name, track in shot.cameras.items()}
+    header = {"blocks": list(map(asdict, shot.blocks)), "look": shot.look, "clips": files}
+    arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), "visible": shot.visible}
+    for name, track in shot.cameras.items():
+        arrays |= {f"{name}/poses": track.poses, f"{name}/intrinsics": track.intrinsics}
+        arrays |= {f"{name}/{kind}": clip.histogram for kind, clip in track.clips.items()}
+    with atomic_file(folder / f"{shot.episode}.npz") as partial, partial.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def write_index(folder: Path, episodes: Sequence[int]) -> None:
+    """Mark the folder as complete, with the size of each of its files so that one cut short is noticed."""
+    sizes = {path.name: path.stat().st_size for episode in episodes for path in sorted(folder.glob(f"{episode}.*"))}
+    with atomic_file(folder / INDEX) as partial:
+        partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "episodes": list(episodes), "sizes": sizes}))
+
+
+def _read_shot(folder: Path, episode: int) -> Shot:
+    with (folder / f"{episode}.npz").open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        header, cameras = json.loads(archive["header"].tobytes()), {}
+        for name, files in header["clips"].items():
+            clips = {kind: Clip(folder / stored, archive[f"{name}/{kind}"]) for kind, stored in files.items()}
+            cameras[name] = Track(archive[f"{name}/poses"], archive[f"{name}/intrinsics"], clips)
+        blocks = tuple(Block(**block) for block in header["blocks"])
+        return Shot(episode, blocks, header["look"], archive["visible"], cameras)
+
+
+def read_shots(folder: Path) -> Iterator[Shot]:
+    """The shots that `render_shard` left in `folder`, one at a time, in the order of their rollouts."""
+    try:
+        index = json.loads((folder / INDEX).read_text())
+        if index["format_version"] > FORMAT_VERSION:
+            raise ToyBlocksError(f"{folder} was written by a newer ToyBlocks: upgrade to read it.")
+        for name, size in index["sizes"].items():
+            if (folder / name).stat().st_size != size:
+                raise ValueError(f"{name} should have {size} bytes")
+        for episode in index["episodes"]:
+            yield _read_shot(folder, episode)
+    except (zipfile.BadZipFile, FileNotFoundError, EOFError, KeyError, ValueError) as error:
+        raise ToyBlocksError(f"{folder} is cut short or damaged ({error}). Delete it and run again.") from error
