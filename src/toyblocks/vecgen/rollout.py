@@ -6,6 +6,7 @@ import numpy as np
 
 from toyblocks.world.formulas import Fact, Formula
 from toyblocks.world.scene import Scene
+from toyblocks.world.steps import Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +44,12 @@ class Attempt:
 
     def step(self, names: tuple[str, ...]) -> str:
         """The step in PDDL, such as `(place a b)`, for block `names` in slot order."""
-        words = [] if self.skill == "done" else [*(names[slot] for slot in self.blocks), self.option]
-        return f"({' '.join([self.skill, *words]).strip()})"
+        return Step(self.skill, () if self.skill == "done" else self.blocks, self.option).text(names)
 
     @property
     def action(self) -> str:
         """The text that a policy is given: `place`, `flip left`."""
-        return self.skill if self.option in ("", "table") else f"{self.skill} {self.option}"
+        return Step(self.skill, self.blocks, self.option).action
 
 
 @dataclass(frozen=True, eq=False)

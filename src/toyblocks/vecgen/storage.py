@@ -19,7 +19,8 @@ from toyblocks.world.scene import Scene
 FORMAT_VERSION = 1
 
 
-def _header(rollout: Rollout) -> dict[str, Any]:
+def header_of(rollout: Rollout) -> dict[str, Any]:
+    """All but the frames, as plain values."""
     attempts = [{**vars(tried), "state": list(map(formula_to_json, tried.state))} for tried in rollout.attempts]
     plain = {key: value for key, value in vars(rollout).items() if key != "frames"}
     return {**plain, "goal": formula_to_json(rollout.goal), "scene": rollout.scene.to_json(), "attempts": attempts}
@@ -30,7 +31,8 @@ def _attempt(values: dict[str, Any]) -> Attempt:
     return Attempt(**{**values, "blocks": tuple(values["blocks"]), "target": tuple(values["target"]), "state": state})
 
 
-def _rollout(header: dict[str, Any], frames: Frames) -> Rollout:
+def rollout_from(header: dict[str, Any], frames: Frames) -> Rollout:
+    """The inverse of `header_of`."""
     parsed = {
         "goal": formula_from_json(header["goal"]),
         "scene": Scene.from_json(header["scene"]),
@@ -42,7 +44,7 @@ def _rollout(header: dict[str, Any], frames: Frames) -> Rollout:
 
 def write_rollouts(path: Path, rollouts: Sequence[Rollout]) -> None:
     """Store any number of rollouts, none included."""
-    header = {"format_version": FORMAT_VERSION, "rollouts": [_header(rollout) for rollout in rollouts]}
+    header = {"format_version": FORMAT_VERSION, "rollouts": [header_of(rollout) for rollout in rollouts]}
     arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)}
     for index, rollout in enumerate(rollouts):
         arrays |= {f"{index}/{key}": value for key, value in vars(rollout.frames).items()}
@@ -68,4 +70,4 @@ def read_rollouts(path: Path) -> Iterator[Rollout]:
     with _opened(path) as (archive, headers):
         for index, header in enumerate(headers):
             arrays = {entry.name: archive[f"{index}/{entry.name}"] for entry in fields(Frames)}
-            yield _rollout(header, Frames(**{**arrays, "phase": arrays["phase"].astype(str)}))
+            yield rollout_from(header, Frames(**{**arrays, "phase": arrays["phase"].astype(str)}))

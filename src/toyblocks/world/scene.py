@@ -31,6 +31,11 @@ class Scene:
     def names(self) -> tuple[str, ...]:
         return tuple(block.name for block in self.blocks)
 
+    @property
+    def last_action(self) -> np.ndarray:
+        """(8,) the servos' targets as the scene begins."""
+        return np.append(self.arm, self.fingers.sum()) if self.command is None else self.command
+
     def slot(self, name: str) -> int:
         return self.names.index(name)
 

@@ -1,0 +1,1 @@
+"""Batched inverse kinematics, collision checks and trajectories."""

@@ -1,0 +1,1 @@
+"""The physics model, and the simulator that steps many copies of it."""

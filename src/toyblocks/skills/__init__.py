@@ -1,0 +1,1 @@
+"""One file per skill: where it fits, its phases, its effect."""

@@ -1,0 +1,67 @@
+"""Where to put a block down so that it is in nobody's way, now or later in the plan."""
+
+import numpy as np
+
+from toyblocks.skills.base import Request, Spots
+from toyblocks.skills.grasps import openings, skew
+from toyblocks.skills.registry import skills
+from toyblocks.world.facts import NEIGHBOUR_GAP, on_table
+from toyblocks.world.table import WORKSPACE_LOWER, WORKSPACE_UPPER, reach_radius
+
+SAMPLES = 160
+FINGER_ROOM = 0.07  # m from a block's centre that the open fingers take up
+HAND_ROOM = 0.11  # m that the hand takes up, which matters beside anything two blocks high
+CROWDING_COST = 25.0  # per m of missing room
+CARRYING_COST = 3.0  # per m
+YAW_SPREAD = np.radians(3)
+YAW_LIMIT = np.radians(8)  # off square, for a block that must end within 15 degrees
+YAW_COST = 0.3  # of the other yaws tried on top of a block
+
+
+def _future_heights(request: Request) -> np.ndarray:
+    """(N,) the height (m) that the plan will stack on each block where it is now, or is about to be put."""
+    heights, base = np.zeros(len(request.scene.sizes)), list(range(len(request.scene.sizes)))
+    moved = set()
+    for step in request.upcoming:
+        if step.skill == "place" and len(step.blocks) == 2:
+            upper, lower = step.blocks
+            base[upper] = base[lower]
+            heights[base[lower]] += request.scene.sizes[upper] * (base[lower] not in moved)
+        elif step.skill == "place":
+            base[step.blocks[0]] = step.blocks[0]
+            moved.add(step.blocks[0])
+    return heights
+
+
+def with_openings(edge: float, centres: np.ndarray, yaws: np.ndarray, costs: np.ndarray) -> Spots:
+    """Each of S spots twice: with the gripper opening wide there, and only just."""
+    widths, extra = openings(edge)
+    return Spots(centres.repeat(2, 0), yaws.repeat(2), np.tile(widths, len(yaws)), (costs[:, None] + extra).ravel())
+
+
+def table_spots(request: Request) -> Spots:
+    """Free spots on the table: the nearer the cheaper, once there is room for the gripper on every side."""
+    scene, slot = request.scene, request.slot
+    rng = np.random.default_rng([request.choice.seed, 1])
+    here = scene.poses[slot, :2].clip(WORKSPACE_LOWER, WORKSPACE_UPPER)
+    centres = np.vstack([here, rng.uniform(WORKSPACE_LOWER, WORKSPACE_UPPER, (SAMPLES, 2))])
+    others, heights = np.arange(len(scene.sizes)) != slot, _future_heights(request)
+    distances = np.linalg.norm(centres[:, None] - scene.poses[others, :2], axis=2)
+    tall = (~on_table(scene) | (heights > 0) | (heights[slot] > 0))[others]
+    corners = scene.sizes[others] / np.sqrt(2)
+    missing = np.maximum(np.where(tall, HAND_ROOM, FINGER_ROOM) + corners - distances, 0)
+    costs = CROWDING_COST * np.linalg.norm(missing, axis=1) + CARRYING_COST * np.linalg.norm(centres - here, axis=1)
+    fits = (distances > corners + request.edge / 2 + NEIGHBOUR_GAP).all(axis=1)
+    fits &= np.hypot(*centres.T) < reach_radius(scene.table_height + request.edge + heights[slot])
+    spots = with_openings(request.edge, centres[fits], np.full(fits.sum(), YAW_SPREAD * request.noise[1]), costs[fits])
+    next_use = next((step for step in request.upcoming if slot in step.blocks), None)
+    return skills()[next_use.skill].stage(request, next_use, spots) if next_use else spots
+
+
+def block_spots(request: Request, support: int) -> Spots:
+    """The middle of a block's top, in line with that block as far as the goal allows."""
+    yaws = skew(request.scene, support) + YAW_SPREAD * request.noise[1] / 2 + np.array([0, 1, -1]) * YAW_LIMIT
+    if request.slot in request.square:
+        yaws = yaws.clip(-YAW_LIMIT, YAW_LIMIT)
+    centres = np.tile(request.scene.poses[support, :2], (len(yaws), 1))
+    return with_openings(request.edge, centres, yaws, np.array([0, YAW_COST, YAW_COST]))

@@ -1,0 +1,39 @@
+"""Pick: take a block from above and lift it, with a grasp that also suits the place that follows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from toyblocks.motion.queries import Asking
+from toyblocks.skills.base import Blocked, Fit, Request, Skill
+from toyblocks.skills.grasps import top_grasps
+from toyblocks.skills.place import destination
+from toyblocks.skills.transfer import Transfer
+from toyblocks.world.facts import held_block
+from toyblocks.world.scene import Scene
+
+LEAST_LIFT = 0.01  # m; the skill ends, and is checked, halfway up
+
+
+class Pick(Skill):
+    name = "pick"
+    words = 1
+
+    def fit(self, request: Request) -> Asking[Fit | Blocked]:
+        grasps = top_grasps(request, np.eye(3))
+        if not request.upcoming:
+            return (yield from Transfer(request, grasps).take())
+        transfer = Transfer(replace(request, upcoming=request.upcoming[1:]), grasps, destination(request.upcoming[0]))
+        if request.choice.grasp is not None and isinstance(
+            fit := (yield from transfer.take(request.choice.grasp)), Fit
+        ):
+            return replace(fit, choice=request.choice)
+        whole = yield from transfer.search()
+        if isinstance(whole, Fit):
+            return replace(transfer.lift(whole.choice.grasp or 0), choice=whole.choice)
+        alone = yield from transfer.take()
+        return alone if isinstance(alone, Blocked) else replace(whole, ahead=1)
+
+    def fault(self, request: Request, after: Scene) -> str:
+        lifted = after.poses[request.slot, 2] - request.scene.poses[request.slot, 2] > LEAST_LIFT
+        return "" if lifted and held_block(after) == request.slot else "the block is not in the gripper"

@@ -1,0 +1,50 @@
+"""What must be true of the simulator's state after every skill, and at the end of an episode."""
+
+import numpy as np
+
+from toyblocks.sim.model import ROBOT_JOINTS
+from toyblocks.sim.simulator import Trace
+from toyblocks.world.facts import held_block, holds
+from toyblocks.world.formulas import Formula
+from toyblocks.world.robot import FPS, JOINT_SPEED
+from toyblocks.world.scene import Scene
+
+HOLD_FRAMES = 10  # of the `done` segment
+NUDGE = 0.003  # m by which a skill may move a block that it doesn't act on
+REST_DRIFT = 0.0005  # m that a block may move during the final hold
+REST_SPEED, REST_SPIN = 0.02, 0.5  # m/s and rad/s, under which a block is no longer falling or rocking
+OPEN_GAP = 0.004  # m by which an open gripper is wider than the largest block
+
+
+def at_rest(scene: Scene) -> bool:
+    """Whether every block that the robot doesn't hold is still."""
+    if scene.velocity is None:
+        return True
+    speeds = np.linalg.norm(scene.velocity[ROBOT_JOINTS:].reshape(-1, 2, 3), axis=2)
+    return bool((speeds < [REST_SPEED, REST_SPIN])[np.arange(len(speeds)) != held_block(scene)].all())
+
+
+def side_effect(before: Scene, after: Scene, slot: int) -> str:
+    """What else went wrong in a skill that acted on block `slot`, or ''."""
+    moved = np.linalg.norm(after.poses[:, :3] - before.poses[:, :3], axis=1)
+    if (np.delete(moved, slot) > NUDGE).any():
+        return "another block was disturbed"
+    return "" if at_rest(after) else "a block did not come to rest"
+
+
+def ruined(before: Scene, trace: Trace) -> str:
+    """Why these frames can't be part of a demonstration, even as a labelled mistake, or ''."""
+    if trace.block_poses[..., 2].min() < before.table_height:
+        return "a block fell off the table"
+    too_fast = (np.abs(np.diff(trace.arm, axis=0, prepend=before.arm[None])) * FPS > JOINT_SPEED).any()
+    return "a joint passed its speed limit" if too_fast else ""
+
+
+def unfinished(goal: Formula, start: Scene, hold: Trace) -> str:
+    """Why the states of `hold` don't show the goal reached, with the blocks released and at rest, or ''."""
+    first, last = hold.scene(start, 0), hold.scene(start)
+    if hold.fingers.sum(axis=1).min() < start.sizes.max() + OPEN_GAP:
+        return "the gripper is not open at the end"
+    if np.ptp(hold.block_poses[..., :3], axis=0).max() > REST_DRIFT or not at_rest(last):
+        return "blocks still move at the end"
+    return "" if holds(goal, first) and holds(goal, last) else "the goal does not hold at the end"
