@@ -1,0 +1,1 @@
+"""PDDL in and out, goals as sentences, generators, start-scene sampling."""

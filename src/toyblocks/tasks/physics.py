@@ -1,0 +1,61 @@
+"""The physical properties that vary from scene to scene: the experiment's `physics`."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+from toyblocks.settings import Settings
+from toyblocks.world.table import MAX_TOWER_TOP
+
+
+def _pair(value: Any) -> Any:
+    values = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if len(values) not in (1, 2) or any(isinstance(one, bool | dict | None) for one in values):
+        raise ValueError("expected one number or a range [low, high], with a point for decimals")
+    return values[0], values[-1]
+
+
+#: Reads one value as the range from it to itself.
+VALUE_OR_RANGE = BeforeValidator(_pair)
+
+
+def within(lowest: float, highest: float, unit: str = "") -> AfterValidator:
+    """Checks that a range is in order and inside the limits."""
+
+    def check(span: tuple[float, float]) -> tuple[float, float]:
+        if span[0] > span[1]:
+            raise ValueError(f"the low end comes first: write [{span[1]:g}, {span[0]:g}]")
+        for value in span:
+            if not lowest <= value <= highest:
+                raise ValueError(f"{value:g} is outside the limits, {lowest:g} to {highest:g} {unit}".strip())
+        return span
+
+    return AfterValidator(check)
+
+
+class PhysicsSettings(Settings):
+    """Each is a value or a range [low, high], from which every scene draws uniformly."""
+
+    block_size: Annotated[tuple[float, float], VALUE_OR_RANGE, within(0.02, 0.06, "metres")] = (0.03, 0.05)
+    """A block's edge in metres, from 0.02 to 0.06."""
+
+    table_height: Annotated[tuple[float, float], VALUE_OR_RANGE, within(-0.15, 0.15, "metres")] = (-0.05, 0.05)
+    """The height of the table's top above the robot's base in metres, from -0.15 to 0.15."""
+
+    friction: Annotated[tuple[float, float], VALUE_OR_RANGE, within(0.05, 2.0)] = (0.2, 0.9)
+    """Sliding friction between blocks, and between block and table, from 0.05 to 2."""
+
+    finger_friction: Annotated[tuple[float, float], VALUE_OR_RANGE, within(0.05, 2.0)] = (1.0, 1.0)
+    """Sliding friction between the finger pads and a block, from 0.05 to 2."""
+
+    mixed_sizes: bool = False
+    """Draw a size for each block, not one for the whole scene."""
+
+    @property
+    def tallest_tower(self) -> int:
+        """The most blocks in one tower whose top is within reach in every scene."""
+        return int((MAX_TOWER_TOP - self.table_height[1]) / self.block_size[1] + 1e-9)
+
+
+#: The settings for which a problem may bring a range of its own.
+RANGES = ("block_size", "table_height", "friction", "finger_friction")
