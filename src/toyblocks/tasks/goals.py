@@ -7,13 +7,14 @@ from types import MappingProxyType
 
 from toyblocks.errors import InputError
 from toyblocks.tasks.conjunctions import Conjunction, fact_of
+from toyblocks.tasks.vocabulary import parts_of
 from toyblocks.world.blocks import Block
 from toyblocks.world.facts import ORIENTATION_FACTS
 from toyblocks.world.formulas import And, Fact, Formula, Not, Or
 from toyblocks.world.table import MAX_BLOCKS
 
 MAX_ALTERNATIVES = 256  # any one of them reaches the goal; more would only offer a shorter plan
-WORK_BUDGET = 60_000  # conditions tried, which takes under a second
+WORK_BUDGET = 40_000  # conditions tried, which takes about a second
 
 #: The facts that are strictly true only of a block that stands square.
 SQUARE_FACTS = ("ori_of", "face_front", "readable")
@@ -30,11 +31,11 @@ class Target:
 
 
 class Impossible(InputError):
-    """No way was found to make a formula true, because of `cause`."""
+    """No way was found to make a formula true. The message is the cause alone."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(cause)
-        self.cause = cause
+
+class TooIntricate(Impossible):
+    """The work budget ran out before any way was found."""
 
 
 def negations_inward(formula: Formula, negate: bool = False) -> Formula:
@@ -56,14 +57,6 @@ def _spelt_out(formula: Formula, names: Sequence[str]) -> Formula:
         return formula
     pairs = [(fact.args[0], other) for other in names if other != fact.args[0]]
     return Or(tuple(Fact("on", pair if fact.name == "on_table" else pair[::-1]) for pair in pairs))
-
-
-def _flat(formula: Formula, kind: type[And] | type[Or]) -> Iterator[Formula]:
-    if isinstance(formula, kind):
-        for part in formula.parts:
-            yield from _flat(part, kind)
-    else:
-        yield formula
 
 
 class _Search:
@@ -88,10 +81,10 @@ class _Search:
         self, chosen: Conjunction, formula: Formula, choices: list[list[Formula]]
     ) -> tuple[Conjunction, list[list[Formula]]] | None:
         """Add the formula's conditions, and strike out the options that they rule out. None at a dead end."""
-        for part in _flat(formula, And):
+        for part in parts_of(formula, And):
             self.work += 1
             if not isinstance(part, Fact | Not):
-                choices = [*choices, list(_flat(part, Or))]
+                choices = [*choices, list(parts_of(part, Or))]
             elif cause := chosen.conflict(part):
                 self.cause = self.cause or cause
                 return None
@@ -137,5 +130,5 @@ def alternatives(goal: Formula, blocks: tuple[Block, ...], tallest: int = MAX_BL
         return tuple(map(_target, found.values()))
     if search.work >= WORK_BUDGET:
         example = f" (for one, {search.cause})" if search.cause else ""
-        raise Impossible(f"it has too many cases to try them all, and none of those tried works{example}")
+        raise TooIntricate(f"it has too many cases to try them all, and none of those tried works{example}")
     raise Impossible(search.cause)

@@ -1,0 +1,1 @@
+"""The problem generators, one to a file. Adding a file with a `Generator` subclass adds it to the experiment file."""

@@ -1,0 +1,61 @@
+"""Names and formulas in the one spelling that problems use, whichever way they were written."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from toyblocks.errors import InputError
+from toyblocks.tasks.glyphs import POOLS
+from toyblocks.world.blocks import GLYPHS, Block, blocks_from_names
+from toyblocks.world.formulas import And, Formula, Or
+from toyblocks.world.table import MAX_BLOCKS
+
+MAX_NAME = 60  # characters
+
+
+def spelling(name: str) -> str:
+    """Letter case, and `-` against `_`, make no difference to a name."""
+    return unicodedata.normalize("NFC", name.strip().lower()).replace("-", "_")
+
+
+def slug(text: str) -> str:
+    """`text` as part of a file name that is safe on every system and in every shell."""
+    plain = unicodedata.normalize("NFKD", text.lower()).encode("ascii", "ignore").decode()
+    return re.sub(r"[^a-z0-9]+", "_", plain)[:MAX_NAME].strip("_") or "problem"
+
+
+def _names_its_look(name: str) -> bool:
+    # A name without a look gets the first free glyph, which depends on the others.
+    return blocks_from_names([name])[0] == blocks_from_names([name, "a"])[0]
+
+
+def make_blocks(names: Sequence[str], split: str = "train") -> tuple[Block, ...]:
+    """The blocks of these names. One that gives no look gets a free glyph, from the split's pool while that lasts."""
+    if len(names) > MAX_BLOCKS:
+        raise InputError(f"{len(names)} blocks are more than fit on the table. The limit is {MAX_BLOCKS}.")
+    names = [spelling(name) for name in names]
+    for name in names:
+        if not re.fullmatch(rf"[^\W_]\w{{0,{MAX_NAME - 1}}}", name):
+            raise InputError(f"{name[:MAX_NAME]!r} cannot name a block. Use up to {MAX_NAME} letters, digits, _ and -.")
+        if name == "table":
+            raise InputError("'table' cannot name a block: it is the table.")
+        if names.count(name) > 1:
+            raise InputError(f"the block '{name}' is listed twice. Name a second one of that look '{name}_2'.")
+    blocks = blocks_from_names(names)
+    taken = {block.glyph for block in blocks if _names_its_look(block.name)}
+    free = (glyph for glyph in dict.fromkeys(POOLS[split] + GLYPHS) if glyph not in taken)
+    return tuple(block if _names_its_look(block.name) else replace(block, glyph=next(free)) for block in blocks)
+
+
+def parts_of(formula: Formula, kind: type[And] | type[Or]) -> tuple[Formula, ...]:
+    """What the formula joins with `kind`, at any depth; itself, if it is something else."""
+    if not isinstance(formula, kind):
+        return (formula,)
+    return tuple(inner for part in formula.parts for inner in parts_of(part, kind))
+
+
+def joined(kind: type[And] | type[Or], parts: Iterable[Formula]) -> Formula:
+    """`kind` of the parts, with no repeats, no nesting of the same kind and no wrapper around a single part."""
+    flat = tuple(dict.fromkeys(parts_of(kind(tuple(parts)), kind)))
+    return flat[0] if len(flat) == 1 else kind(flat)
