@@ -18,6 +18,9 @@ class DatasetSettings(Settings):
     validation: float = Field(0.0, ge=0, lt=1)
     """The share of the training rollouts that is held out as the validation split, each with all its renders."""
 
+    language: bool = True
+    """Write sub-tasks in LeRobot's language columns. A DataLoader then needs LeRobot's `lerobot_collate_fn`."""
+
     license: str = Field("", pattern=r"^[a-z0-9.+-]*$", max_length=60)
     """The licence that the dataset card names, as a Hugging Face identifier such as `cc-by-4.0`."""
 
@@ -30,4 +33,4 @@ class DatasetSettings(Settings):
     @property
     def merging(self) -> "DatasetSettings":
         """These settings with those that only annotation reads at their defaults: all that `merge` depends on."""
-        return DatasetSettings(**self.model_dump(exclude={"action", "license"}))
+        return DatasetSettings(**self.model_dump(exclude={"action", "language", "license"}))

@@ -1,0 +1,21 @@
+"""`toyblocks check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    dataset: Annotated[Path, typer.Argument(help="A dataset folder, such as results/quickstart/dataset.")],
+    replay: Annotated[bool, typer.Option("--replay", help="Also simulate every episode again and compare.")] = False,
+) -> None:
+    """Verify a dataset's structure, videos, statistics and labels. Exits with 1 if anything is wrong."""
+    from toyblocks.dataset.check import check
+    from toyblocks.dataset.reader import Dataset
+
+    if faults := check(dataset, replay=replay):
+        print(*faults, f"{len(faults)} fault{'s' * (len(faults) > 1)} in {dataset}", sep="\n")
+        raise typer.Exit(1)
+    info = Dataset(dataset).info
+    print(f"No faults in {dataset}: {info['total_episodes']} episodes, {info['total_frames']} frames.")

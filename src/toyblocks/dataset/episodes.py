@@ -1,0 +1,145 @@
+"""A dataset's episode, and its stored form: recorded columns, and a row of facts in `episodes.parquet`.
+
+Every label follows from these, and so does an exact replay.
+"""
+
+import json
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from toyblocks.dataset.columns import Columns, to_numpy
+from toyblocks.dataset.layout import Row
+from toyblocks.render.shots import Shot, Track
+from toyblocks.vecgen.rollout import Frames, Rollout
+from toyblocks.vecgen.storage import header_of, rollout_from
+from toyblocks.world.formulas import Formula
+from toyblocks.world.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """One filming of a rollout. Block names, goal and task are those of the pictures, after any swap."""
+
+    rollout: Rollout
+    shot: Shot
+    task: str
+    render_pass: str = ""  # "" without video
+    copy: int = 0
+
+    def __len__(self) -> int:
+        return len(self.rollout.frames)
+
+    @property
+    def scene(self) -> Scene:
+        """The exact start."""
+        return self.rollout.scene
+
+    @property
+    def goal(self) -> Formula:
+        return self.rollout.goal
+
+    @property
+    def actions(self) -> np.ndarray:
+        """(T, 8) float32: the joint and gripper targets that drove the simulator, whichever space `action` is in."""
+        return self.rollout.frames.action
+
+    @property
+    def look(self) -> dict[str, Any]:
+        """The look that was drawn, as the values of a look file."""
+        return self.shot.look
+
+
+_TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
+
+#: The columns of episodes.parquet, beside `episode_index` and `checksums`. A new fact is one more line here.
+FACTS: dict[str, tuple[pa.DataType, Callable[[Episode], Any]]] = {
+    "problem": (_TEXT, lambda episode: episode.rollout.problem),
+    "rollout": (_TEXT, lambda episode: episode.rollout.name),
+    "pass": (_TEXT, lambda episode: episode.render_pass),
+    "copy": (_WHOLE, lambda episode: episode.copy),
+    "split": (_TEXT, lambda episode: episode.rollout.split),
+    "task": (_TEXT, lambda episode: episode.task),
+    "goal": (_TEXT, lambda episode: str(episode.goal)),
+    "blocks": (pa.list_(_TEXT), lambda episode: list(episode.scene.names)),
+    "glyphs": (pa.list_(_TEXT), lambda episode: [block.glyph for block in episode.scene.blocks]),
+    "colours": (pa.list_(_TEXT), lambda episode: [block.colour for block in episode.scene.blocks]),
+    "block_sizes": (pa.list_(_REAL), lambda episode: episode.scene.sizes.tolist()),
+    "table_height": (_REAL, lambda episode: float(episode.scene.table_height)),
+    "friction": (_REAL, lambda episode: float(episode.scene.friction)),
+    "retries": (_WHOLE, lambda episode: episode.rollout.retries),
+    "replans": (_WHOLE, lambda episode: episode.rollout.replans),
+    "scene": (_TEXT, lambda episode: json.dumps(episode.scene.to_json())),
+    "look": (_TEXT, lambda episode: json.dumps(episode.look)),
+    # The rest of the rollout's header, so whatever a rollout gains is stored and read back with no change here.
+    "record": (_TEXT, lambda episode: json.dumps(header_of(episode.rollout) | {"scene": None})),
+}
+FACTS_SCHEMA = pa.schema(
+    [("episode_index", _WHOLE), *((key, kind) for key, (kind, _) in FACTS.items()), ("checksums", _TEXT)]
+)
+
+
+def facts_of(episode: Episode) -> Row:
+    return {key: read(episode) for key, (_, read) in FACTS.items()}
+
+
+def recorded_columns(episode: Episode, slots: int) -> Columns:
+    """The columns of `columns.recorded_features`."""
+    frames = episode.rollout.frames
+    poses = frames.block_poses.reshape(len(frames), -1)
+    columns = {
+        "observation.state": np.column_stack([frames.arm, frames.fingers.sum(axis=1)]),
+        "command.joint_position": frames.action,
+        "robot.velocity": frames.velocity,
+        "robot.torque": frames.torque,
+        "robot.fingers": frames.fingers,
+        "scene.block_poses": np.pad(poses, [(0, 0), (0, 7 * slots - poses.shape[1])]),
+        "plan.phase": frames.phase,
+        "plan.retract": frames.retract,
+        "goal.visible": episode.shot.visible,
+    }
+    for camera, track in episode.shot.cameras.items():
+        columns[f"camera.{camera}.pose"] = track.poses
+        columns[f"camera.{camera}.intrinsics"] = np.tile(track.intrinsics, (len(frames), 1))
+    return columns
+
+
+def column_checksums(columns: Columns) -> dict[str, int]:
+    """CRC-32 of each column: of its lines of text, or of its values as float32."""
+
+    def content(values: np.ndarray) -> bytes:
+        return "\n".join(values).encode() if values.dtype.kind == "U" else values.astype("<f4").tobytes()
+
+    return {key: zlib.crc32(content(values)) for key, values in columns.items()}
+
+
+def cameras_in(keys: Iterable[str]) -> list[str]:
+    """The cameras that have columns among `keys`."""
+    return [key.split(".")[1] for key in keys if key.startswith("camera.") and key.endswith(".pose")]
+
+
+def restore(facts: Row, rows: pa.Table) -> Episode:
+    """The episode that `facts_of` and `recorded_columns` stored."""
+    scene = json.loads(facts["scene"])
+    frames = Frames(
+        arm=to_numpy(rows, "observation.state")[:, :7],
+        fingers=to_numpy(rows, "robot.fingers"),
+        velocity=to_numpy(rows, "robot.velocity"),
+        torque=to_numpy(rows, "robot.torque"),
+        block_poses=to_numpy(rows, "scene.block_poses").reshape(len(rows), -1, 7)[:, : len(scene["blocks"])],
+        action=to_numpy(rows, "command.joint_position"),
+        phase=to_numpy(rows, "plan.phase"),
+        retract=to_numpy(rows, "plan.retract"),
+    )
+    rollout = rollout_from(json.loads(facts["record"]) | {"scene": scene}, frames)
+    cameras = {
+        camera: Track(to_numpy(rows, f"camera.{camera}.pose"), to_numpy(rows, f"camera.{camera}.intrinsics")[0])
+        for camera in cameras_in(rows.column_names)
+    }
+    look, visible = json.loads(facts["look"]), to_numpy(rows, "goal.visible")
+    shot = Shot(rollout.episode, rollout.scene.blocks, look, visible, cameras)
+    return Episode(rollout, shot, facts["task"], facts["pass"], facts["copy"])
