@@ -1,6 +1,6 @@
 """The experiment file: its one schema, and loading it, a PDDL problem or a goal sentence."""
 
-import glob
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,16 +10,17 @@ from pydantic import Field
 
 from toyblocks.backends import Backends, BackendSettings, resolve
 from toyblocks.dataset.settings import DatasetSettings
-from toyblocks.errors import InputError, suggest
+from toyblocks.errors import InputError
 from toyblocks.reading import read_yaml
 from toyblocks.render.settings import RenderSettings
 from toyblocks.settings import Settings
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
-from toyblocks.tasks.sources import TaskSettings, expand
+from toyblocks.tasks.sources import PddlTask, SentenceTask, TaskSettings, expand
 from toyblocks.vecgen.settings import ExecutionSettings
 
-YAML_SUFFIXES = (".yaml", ".yml")
+#: Of an experiment, each render counted. At 4 ms a job, Snakemake takes most of an hour to lay out more.
+MAX_SHARDS = 200_000
 
 
 class Experiment(Settings):
@@ -57,23 +58,18 @@ class Loaded:
     experiment: Experiment
     problems: tuple[Problem, ...]
     backends: Backends
-    folder: Path  # what its relative paths start from
 
 
 def _expanded(name: str, experiment: Experiment, folder: Path) -> Loaded:
     problems = expand(experiment.tasks, seed=experiment.seed, folder=folder, physics=experiment.physics)
-    return Loaded(name, experiment, tuple(problems), resolve(experiment.backend), folder)
-
-
-def _require_file(path: Path) -> None:
-    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an over-long name)
-        neighbours = sorted(Path(name).name for name in glob.glob(f"{glob.escape(str(path.parent))}/*{path.suffix}"))  # noqa: PTH207
-        raise InputError(f"{path}: no such file. {suggest(path.name, neighbours) if neighbours else ''}".strip())
+    takes = max(1, sum(entry.copies for entry in experiment.render.passes))
+    if len(problems) * math.ceil(experiment.episodes / experiment.shard_size) * takes > MAX_SHARDS:
+        raise InputError(f"that is more than {MAX_SHARDS:,} shards to make. Raise shard_size, or split the experiment.")
+    return Loaded(name, experiment, tuple(problems), resolve(experiment.backend))
 
 
 def load_experiment(path: Path) -> Loaded:
     """Read and check an experiment file, and all the files that it names."""
-    _require_file(path)
     experiment = read_yaml(path, Experiment)
     try:
         return _expanded(path.stem, experiment, path.absolute().parent)
@@ -84,9 +80,9 @@ def load_experiment(path: Path) -> Loaded:
 def input_file(text: str) -> Path | None:
     """The file that a command's INPUT names, or None if it is a goal sentence."""
     path = Path(text)
-    if path.suffix.lower() in (*YAML_SUFFIXES, ".pddl"):
+    if path.suffix.lower() in (".yaml", ".yml", ".pddl"):
         return path
-    if os.path.lexists(text) or ("/" in text and " " not in text):
+    if " " not in text and (os.path.lexists(text) or path.suffix or "/" in text):
         raise InputError(f"{text}: expected an experiment (.yaml), a problem (.pddl) or a goal sentence.")
     return None
 
@@ -94,11 +90,10 @@ def input_file(text: str) -> Path | None:
 def load_input(text: str) -> Loaded:
     """Load an experiment `.yaml`, or a `.pddl` problem or goal sentence with the default settings."""
     path = input_file(text)
-    if path and path.suffix.lower() in YAML_SUFFIXES:
+    if path and path.suffix.lower() != ".pddl":
         return load_experiment(path)
-    if path:
-        _require_file(path)
-        name, folder, task = path.stem, path.absolute().parent, {"pddl": glob.escape(path.name)}
-    else:
-        name, folder, task = "goal", Path.cwd(), {"goal": text}
-    return _expanded(name, Experiment.model_validate({"tasks": [task]}, context={"folder": folder}), folder)
+    task = PddlTask(pddl=path.name) if path else SentenceTask(goal=text)
+    try:
+        return _expanded(path.stem if path else "goal", Experiment(tasks=(task,)), path.parent if path else Path())
+    except InputError as error:
+        raise InputError(str(error).removeprefix("tasks[0]: ")) from error

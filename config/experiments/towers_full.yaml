@@ -1,0 +1,7 @@
+# 32,000 episodes of three-block towers, for a cluster. A tenth of the problems use the validation glyphs.
+tasks:
+  - {generator: towers, problems: 900}
+  - {generator: towers, problems: 100, split: validation}
+episodes: 32
+shard_size: 32
+problems_per_job: 8 # 256 environments in each batch

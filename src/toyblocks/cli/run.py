@@ -1,0 +1,25 @@
+"""`toyblocks run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    source: Annotated[
+        str, typer.Argument(metavar="INPUT", help="An experiment .yaml, a .pddl problem or a goal sentence.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Takes the place of results/<experiment>/.")],
+    cores: Annotated[int | None, typer.Option(min=1, help="How many jobs run at once. Default: all cores.")] = None,
+    snakemake: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE_ARGS]", help="Such as -n, or --profile slurm.")
+    ] = None,
+) -> None:
+    """Build DIR/dataset, redoing only what has changed since the last run."""
+    from toyblocks.errors import InputError
+    from toyblocks.pipeline.launch import launch
+
+    if snakemake and snakemake[0].isalpha() and " " not in source and "." not in source:
+        raise InputError(f'Put the goal sentence in quotes: "{" ".join([source, *snakemake])}".')
+    launch(source, out, cores, snakemake or [])

@@ -1,0 +1,57 @@
+"""From an experiment's steps and what is on disk, to the jobs that Snakemake is told about."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from toyblocks.pipeline.graph import Step
+from toyblocks.pipeline.jobs import Job
+from toyblocks.pipeline.receipts import State
+
+
+def _due(steps: list[Step], folder: Path, forced: Callable[[Step], bool]) -> set[Step]:
+    """The unfinished steps, and all that follows from a damaged or a forced one."""
+    due, suspect = set(), set()
+    for step in steps:
+        state = step.product.state(folder)
+        if state is State.DAMAGED or forced(step) or not suspect.isdisjoint(step.sources):
+            suspect.add(step)
+        if state is not State.FINISHED or step in suspect:
+            due.add(step)
+    return due
+
+
+def _leaders(steps: list[Step], due: set[Step]) -> dict[Step, Step]:
+    """Whose job makes each step. A rule has fixed outputs, so a batch is the job of its first due step."""
+    first: dict[tuple, Step] = {}
+    return {
+        step: first.setdefault((step.stage, step.batch), step) if step.batch and step in due else step for step in steps
+    }
+
+
+def schedule(steps: list[Step], folder: Path, forced: Callable[[Step], bool], uses_gpu: bool) -> list[Job]:
+    """A job for every step. Snakemake runs those that are due and that its targets need."""
+    due = _due(steps, folder, forced)
+    leaders = _leaders(steps, due)
+    batches = defaultdict(list)
+    for step, leader in leaders.items():
+        batches[leader].append(step)
+
+    jobs = []
+    for step in steps:
+        batch = batches.get(step, [step])
+        reads = list(dict.fromkeys(read for member in batch for read in (*member.sources, *member.lookups)))
+        # A finished job must not hang on a due one: Snakemake would run it again, or skip the due ones after it.
+        awaited = dict.fromkeys(leaders[read] for read in reads if step in due or read not in due)
+        job = Job(
+            stage=step.stage,
+            settings=step.settings,
+            pieces=tuple(piece for member in batch for piece in member.pieces),
+            makes=tuple(member.product for member in batch),
+            reads=tuple(read.product for read in reads),
+            inputs=tuple(read.product.outputs[0] for read in awaited),
+            due=step in due,
+        )
+        jobs.append(replace(job, gpu=True) if uses_gpu and step.stage in ("plans", "rollouts", "renders") else job)
+    return jobs

@@ -1,0 +1,138 @@
+"""What each job does. All take the results folder and the job's pieces, then the settings that graph.py gives them.
+
+Each stage imports what it uses itself. That keeps jobs quick to start, and it is how code.py tells which edits to
+the library rerun which stage.
+"""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from toyblocks.pipeline import layout
+from toyblocks.pipeline.layout import Piece
+
+type Json = dict[str, Any]
+type Takes = list[tuple[str, int]]  # each pass and copy
+
+#: In the merged folder: the names of the problems that it holds.
+MERGED_PROBLEMS = "problems.json"
+
+
+@contextmanager
+def _building(folder: Path, output: str) -> Iterator[Path]:
+    """An empty folder that becomes `output` only if the block succeeds."""
+    scratch, target = folder / layout.SCRATCH / uuid.uuid4().hex, folder / output
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        shutil.rmtree(target, ignore_errors=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(scratch, target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def problems(folder: Path, pieces: Sequence[Piece], *, problems: list[Json]) -> None:
+    """Write each problem for the later stages, and as PDDL."""
+    from toyblocks.tasks.pddl import to_pddl
+    from toyblocks.tasks.problem import Problem
+
+    with _building(folder, layout.PROBLEMS) as out:
+        for values in problems:
+            (out / f"{values['name']}.json").write_text(json.dumps(values) + "\n")
+            (out / f"{values['name']}.pddl").write_text(to_pddl(Problem.from_json(values)), encoding="utf-8")
+
+
+def plans(folder: Path, pieces: Sequence[Piece], *, seed: int, physics: Json, backend: Json) -> None:
+    """Draw the start scenes, and plan each."""
+    from toyblocks.pipeline.shards import shards
+    from toyblocks.tasks.physics import PhysicsSettings
+    from toyblocks.vecgen.shards import plan_shards
+
+    plan_shards(shards(folder, pieces), PhysicsSettings(**physics), seed)
+
+
+def rollouts(
+    folder: Path, pieces: Sequence[Piece], *, seed: int, physics: Json, backend: Json, execution: Json
+) -> None:
+    """Carry out the plans in the simulator."""
+    from toyblocks.pipeline.shards import shards
+    from toyblocks.tasks.physics import PhysicsSettings
+    from toyblocks.vecgen.settings import ExecutionSettings
+    from toyblocks.vecgen.shards import roll_out_shards
+
+    roll_out_shards(shards(folder, pieces), PhysicsSettings(**physics), ExecutionSettings(**execution), seed)
+
+
+def renders(
+    folder: Path, pieces: Sequence[Piece], *, film: Json, seed: int, device: str, render_pass: str, copy_index: int
+) -> None:
+    """Film one shard."""
+    from toyblocks.render.settings import Film
+    from toyblocks.render.stage import render_shard
+
+    (piece,) = pieces
+    with _building(folder, piece.path(layout.RENDERS, render_pass=render_pass, copy_index=copy_index)) as out:
+        source = folder / piece.path(layout.ROLLOUTS)
+        render_shard(source, out, Film.model_validate(film), seed=seed, copy=copy_index, device=device)
+
+
+def merged(
+    folder: Path,
+    pieces: Sequence[Piece],
+    *,
+    takes: Takes,
+    settings: Json,
+    seed: int,
+    size: tuple[int, int],
+    hopeless_problems: str,
+) -> str | None:
+    """Join the shards, unless a problem fell short of its episodes and may not be left out."""
+    from toyblocks.dataset.merge import merge
+    from toyblocks.dataset.settings import DatasetSettings
+    from toyblocks.dataset.sources import ShardFiles
+    from toyblocks.errors import ToyBlocksError
+    from toyblocks.pipeline.outcome import describe_hopeless, find_hopeless, write_outcome
+
+    hopeless = find_hopeless(folder, pieces)
+    kept = [piece for piece in pieces if piece.problem not in hopeless]
+    if hopeless and (hopeless_problems == "stop" or not kept):
+        write_outcome(folder, pieces, takes, folder.resolve().name, dataset=None)
+        advice = "To merge the other problems, put `hopeless_problems: skip` in the experiment file. " if kept else ""
+        details = (folder / layout.SUMMARY).absolute()
+        raise ToyBlocksError(f"{describe_hopeless(hopeless)}\n{advice}The details are in {details}.")
+
+    def files(piece: Piece) -> ShardFiles:
+        films = {(name, copy): piece.path(layout.RENDERS, render_pass=name, copy_index=copy) for name, copy in takes}
+        return ShardFiles(folder / piece.path(layout.ROLLOUTS), {take: folder / path for take, path in films.items()})
+
+    with _building(folder, layout.MERGED) as out:
+        merge(list(map(files, kept)), out, DatasetSettings(**settings), seed=seed, size=(size[0], size[1]))
+        (out / MERGED_PROBLEMS).write_text(json.dumps(list(dict.fromkeys(piece.problem for piece in kept))))
+    return f"{describe_hopeless(hopeless)}\nThe dataset is made without them." if hopeless else None
+
+
+def annotated(folder: Path, pieces: Sequence[Piece], *, name: str, config: Json) -> None:
+    """Add the labels, the provenance and the card."""
+    from toyblocks.dataset.annotate import annotate
+    from toyblocks.dataset.provenance import Provenance
+    from toyblocks.dataset.settings import DatasetSettings
+    from toyblocks.tasks.problem import Problem
+
+    names = json.loads((folder / layout.MERGED / MERGED_PROBLEMS).read_bytes())
+    problems = [Problem.from_json(layout.read_problem(folder, problem)) for problem in names]
+    looks = {entry["name"]: entry["look"] for entry in config["render"]["passes"]}
+    provenance = Provenance(name, config, problems, looks)
+    with _building(folder, layout.ANNOTATED) as out:
+        annotate(folder / layout.MERGED, out, DatasetSettings(**config["dataset"]), provenance)
+
+
+def summary(folder: Path, pieces: Sequence[Piece], *, name: str, takes: Takes) -> None:
+    """Write summary.json and report.html."""
+    from toyblocks.pipeline.outcome import write_outcome
+
+    write_outcome(folder, pieces, takes, name, dataset=folder / layout.ANNOTATED)

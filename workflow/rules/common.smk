@@ -1,0 +1,24 @@
+from toyblocks.pipeline import layout
+from toyblocks.pipeline.driver import Driver
+
+driver = Driver(workflow, config)
+result = driver.path
+
+
+wildcard_constraints:
+    experiment="[^/]+",
+    problem="[^/]+",
+    render_pass="[^/]+",
+    shard=r"\d+",
+    copy_index=r"\d+",
+
+
+def environment(stage):
+    """The locked conda environment of a stage's jobs, for `--sdm conda`."""
+    envs = Path(workflow.basedir, "envs")
+    return lambda wildcards: str(envs / ("cuda.lock.yaml" if driver.job(stage, wildcards).gpu else "cpu.lock.yaml"))
+
+
+def group_without_gpu(stage, name):
+    """Jobs side by side in a group add up their GPUs, so jobs with one are submitted singly."""
+    return lambda wildcards: None if driver.job(stage, wildcards).gpu else name
