@@ -94,6 +94,11 @@ def _cause(error: ErrorDetails, place: Place, tree: Tree, model: type[BaseModel]
     return f"{message}, but found {shown}." if message.startswith("should") else f"{message.rstrip('.')}."
 
 
+def _where(place: Place, tree: Tree, source: str) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in place).removeprefix(".")
+    return f"{source}, line {tree.lines[place]}: {f'{key}: ' if key else ''}"
+
+
 def _explain(errors: list[ErrorDetails], tree: Tree, model: type[BaseModel], source: str) -> str:
     found: dict[Place, ErrorDetails] = {}
     for error in errors:
@@ -101,12 +106,7 @@ def _explain(errors: list[ErrorDetails], tree: Tree, model: type[BaseModel], sou
     # A fault inside a section explains those of the section itself: a missing key, or union members that don't fit.
     outer = {place[:length] for place in found for length in range(len(place))}
     places = sorted((place for place in found if place not in outer), key=tree.lines.__getitem__)
-    messages = []
-    for place in places[:MAX_MESSAGES]:
-        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in place).removeprefix(".")
-        cause = _cause(found[place], place, tree, model)
-        messages.append(f"{source}, line {tree.lines[place]}: {f'{key}: ' if key else ''}{cause}")
-    return "\n".join(messages)
+    return "\n".join(_where(one, tree, source) + _cause(found[one], one, tree, model) for one in places[:MAX_MESSAGES])
 
 
 def _reread(errors: list[ErrorDetails], tree: Tree) -> bool:
@@ -122,12 +122,26 @@ def _reread(errors: list[ErrorDetails], tree: Tree) -> bool:
     return mended
 
 
+def _refuse_truth_as_number(result: BaseModel, tree: Tree, source: str) -> None:
+    """Pydantic takes `true` for the number 1, which nobody means."""
+    for place, spelling in tree.spellings.items():
+        if spelling.lower() in ("true", "false"):
+            value: Any = result
+            for part in place:
+                inside = isinstance(part, int) and isinstance(value, list | tuple) and part < len(value)
+                value = value[part] if inside else getattr(value, str(part), None)
+            if type(value) in (int, float):
+                raise InputError(f"{_where(place, tree, source)}expected a number, but found {spelling}.")
+
+
 def validate_yaml[Model: BaseModel](text: str, model: type[Model], source: str, context: Mapping[str, Any]) -> Model:
     """The YAML `text` as `model`. `source` names the file in messages, and validators are given `context`."""
     tree = parse_tree(text, source)
     while True:
         try:
-            return model.model_validate(tree.values, context=context)
+            result = model.model_validate(tree.values, context=context)
+            _refuse_truth_as_number(result, tree, source)
+            return result
         except ValidationError as failure:
             errors = failure.errors(include_url=False)
             if not _reread(errors, tree):

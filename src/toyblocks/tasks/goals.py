@@ -115,16 +115,18 @@ def _target(chosen: Conjunction) -> Target:
 
 
 @lru_cache(maxsize=4096)
-def alternatives(goal: Formula, blocks: tuple[Block, ...], tallest: int = MAX_BLOCKS) -> tuple[Target, ...]:
+def alternatives(
+    goal: Formula, blocks: tuple[Block, ...], tallest: int = MAX_BLOCKS, most: int = MAX_ALTERNATIVES
+) -> tuple[Target, ...]:
     """The consistent ways to make `goal` true with no tower of more than `tallest` blocks, in a fixed order.
 
-    Raises `Impossible` if there is none. Of very many, only the first MAX_ALTERNATIVES are returned.
+    Raises `Impossible` if there is none. Of very many, only the first `most` are returned.
     """
     by_name = {block.name: block for block in blocks}
     search, found = _Search(), {}
     for chosen in search.run(Conjunction(by_name, tallest), _spelt_out(negations_inward(goal), list(by_name))):
         found[frozenset(chosen.conditions)] = chosen
-        if len(found) == MAX_ALTERNATIVES:
+        if len(found) == most:
             break
     if found:
         return tuple(map(_target, found.values()))

@@ -80,12 +80,15 @@ def _yaw(names: Sequence[str], start: Target, askew: frozenset[str], rng: np.ran
     return math.copysign(low + abs(draw) * (high - low), draw)
 
 
-def _poses(
+def _arranged(
     scene: Scene, problem: Problem, start: Target, askew: frozenset[str], tallest: int, rng: np.random.Generator
-) -> np.ndarray | None:
-    """Poses (N, 7) for the scene's blocks in which `start` holds; None if this draw left no room."""
+) -> Scene | None:
+    """The scene with its blocks placed so that `start` holds; None if this draw left no room."""
     stacks = {stack[0]: stack for stack in _stacks(scene.names, start, problem.clutter.stacking, tallest, rng)}
     sizes = dict(zip(scene.names, scene.sizes.tolist(), strict=True))
+    for stack in stacks.values():
+        if len(stack) > LOW_STACK:  # so many would topple off a small block
+            sizes |= zip(stack, sorted((sizes[name] for name in stack), reverse=True), strict=True)
     offsets = dict(zip(scene.names, rng.uniform(-STACK_OFFSET, STACK_OFFSET, (len(sizes), 2)).tolist(), strict=True))
 
     def cubes(stack: Sequence[str], base_yaw: float) -> list[Cube]:
@@ -108,7 +111,8 @@ def _poses(
     allowed = [sorted(start.orientations.get(name, range(24))) for name in scene.names]
     turned = [choices[int(draw * len(choices))] for choices, draw in zip(allowed, rng.random(len(sizes)), strict=True)]
     rotations = axis_rotation(2, [cube.yaw for cube in placed]) @ orientations.MATRICES[turned]
-    return np.hstack([[(cube.x, cube.y, cube.z) for cube in placed], matrix_to_quat(rotations)])
+    poses = np.hstack([[(cube.x, cube.y, cube.z) for cube in placed], matrix_to_quat(rotations)])
+    return replace(scene, sizes=np.array([cube.size for cube in placed]), poses=poses)
 
 
 def _arm(top: float, rng: np.random.Generator) -> np.ndarray:
@@ -122,7 +126,7 @@ def _arm(top: float, rng: np.random.Generator) -> np.ndarray:
     return arm.astype(np.float32).astype(float)
 
 
-def sample_scene(problem: Problem, physics: PhysicsSettings, key: Key) -> Scene:
+def sample_scene(problem: Problem, physics: PhysicsSettings, key: Key, draws: int = MAX_DRAWS) -> Scene:
     """A start scene that depends on the problem, the physics ranges and `key` alone."""
     rng = keyed_rng(*key, "start scene")
     physics, count = problem.physics(physics), len(problem.blocks)
@@ -130,17 +134,17 @@ def sample_scene(problem: Problem, physics: PhysicsSettings, key: Key) -> Scene:
     spans = np.array([physics.block_size, physics.table_height, physics.friction, physics.finger_friction])
     size, height, friction, finger_friction = rng.uniform(*spans.T).tolist()
     scene = Scene(problem.blocks, np.full(count, size), np.zeros((count, 7)), height, friction, finger_friction)
-    for draw in range(MAX_DRAWS):
+    for draw in range(draws):
         if physics.mixed_sizes:
             scene = replace(scene, sizes=rng.uniform(*physics.block_size, count))
         starts = (any_starts if draw < FREE_DRAWS else unsolved_starts)(problem, tallest)
         start = starts.options[rng.integers(len(starts.options))]
-        if (poses := _poses(scene, problem, start, starts.askew, tallest, rng)) is None:
+        if not (arranged := _arranged(scene, problem, start, starts.askew, tallest, rng)):
             continue
-        scene = replace(scene, poses=poses)
+        scene = arranged
         if not holds(problem.goal, scene, strict=bool(starts.askew)) and holds(And(problem.init), scene, strict=False):
-            return replace(scene, arm=_arm(float((poses[:, 2] + scene.sizes / 2).max()), rng))
+            return replace(scene, arm=_arm(float((scene.poses[:, 2] + scene.sizes / 2).max()), rng))
     raise InputError(
-        f"{problem.origin.init or problem.name}: none of {MAX_DRAWS} start scenes fitted on the table with :init true "
+        f"{problem.origin.init or problem.name}: none of {draws} start scenes fitted on the table with :init true "
         "and the goal false. Use fewer or smaller blocks, or fewer next_to facts."
     )

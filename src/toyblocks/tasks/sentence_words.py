@@ -68,17 +68,19 @@ def _block_pattern(names: Sequence[str]) -> re.Pattern[str]:
     own = (re.escape(name) for name in names if name not in _KEY_WORDS and name not in _FILLERS)
     name = "|".join((colour, *own, *_NUMBERS, r"[a-z0-9]", r"[^\W\d]*[\d_]\w*"))
     ordinal = "|".join(ORDINALS)
-    # In "a b" the first word is a block; it is an article only before a colour, an ordinal or "X block".
-    article = rf"the|that|another|an|a(?= (?:(?:{colour}|{ordinal}) |\w+ (?:block|cube) ))"
+    # In "a b" the first word is a block; like 'that', it is an article only before a colour, an ordinal or "X block".
+    article = rf"the|another|an|(?:a|that)(?= (?:(?:{colour}|{ordinal}) |\w+ (?:block|cube) ))"
     nouns = "(?:(?:block|cube|letter|digit|number) ){0,2}"
     return re.compile(
         rf"(?:({article}) )?(?:({ordinal}) )?{nouns}(?:' |\" )?({name}) (?:' |\" )?(?:(?:block|cube|one) )?"
     )
 
 
-def _unknown(word: str, names: Sequence[str]) -> InputError:
-    known = [*names, *COLOURS, *sorted(word for word in _KEY_WORDS | _FILLERS if word.isalpha())]
-    hint = suggest(word, known)
+def _unknown(rest: str, names: Sequence[str]) -> InputError:
+    """The error for the word with which the text `rest` begins."""
+    word, following = [*re.sub(r"^(?:an|another) (?=\w)", "", rest).split(" ", 2), ""][:2]
+    known = [*names, *COLOURS, *sorted(word for word in _KEY_WORDS | _FILLERS if word.isalpha()), "block"]
+    hint = suggest(word, [*names, *COLOURS] if following in ("block", "cube") else known)
     if word in ("left", "right", "backward", "cw", "ccw", "clockwise"):
         hint = "A goal says how the blocks end up, as in 'red has face two up'."
     elif not hint.startswith("Did"):
@@ -88,7 +90,10 @@ def _unknown(word: str, names: Sequence[str]) -> InputError:
 
 def tokens(text: str, names: Sequence[str] = ()) -> Iterator[Token]:
     """The tokens of `text`, in which the blocks `names` may be called by name. A template's {slots} pass through."""
-    text = "".join(f"{word} " for word in re.findall(r"\{\w+\}|\w+|\S", re.sub(r"(?<=\w)-(?=\w)", "_", text.lower())))
+    text = "".join(
+        f"{word} "
+        for word in re.findall(r"\{\w+\}|\w+|\S", re.sub(r"(?<=\w)-(?=\w)", "_", text.lower().replace("\u2019", "'")))
+    )
     block, at = _block_pattern(names), 0
     while at < len(text):
         word = text[at : text.index(" ", at)]
@@ -105,6 +110,6 @@ def tokens(text: str, names: Sequence[str] = ()) -> Iterator[Token]:
             yield Token("block", name, match[0].strip(), match[1] or "", match[2] or "")
         elif word not in _FILLERS:
             if word not in _KEY_WORDS:
-                raise _unknown(text[at:].split(" ", 2)[word in ("an", "another")] or word, names)
+                raise _unknown(text[at:], names)
             yield Token(word, typed=word)
         at = match.end() if match else at + len(word) + 1

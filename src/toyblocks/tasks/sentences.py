@@ -1,6 +1,7 @@
 """Goals as English sentences, in and out."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from toyblocks.errors import InputError, suggest
@@ -70,13 +71,8 @@ def _with_spares(problem: Problem) -> Problem:
     raise refusals[0]
 
 
-def problem_from_sentence(text: str, blocks: Sequence[str] = (), split: str = "train") -> Problem:
-    """The problem whose goal `text` states, among the named `blocks`; by default, those that the goal needs."""
-    text = plain_text(text).strip()
-    where = f"goal {text if len(text) <= 80 else text[:77] + '...'!r}"
+def _read(text: str, blocks: Sequence[str], split: str, where: str) -> Problem:
     try:
-        if len(text) > MAX_SENTENCE:
-            raise InputError(f"it is longer than the limit of {MAX_SENTENCE:,} characters.")
         cast = _Cast(make_blocks(blocks, split))
         said = [
             replace(one, value=cast.name(one)) if one.kind == "block" else one for one in tokens(text, [*cast.names])
@@ -90,3 +86,15 @@ def problem_from_sentence(text: str, blocks: Sequence[str] = (), split: str = "t
         return _with_spares(problem)
     check_logic(problem)
     return problem
+
+
+def problem_from_sentence(text: str, blocks: Sequence[str] = (), split: str = "train") -> Problem:
+    """The problem whose goal `text` states, among the named `blocks`; by default, those that the goal needs."""
+    text = plain_text(text).strip()
+    where = f"goal {text if len(text) <= 80 else text[:77] + '...'!r}"
+    if len(text) > MAX_SENTENCE:
+        raise InputError(f"{where}: it is longer than the limit of {MAX_SENTENCE:,} characters.")
+    if "\n" in text:
+        with suppress(InputError):  # a line is a sentence, unless one was merely wrapped
+            return _read(text.replace("\n", ". "), blocks, split, where)
+    return _read(text, blocks, split, where)

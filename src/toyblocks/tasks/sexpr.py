@@ -59,6 +59,8 @@ def parse_groups(text: str) -> tuple[Group, list[Word]]:
                 if len(path) == 1:
                     raise LineError(line, "a ')' too many, on this line or an earlier one.")
                 path.pop()
+            elif token.startswith(("#", "//", "/*")):
+                raise LineError(line, f"unexpected '{token[:60]}'. Comments start with ';'.")
             else:
                 # A section at the wrong depth tells where the brackets went wrong; the file's end would not.
                 if token in (":objects", ":init", ":goal") and not path[-1].items and len(path) > 3:

@@ -15,11 +15,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from toyblocks.errors import InputError, suggest
-from toyblocks.reading import read_text
 from toyblocks.tasks import generators
 from toyblocks.tasks.checks import check_problem
 from toyblocks.tasks.entries import Entry, Generator
-from toyblocks.tasks.pddl import DomainFile, parse_pddl
+from toyblocks.tasks.pddl import DomainFile, read_pddl
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sentences import problem_from_sentence
@@ -117,7 +116,7 @@ def _read_files(task: PddlTask, folder: Path) -> Iterator[tuple[Problem, Path]]:
     domains = 0
     for path in matches or [folder / pattern]:
         try:
-            yield parse_pddl(read_text(path), str(path), task.split), path
+            yield read_pddl(path, task.split), path
         except DomainFile:
             if (domains := domains + 1) >= len(matches):
                 raise
@@ -140,9 +139,8 @@ def _problems(task: TaskSettings, seed: int, folder: Path, identities: set[str])
     if isinstance(task, PddlTask):
         found = [(problem, slug(path.stem)) for problem, path in _read_files(task, folder)]
     else:
-        found = [
-            (problem_from_sentence(task.goal, task.blocks, task.split), slug(" ".join(task.blocks)) * bool(task.blocks))
-        ]
+        problem = problem_from_sentence(task.goal, task.blocks, task.split)
+        found = [(problem, slug(" ".join(block.name for block in problem.blocks)))]
     suffix = "" if task.split == "train" else f"_{task.split}"
     yield from ((replace(one, name=one.name + suffix, clutter=task.clutter), detail) for one, detail in found)
 

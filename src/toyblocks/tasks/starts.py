@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from toyblocks.tasks.goals import SQUARE_FACTS, Impossible, Target, alternatives, negations_inward
+from toyblocks.tasks.goals import MAX_ALTERNATIVES, SQUARE_FACTS, Impossible, Target, alternatives, negations_inward
 from toyblocks.tasks.problem import Problem
 from toyblocks.world.formulas import And, Fact, Formula, Not, Or
 
@@ -32,27 +32,29 @@ def _square_blocks(formula: Formula) -> frozenset[str]:
     return frozenset().union(*map(_square_blocks, formula.parts))
 
 
-def _options(problem: Problem, also: Formula, tallest: int, square: frozenset[str]) -> tuple[Target, ...]:
+def _options(problem: Problem, also: Formula, tallest: int, most: int, square: frozenset[str]) -> tuple[Target, ...]:
     # `init` need only hold loosely, so its own facts ask no block to stand square.
-    targets = alternatives(And((*problem.init, also)), problem.blocks, tallest)
+    targets = alternatives(And((*problem.init, also)), problem.blocks, tallest, most)
     return tuple(replace(target, square=target.square & square) for target in targets)
 
 
 @lru_cache(maxsize=1024)
-def any_starts(problem: Problem, tallest: int) -> Starts:
+def any_starts(problem: Problem, tallest: int, most: int = MAX_ALTERNATIVES) -> Starts:
     """The starts that `init` allows, whether or not the goal is true in them. Raises `Impossible` if there is none."""
-    return Starts(_options(problem, And(()), tallest, frozenset()))
+    return Starts(_options(problem, And(()), tallest, most, frozenset()))
 
 
 @lru_cache(maxsize=1024)
-def unsolved_starts(problem: Problem, tallest: int) -> Starts:
+def unsolved_starts(problem: Problem, tallest: int, most: int = MAX_ALTERNATIVES) -> Starts:
     """The starts in which the goal is false even loosely or, failing that, for a block standing off square.
 
     Raises `Impossible` if the goal is true in every start.
     """
     unsolved = negations_inward(problem.goal, negate=True)
     try:
-        return Starts(_options(problem, unsolved, tallest, _square_blocks(unsolved)))
+        return Starts(_options(problem, unsolved, tallest, most, _square_blocks(unsolved)))
     except Impossible:
         goal = negations_inward(problem.goal)
-        return Starts(_options(problem, Not(_without_squareness(goal)), tallest, frozenset()), _square_blocks(goal))
+        return Starts(
+            _options(problem, Not(_without_squareness(goal)), tallest, most, frozenset()), _square_blocks(goal)
+        )

@@ -18,11 +18,21 @@ def look(block: Block) -> str:
     return block.glyph or block.colour
 
 
+def _noun(block: Block, blocks: Sequence[Block]) -> str:
+    """'the red block'; or 'a red block', if another of `blocks` looks the same."""
+    alone = sum(look(other) == look(block) for other in blocks) <= 1
+    return f"the {look(block)} block" if alone else _one_of(look(block))
+
+
+def _one_of(words: str) -> str:
+    return f"{'an' if words.split()[0] in _TAKES_AN else 'a'} {words} block"
+
+
 def _tidy(formula: Formula) -> Formula:
     return joined(type(formula), map(_tidy, formula.parts)) if isinstance(formula, And | Or) else formula
 
 
-def _towers(conditions: Sequence[Condition]) -> Iterator[list[Condition]]:
+def _runs(conditions: Sequence[Condition]) -> Iterator[list[Condition]]:
     """The conditions in runs that one command says: a tower from the top down, or all that must be readable."""
     left = list(conditions)
 
@@ -34,7 +44,7 @@ def _towers(conditions: Sequence[Condition]) -> Iterator[list[Condition]]:
 
     while left:
         first = left.pop(0)
-        if isinstance(first, Fact) and first.name == "on":
+        if isinstance(first, Fact) and first.name in ("on", "on_table"):
             run = [first]
             while above := take(("on",), 1, run[0].args[0]):
                 run.insert(0, above)
@@ -58,16 +68,14 @@ class _Writer:
         self.spoken: dict[str, list[str]] = {}
 
     def block(self, name: str) -> str:
-        word = look(self.blocks[name])
-        if sum(look(block) == word for block in self.blocks.values()) == 1:
-            return f"the {word} block"
+        word, first = look(self.blocks[name]), _noun(self.blocks[name], list(self.blocks.values()))
         spoken = self.spoken.setdefault(word, [])
-        if name in spoken:
-            which = f"the {ORDINALS[spoken.index(name)]}" if self.in_goal.count(word) > 1 else "that"
-            return f"{which} {word} block"
-        words = [ORDINALS[len(spoken)], word] if spoken else [word]
-        spoken.append(name)
-        return f"{'an' if words[0] in _TAKES_AN else 'a'} {' '.join(words)} block"
+        if name not in spoken:
+            spoken.append(name)
+            return first if len(spoken) == 1 else _one_of(f"{ORDINALS[len(spoken) - 1]} {word}")
+        if self.in_goal.count(word) > 1:
+            return f"the {ORDINALS[spoken.index(name)]} {word} block"
+        return first if first.startswith("the ") else f"that {word} block"
 
     def face(self, name: str, face: str) -> str:
         glyph = self.blocks[name].glyph
@@ -107,7 +115,7 @@ class _Writer:
 def describe(goal: Formula, blocks: Sequence[Block]) -> str:
     """The task text, such as 'Put the red block on the A block.' Each `or` gets a sentence of its own."""
     writer, parts = _Writer(goal, blocks), parts_of(_tidy(negations_inward(goal)), And)
-    commands = [writer.command(run) for run in _towers([one for one in parts if isinstance(one, Fact | Not)])]
-    sentences = [", ".join([*commands[:-1], f"{'and ' * (len(commands) > 1)}{last}"]) for last in commands[-1:]]
+    commands = [writer.command(run) for run in _runs([one for one in parts if isinstance(one, Fact | Not)])]
+    sentences = [f"{', '.join(commands[:-1])}, and {commands[-1]}"] if len(commands) > 1 else commands
     sentences += [f"make sure that {writer.statement(one)}" for one in parts if isinstance(one, Or)]
     return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
