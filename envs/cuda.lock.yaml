@@ -203,6 +203,7 @@ dependencies:
       - greenlet==3.5.6
       - gymnasium==1.4.0
       - h11==0.16.0
+      - hatchling==1.33.0
       - hf-xet==1.8.2
       - httpcore2==2.18.2
       - httptools==0.9.0
@@ -314,6 +315,7 @@ dependencies:
       - termcolor==3.4.0
       - throttler==1.2.3
       - toml==0.10.2
+      - tomlkit==0.15.3
       - torch==2.15.0
       - torchcodec==0.17.0
       - torchvision==0.29.2
@@ -322,6 +324,7 @@ dependencies:
       - traitlets==5.16.1
       - trimesh==5.2.5
       - triton==3.9.0
+      - trove-classifiers==2026.9.21.13
       - truststore==0.10.5
       - typer==0.29.5
       - types-pyyaml==6.0.12.20261223

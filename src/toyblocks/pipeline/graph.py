@@ -99,7 +99,8 @@ def steps(loaded: Loaded, source: Source) -> list[Step]:
     plans, rollouts = _simulation(loaded, source, problems)
     pieces = [step.pieces[0] for step in rollouts]
 
-    renders, takes, files = [], [], {}
+    renders, takes = [], []
+    files: dict[str, list[str]] = {}
     for entry in experiment.render.passes:
         film = experiment.render.film(entry.name)
         files |= _file_digests(film.files())

@@ -12,7 +12,8 @@ from toyblocks.pipeline.receipts import State
 
 def _due(steps: list[Step], folder: Path, forced: Callable[[Step], bool]) -> set[Step]:
     """The unfinished steps, and all that follows from a damaged or a forced one."""
-    due, suspect = set(), set()
+    due: set[Step] = set()
+    suspect: set[Step] = set()
     for step in steps:
         state = step.product.state(folder)
         if state is State.DAMAGED or forced(step) or not suspect.isdisjoint(step.sources):
