@@ -64,6 +64,7 @@ SAVED = {
     "zero-width spaces": CLEAN.replace("o", "o\u200b").encode(),
     "curly quotes": CLEAN.replace('"red', "\u201cred").replace('"', "\u201d").replace("'", "\u2019").encode(),
     "long dashes": CLEAN.replace("-", "\u2013").encode(),
+    "code fence": f"```yaml\n{CLEAN}```\n".encode(),
     "document markers": f"---\n{CLEAN}---\n".encode(),
 }
 
@@ -126,6 +127,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}']
         ("tasks:\n- generator: tower", r"line 2: tasks\[0\]: unknown generator 'tower'. Did you mean 'towers'"),
         ("tasks:\n- generator: towers\n  hieght: 3", r"line 3: tasks\[0\].hieght: .*Did you mean 'height'"),
         ("tasks:\n- generator: flip\n  direction: cw", r"line 3: .*Choose from: any, forward, backward, left, right"),
+        ("tasks:\n- {generator: towers, height: " + "9" * 400 + "}", "outside the limits"),
         ("tasks:\n- pdl: x", "Did you mean 'pddl'"),
         ("tasks:\n- pddl: x\n  splt: train", "line 3: .*Did you mean 'split'"),
         ("tasks:\n- {goal: a on b, b on c}", "quotes around text that holds a comma"),

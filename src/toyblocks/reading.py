@@ -32,6 +32,7 @@ _PLAIN = str.maketrans(
 # Inside a word these may belong to a file's name, so they stay.
 _CURLY_QUOTE = re.compile(r"(?<!\w)[\u2018-\u201a]|[\u2018-\u201a](?!\w)")
 _LONG_DASH = re.compile(r"(?<!\w)[\u2012-\u2014]")
+_CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)  # pasted along with the code from a web page
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
 #: What a tab may stand for in YAML, which itself forbids them.
@@ -76,7 +77,7 @@ def read_text(path: Path | str) -> str:
     data = _read_bytes(Path(path))
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{path}: the file is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
-    text = plain_text(_decode(data)).rstrip("\0")
+    text = _CODE_FENCE.sub("", plain_text(_decode(data))).rstrip("\0")
     if text.startswith("{\\rtf"):
         raise InputError(f"{path}: this is a rich text (RTF) document. Save it as plain text.")
     if control := _CONTROL.search(text):

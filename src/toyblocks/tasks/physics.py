@@ -23,11 +23,12 @@ def within(lowest: float, highest: float, unit: str = "") -> AfterValidator:
     """Checks that a range is in order and inside the limits."""
 
     def check(span: tuple[float, float]) -> tuple[float, float]:
-        if span[0] > span[1]:
-            raise ValueError(f"the low end comes first: write [{span[1]:g}, {span[0]:g}]")
         for value in span:
             if not lowest <= value <= highest:
-                raise ValueError(f"{value:g} is outside the limits, {lowest:g} to {highest:g} {unit}".strip())
+                shown = str(value).removesuffix(".0")[:30]
+                raise ValueError(f"{shown} is outside the limits, {lowest:g} to {highest:g} {unit}".strip())
+        if span[0] > span[1]:
+            raise ValueError(f"the low end comes first: write [{span[1]:g}, {span[0]:g}]")
         return span
 
     return AfterValidator(check)
