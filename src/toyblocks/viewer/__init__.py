@@ -1,0 +1,1 @@
+"""Playing episodes in the browser."""
