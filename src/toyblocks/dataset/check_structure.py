@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from toyblocks.dataset import layout
-from toyblocks.dataset.columns import BOOKKEEPING, LABELS, Feature, action_feature, recorded_features, to_numpy
+from toyblocks.dataset.columns import BOOKKEEPING, LABELS, Columns, Feature, action_feature, recorded_features, to_numpy
 from toyblocks.dataset.episodes import cameras_in
 from toyblocks.dataset.reader import Dataset, StoredEpisode
 from toyblocks.dataset.settings import ActionSpace
@@ -81,7 +81,12 @@ class StructureCheck:
             yield "the episode tables are out of order"
         if (entry["dataset_from_index"], entry["dataset_to_index"]) != (start, self._frames):
             yield f"the range of rows in {layout.ENTRIES} is wrong"
-        expected = {"episode_index": index, "frame_index": frames, "index": start + frames, "timestamp": frames / FPS}
+        expected: Columns = {
+            "episode_index": index,
+            "frame_index": frames,
+            "index": start + frames,
+            "timestamp": frames / FPS,
+        }
         for key, values in expected.items():
             if not np.allclose(to_numpy(rows, key), values, rtol=0, atol=TIME_TOLERANCE):
                 yield f"{key} is wrong or out of order"

@@ -46,7 +46,7 @@ def motion_labels(frames: Frames) -> Columns:
 def plan_labels(rollout: Rollout) -> Columns:
     """What each frame is for."""
     attempts = rollout.attempts
-    per_attempt = {
+    per_attempt: dict[str, list] = {
         "plan.step": [tried.step(rollout.scene.names) for tried in attempts],
         "plan.state": [" ".join(map(str, tried.state)) for tried in attempts],
         "plan.block": [tried.blocks[0] for tried in attempts],
@@ -55,11 +55,9 @@ def plan_labels(rollout: Rollout) -> Columns:
     for name in ("skill", "segment", "attempt", "failed", "recovery", "clearing", "target"):
         per_attempt[f"plan.{name}"] = [getattr(tried, name) for tried in attempts]
     index = rollout.attempt_index
-    # Objects, because fixed-width text would repeat a long state in every frame.
-    columns = {
-        key: np.array(values, object if isinstance(values[0], str) else None) for key, values in per_attempt.items()
-    }
-    columns = {key: values[index] for key, values in columns.items()}
+    # Text as objects, because fixed-width text would repeat a long state in every frame.
+    kinds = {key: object if isinstance(values[0], str) else None for key, values in per_attempt.items()}
+    columns = {key: np.array(values, kinds[key])[index] for key, values in per_attempt.items()}
     return columns | {"plan.done": np.append(np.diff(columns["plan.segment"]) != 0, True)}
 
 

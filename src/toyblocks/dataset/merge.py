@@ -46,7 +46,8 @@ def merge(
                     f"{episode.rollout.name} was not filmed by the same cameras as {first.rollout.name}."
                 )
             columns = recorded_columns(episode, sources.slots)
-            checksums, video_fields = column_checksums(columns), {}
+            checksums = column_checksums(columns)
+            video_fields: layout.Row = {}
             for key, joiner in joiners.items():
                 place, checksums[key] = joiner.add(clips[key], len(episode))
                 video_fields |= place | stats_fields(key, pixel_stats(clips[key].histogram, len(episode)))

@@ -18,7 +18,7 @@ def overlaid(
     height, width = frame.shape[:2]
     zoom = -(-MIN_WIDTH // width)
     picture = Image.fromarray(frame).resize((width * zoom, height * zoom), Image.Resampling.BICUBIC)
-    draw, radius = ImageDraw.Draw(picture), picture.width / 50
+    draw, radius = ImageDraw.Draw(picture), picture.width / 40
     line = max(2, round(radius / 4))
     if target is not None:
         u, v = target * zoom
@@ -29,6 +29,6 @@ def overlaid(
         for start in range(0, 360, 90):
             box = [u - radius, v - radius, u + radius, v + radius]
             draw.arc(box, start, start + (90 if visible else 45), POSITION_COLOUR, line)
-    font = ImageFont.load_default(picture.width // 20)
-    draw.text((radius, radius / 2), text, "white", font, stroke_width=line, stroke_fill="black")
+    font = ImageFont.load_default(picture.width // 15)
+    draw.text((radius, radius / 2), text, "white", font, stroke_width=2, stroke_fill="black")
     return picture

@@ -128,9 +128,9 @@ class VideoJoiner:
 
 def frame_number(packet: av.Packet) -> int | None:
     """Which frame of its file the packet shows; None if its time is not that of any frame."""
-    if packet.pts is None or packet.time_base is None:
+    if packet.pts is None or (tick := packet.time_base) is None:
         return None
-    number = float(packet.pts * packet.time_base * FPS)
+    number = packet.pts * float(tick) * FPS
     return round(number) if abs(number - round(number)) < TIME_TOLERANCE * FPS else None
 
 
