@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -15,6 +16,7 @@ from toyblocks.world.formulas import Fact
 DATA = "data/chunk-000/file-000.parquet"
 ENTRIES = "meta/episodes/chunk-000/file-000.parquet"
 FACTS = "meta/toyblocks/episodes.parquet"
+TASKS = "meta/tasks.parquet"
 FRONT = "observation.images.front"
 VIDEO, OTHER_VIDEO = (f"videos/{FRONT}/chunk-000/file-00{number}.mp4" for number in (0, 1))
 
@@ -85,6 +87,11 @@ DAMAGE = {
     "null": (cell("plan.block", None), "plan.block has missing values"),
     "timestamp": (cell("timestamp", 0.5), "timestamp is wrong"),
     "task index": (cell("task_index", 99), "task_index does not lead"),
+    "tasks not in the index": (
+        lambda root: pd.read_parquet(root / TASKS).reset_index().to_parquet(root / TASKS),
+        "task_index does not lead",
+    ),
+    "no action space": (setting("meta/toyblocks/format.json", "action", to=None), "does not fit the features"),
     "goal text": (cell("goal", "(on a b)", FACTS), "goal in meta/toyblocks/episodes.parquet disagrees"),
     "row range": (cell("dataset_from_index", 3, ENTRIES), "range of rows"),
     "total": (setting("meta/info.json", "total_frames", to=7), "total_frames"),
@@ -125,7 +132,7 @@ def test_damage_is_found(spare, name):
 @pytest.mark.parametrize(
     "name",
     [
-        *(DATA, VIDEO, ENTRIES, FACTS, "meta/tasks.parquet", "meta/info.json", "meta/stats.json"),
+        *(DATA, VIDEO, ENTRIES, FACTS, TASKS, "meta/info.json", "meta/stats.json"),
         *(f"meta/toyblocks/{name}.json" for name in ("format", "provenance", "problems")),
     ],
 )

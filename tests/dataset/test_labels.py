@@ -10,8 +10,12 @@ from toyblocks.dataset.check import check
 from toyblocks.dataset.labels import subtask
 from toyblocks.dataset.reader import read_episode
 from toyblocks.dataset.sources import ShardFiles
+from toyblocks.tasks.problem import Problem
+from toyblocks.vecgen.generate import attempt_all
+from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.blocks import blocks_from_names
+from toyblocks.world.formulas import Fact
 
 
 def rotation(poses):
@@ -78,22 +82,37 @@ def test_the_chosen_space_fills_action(shop, rollouts, tmp_path, space):
     assert check(built) == []
 
 
-def test_a_kept_failed_attempt_is_labelled_within_its_segment(shop, rollouts, tmp_path):
-    first, *rest = rollouts[0].attempts
-    slip = replace(first, length=7, failed=True, clearing=False)
-    again = replace(first, length=first.length - 7, attempt=1, recovery=True, clearing=True)
-    kept = replace(rollouts[0], attempts=(slip, again, *rest), retries=1)
+def test_a_kept_failed_attempt_is_labelled_and_replays(shop, tmp_path):
+    spoiled = []
+
+    def never_close(step, path):
+        """The first pick leaves the gripper open."""
+        if step.skill != "pick" or spoiled:
+            return path
+        spoiled.append(step)
+        return replace(path, actions=np.column_stack([path.actions[:, :7], np.full(len(path.actions), 0.08)]))
+
+    start = (Fact("on", ("a", "red")), Fact("on_table", ("green",)))
+    problem = Problem("slip", blocks_from_names(["red", "green", "a"]), Fact("on", ("red", "green")), start)
+    (kept,) = attempt_all([problem], 1, execution=ExecutionSettings(retry="live"), fault=never_close)
     built = shop.build(tmp_path, shop.shards(tmp_path, [kept], copies=0))
-
-    def rows(key):
-        return np.flatnonzero(shop.column(built, f"plan.{key}")[: first.length + 1]).tolist()
-
-    assert rows("failed") == list(range(7))
-    assert rows("attempt") == rows("recovery") == list(range(7, first.length))
-    assert rows("clearing")[: first.length - 7] == list(range(7, first.length))
-    assert (rows("done"), rows("segment")) == ([first.length - 1], [first.length])
-    assert len(shop.table(built)["language_persistent"][0]) == len(rollouts[0].attempts)
+    keys = ("segment", "attempt", "failed", "recovery", "done", "step")
+    segment, attempt, failed, recovery, done, step = (shop.column(built, f"plan.{key}") for key in keys)
+    assert set(step[segment == 0]) == {"(pick a)"}
+    assert np.array_equal(failed, (segment == 0) & (attempt == 0))
+    assert np.array_equal(recovery, (segment == 0) & (attempt == 1))
+    assert not done[failed].any()
+    height = shop.column(built, "scene.block_poses")[:, 2 * 7 + 2]
+    assert np.ptp(height[failed]) < 0.002 < np.ptp(height[recovery])
+    assert len(shop.table(built)["language_persistent"][0]) == segment[-1] + 1
     assert shop.facts(built)[0]["retries"] == 1
+    assert check(built, replay=True) == []
+
+
+def test_clearing_steps_are_marked(shop, rollouts, tmp_path):
+    attempts = tuple(replace(tried, clearing=tried.segment == 1) for tried in rollouts[0].attempts)
+    built = shop.build(tmp_path, shop.shards(tmp_path, [replace(rollouts[0], attempts=attempts)], copies=0))
+    assert np.array_equal(shop.column(built, "plan.clearing"), shop.column(built, "plan.segment") == 1)
 
 
 def test_swapped_blocks_are_renamed_everywhere(shop, rollouts, tmp_path):

@@ -51,8 +51,11 @@ class StructureCheck:
         for key, value in (fixed | {"video_path": layout.VIDEO if videos else None}).items():
             if info.get(key) != value:
                 yield f"{key} in {layout.INFO} should be {value}"
-        if self.action not in (None, *get_args(ActionSpace.__value__)):
-            yield f"{layout.FORMAT} names an unknown action space"
+        for key in ("chunks_size", "data_files_size_in_mb", "video_files_size_in_mb"):
+            if not isinstance(info.get(key), int) or info[key] < 1:
+                yield f"{key} in {layout.INFO} should be a positive whole number"
+        if self.action not in (get_args(ActionSpace.__value__) if features.keys() & LABELS.keys() else [None]):
+            yield f"the action space in {layout.FORMAT} does not fit the features"
             return
         slots = features.get("scene.block_poses", {"shape": [0]})["shape"][0] // 7
         expected = BOOKKEEPING | recorded_features(min(slots, 1000), {"front", *cameras_in(features)})

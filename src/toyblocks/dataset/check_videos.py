@@ -9,7 +9,7 @@ import av
 
 from toyblocks.dataset import layout
 from toyblocks.dataset.reader import Dataset, StoredEpisode
-from toyblocks.dataset.videos import TIME_TOLERANCE, checksum, decode, frame_number
+from toyblocks.dataset.videos import TIME_TOLERANCE, checksum, decode, frame_number, video_feature
 from toyblocks.world.robot import FPS
 
 
@@ -45,10 +45,9 @@ class VideoCheck:
                 yield f"{name} does not hold this episode's pictures"
                 return
             for moment in (start, start + (length - 1) / FPS):
-                frame = next(decode(container, moment, 1))
-                if [frame.height, frame.width] != self._dataset.features[key]["shape"][:2]:
-                    yield f"{name} is not of the size that {layout.INFO} declares"
-                    return
+                next(decode(container, moment, 1))
+            if video_feature(container) != self._dataset.features[key]:
+                yield f"{name} is not of the size and kind that {layout.INFO} declares"
 
     def close(self) -> None:
         for _, container in self._open.values():

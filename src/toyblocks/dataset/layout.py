@@ -54,6 +54,11 @@ def video_file(entry: Row, key: str) -> str:
     return VIDEO.format(video_key=key, chunk_index=chunk, file_index=file)
 
 
+# A file of the wrong build fails in whatever way the code that walks through it does.
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_UNREADABLE = (OSError, pa.ArrowException, av.FFmpegError, *_MALFORMED)
+
+
 class DamagedFileError(ToyBlocksError):
     """A file is missing, cut short or not what it should be."""
 
@@ -65,7 +70,7 @@ def blaming(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise DamagedFileError(f"{path} is missing.") from error
-    except (OSError, ValueError, LookupError, TypeError, RecursionError, pa.ArrowException, av.FFmpegError) as error:
+    except _UNREADABLE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).strip().partition("\n")[0][:200]
         raise DamagedFileError(f"{path} is cut short or damaged ({cause}).") from error
 

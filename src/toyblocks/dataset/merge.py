@@ -12,7 +12,7 @@ from toyblocks.dataset.episodes import FACTS_SCHEMA, column_checksums, facts_of,
 from toyblocks.dataset.settings import DatasetSettings
 from toyblocks.dataset.sources import ShardFiles, Sources
 from toyblocks.dataset.staging import staged_folder
-from toyblocks.dataset.videos import VideoJoiner, clips_of, pixel_stats, video_feature
+from toyblocks.dataset.videos import VideoJoiner, clip_feature, clips_of, pixel_stats
 from toyblocks.dataset.writer import DatasetWriter, RowWriter, stats_fields
 from toyblocks.errors import ToyBlocksError
 
@@ -33,7 +33,7 @@ def merge(
     sources = Sources(shards, settings.validation, seed, size)
     episodes = iter(sources)
     first = next(episodes)
-    videos = {key: video_feature(clip.path) for key, clip in clips_of(first.shot).items()}
+    videos = {key: clip_feature(clip) for key, clip in clips_of(first.shot).items()}
     features = action_feature("joint_position") | videos | recorded_features(sources.slots, first.shot.cameras)
     with staged_folder(out) as root, ExitStack() as files:
         writer = files.enter_context(DatasetWriter(root, features, settings))

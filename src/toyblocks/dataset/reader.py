@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -29,7 +30,7 @@ def _open(path: Path) -> pq.ParquetFile:
     return pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True)
 
 
-def table_rows(path: Path, columns: list[str] | None = None) -> Iterator[Row]:
+def _table_rows(path: Path, columns: list[str] | None = None) -> Iterator[Row]:
     """The rows of a per-episode table, a few in memory at a time."""
     with blaming(path), _open(path) as file:
         for group in range(file.num_row_groups):
@@ -96,12 +97,13 @@ class Dataset:
     @cached_property
     def tasks(self) -> list[str]:
         """The task texts, by `task_index`."""
-        return [row["task"] for row in table_rows(self.root / layout.TASKS)]
+        with blaming(self.root / layout.TASKS):
+            return list(pd.read_parquet(self.root / layout.TASKS).index)  # by position, as LeRobot reads them
 
     def _paired(self, entry_columns: list[str] | None) -> Iterator[tuple[Row, Row]]:
-        entries = table_rows(self.root / layout.ENTRIES, entry_columns)
+        entries = _table_rows(self.root / layout.ENTRIES, entry_columns)
         try:
-            yield from zip(entries, table_rows(self.root / layout.FACTS), strict=True)
+            yield from zip(entries, _table_rows(self.root / layout.FACTS), strict=True)
         except ValueError as error:
             raise DamagedFileError(f"{self.root / layout.FACTS} and {layout.ENTRIES} differ in length.") from error
 

@@ -36,26 +36,30 @@ def clips_of(shot: Shot) -> dict[str, Clip]:
     }
 
 
-def video_feature(path: Path) -> Feature:
+def video_feature(container: av.container.InputContainer) -> Feature:
     """The entry of `features` that describes videos like this one."""
-    with layout.blaming(path), av.open(str(path)) as container:
-        codec = container.streams.video[0].codec_context
-        depth = codec.pix_fmt == _DEPTH_FORMAT
-        channels = 1 if depth else 3
-        info = {
-            "video.height": codec.height,
-            "video.width": codec.width,
-            "video.codec": codec.codec.canonical_name,
-            # LeRobot looks up an encoder for this format, and its H.264 encoder takes no RGB.
-            "video.pix_fmt": "yuv444p" if codec.pix_fmt == "gbrp" else codec.pix_fmt,
-            "video.fps": FPS,
-            "video.channels": channels,
-            "has_audio": False,
-            "is_depth_map": depth,
-            **(_DEPTH_INFO if depth else {}),
-        }
-        shape = [codec.height, codec.width, channels]
+    codec = container.streams.video[0].codec_context
+    depth = codec.pix_fmt == _DEPTH_FORMAT
+    channels = 1 if depth else 3
+    info = {
+        "video.height": codec.height,
+        "video.width": codec.width,
+        "video.codec": codec.codec.canonical_name,
+        # LeRobot looks up an encoder for this format, and its H.264 encoder takes no RGB.
+        "video.pix_fmt": "yuv444p" if codec.pix_fmt == "gbrp" else codec.pix_fmt,
+        "video.fps": FPS,
+        "video.channels": channels,
+        "has_audio": False,
+        "is_depth_map": depth,
+        **(_DEPTH_INFO if depth else {}),
+    }
+    shape = [codec.height, codec.width, channels]
     return {"dtype": "video", "shape": shape, "names": ["height", "width", "channels"], "info": info}
+
+
+def clip_feature(clip: Clip) -> Feature:
+    with layout.blaming(clip.path), av.open(str(clip.path)) as container:
+        return video_feature(container)
 
 
 def pixel_stats(histogram: np.ndarray, frames: int) -> Stats:
