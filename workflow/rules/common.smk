@@ -15,8 +15,7 @@ wildcard_constraints:
 
 def environment(stage):
     """The locked conda environment of a stage's jobs, for `--sdm conda`."""
-    envs = Path(workflow.basedir, "envs")
-    return lambda wildcards: str(envs / ("cuda.lock.yaml" if driver.job(stage, wildcards).gpu else "cpu.lock.yaml"))
+    return lambda wildcards: f"../../envs/{'cuda' if driver.job(stage, wildcards).gpu else 'cpu'}.lock.yaml"
 
 
 def group_without_gpu(stage, name):
