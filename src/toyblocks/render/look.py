@@ -70,7 +70,7 @@ class TableLook(Settings):
     """`wood`, `stone`, `fabric`, `metal`, `laminate`, `procedural` for any of them, a picture or a folder."""
     seed: Seed = 0
     """Which pattern and colour of that material."""
-    scale: Annotated[Any, Number(0.05, 10)] = 0.8
+    scale: Annotated[Any, Number(0.05, 10)] = 0.6
     """Metres after which the pattern repeats."""
     rotation: Angle = 0.0
     """Of the pattern."""
@@ -119,7 +119,7 @@ class CameraLook(Settings):
     """Where it stands around that point: 0 is at +x, 90 at +y."""
     elevation: Annotated[Any, Number(-90, 90)] = 32.0
     roll: Angle = 0.0
-    fov: Annotated[Any, Number(5, 140)] = 39.0
+    fov: Annotated[Any, Number(5, 140)] = 38.0
     """The focal length, as the angle of view across the picture's shorter side."""
     shift_x: Annotated[Any, Number(-0.5, 0.5)] = 0.0
     """The principal point's offset from the centre, as a share of the width."""
@@ -191,5 +191,7 @@ def load_look(name: str, folder: Path = Path()) -> Look:
         return Look.model_validate({"extends": name})
     path = folder / Path(name).expanduser()
     if not path.is_file():
-        raise InputError(f"'{name}' is not a built-in look, and there is no file {path}. {suggest(name, BUILT_IN_LOOKS)}")
+        raise InputError(
+            f"'{name}' is not a built-in look, and there is no file {path}. {suggest(name, BUILT_IN_LOOKS)}"
+        )
     return read_yaml(path, Look)

@@ -136,7 +136,9 @@ def read_texture(path: Path) -> np.ndarray:
 def fingerprint(path: Path) -> str:
     """Changes when the file does."""
     status = path.stat()
-    return hashlib.sha256(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode()).hexdigest()[:32]
+    return hashlib.sha256(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode()).hexdigest()[
+        :32
+    ]
 
 
 def check_pictures(hdris: Iterable[Path], textures: Iterable[Path]) -> None:

@@ -23,7 +23,7 @@ fill_lights:
 table:
   material: procedural
   seed: [0, 2147483647]
-  scale: [0.5, 1.0]
+  scale: [0.45, 0.8]
   rotation: {choice: [0, 90, [0, 180]]}
   brightness: [0.8, 1.15]
   gloss: [0, 1]
@@ -43,11 +43,11 @@ cameras:
     x: [0.46, 0.54]
     y: [-0.04, 0.04]
     z: [0.04, 0.24]
-    distance: [0.7, 1.3]
+    distance: [0.85, 1.25]
     azimuth: [-20, 20]
     elevation: [18, 45]
     roll: [-4, 4]
-    fov: [30, 52]
+    fov: [30, 45]
     shift_x: [-0.03, 0.03]
     shift_y: [-0.03, 0.03]
   wrist:

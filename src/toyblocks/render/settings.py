@@ -47,6 +47,8 @@ class _Shared(Settings):
     def _distinct(cls, cameras: tuple[str, ...]) -> tuple[str, ...]:
         if len(set(cameras)) < len(cameras):
             raise ValueError(f"'{max(cameras, key=cameras.count)}' is listed twice")
+        if taken := [name for name in cameras if name.endswith(("_depth", "_mask"))]:
+            raise ValueError(f"'{taken[0]}' can't name a camera: _depth and _mask are added by `depth` and `masks`")
         return cameras
 
 

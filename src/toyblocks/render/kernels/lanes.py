@@ -1,0 +1,112 @@
+"""What lets the CPU compiler run these kernels eight pixels at a time.
+
+Three things keep a loop vectorized: it is a `while` (Warp's `range` hides the counter from LLVM), it reaches memory
+through the accessors below (Warp's indexing adds strides and wraps negative indices), and whatever it looks up at a
+computed index is an integer while all that it stores is a float, so that the two can't overlap.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from toyblocks.kernels import wp
+
+LANES = 8
+
+MODULE_OPTIONS = {
+    "max_unroll": 4,
+    "cpu_compiler_flags": (
+        "-march=native -menable-no-nans -fno-signed-zeros -w"
+        " -mllvm=-inline-threshold=200000 -mllvm=-inline-cold-callsite-threshold=200000"
+        f" -mllvm=-force-vector-width={LANES} -mllvm=-force-vector-interleave=1"
+        " -mllvm=-enable-epilogue-vectorization=false -mllvm=-unroll-runtime=false"
+    ),
+}
+
+Floats = wp.array[float]
+Ints = wp.array[int]
+
+
+@wp.func_native("return values.data[index];")
+def get(values: Floats, index: int) -> float: ...
+
+
+@wp.func_native("values.data[index] = value;")
+def put(values: Floats, index: int, value: float): ...
+
+
+@wp.func_native("return values.data[index];")
+def get_int(values: Ints, index: int) -> int: ...
+
+
+@wp.func_native("values.data[index] = value;")
+def put_int(values: Ints, index: int, value: int): ...
+
+
+@wp.func_native("int bits; memcpy(&bits, &value, 4); return bits;")
+def bits_of(value: float) -> int: ...
+
+
+@wp.func_native("float value; memcpy(&value, &bits, 4); return value;")
+def from_bits(bits: int) -> float: ...
+
+
+@wp.func
+def lowest_bit(bits: int) -> int:
+    """The position of the lowest set bit, read from a float's exponent."""
+    return ((bits_of(float(bits & -bits)) >> 23) & 255) - 127
+
+
+@wp.func
+def saturate(value: float) -> float:
+    return wp.min(wp.max(value, 0.0), 1.0)
+
+
+@wp.func
+def ease(value: float) -> float:
+    """Smoothly from 0 at -1 to 1 at 1."""
+    share = saturate(0.5 * value + 0.5)
+    return share * share * (3.0 - 2.0 * share)
+
+
+@wp.func
+def unit(vector: wp.vec3) -> wp.vec3:
+    """As `wp.normalize`, without its branch."""
+    return vector * (1.0 / wp.sqrt(wp.dot(vector, vector) + 1.0e-20))
+
+
+@wp.func
+def _channels(texel: int) -> wp.vec3:
+    return wp.vec3(float(texel & 1023), float((texel >> 10) & 1023), float(texel >> 20))
+
+
+@wp.func
+def sample(texels: Ints, width: int, x: float, y: float) -> wp.vec3:
+    """Three channels in 0..1 between the texel centres at whole `x` and `y`, which must not be negative."""
+    column, row = int(x), int(y)
+    across, down = x - float(column), y - float(row)
+    first = wp.min(wp.max(row * width + column, 0), texels.shape[0] - width - 2)
+    upper = wp.lerp(_channels(get_int(texels, first)), _channels(get_int(texels, first + 1)), across)
+    lower = wp.lerp(_channels(get_int(texels, first + width)), _channels(get_int(texels, first + width + 1)), across)
+    return wp.lerp(upper, lower, down) * (1.0 / 1023.0)
+
+
+def pack(channels: np.ndarray) -> np.ndarray:
+    """Planes (3, ...) of values in 0..1 as the texels (...) that `sample` reads: ten bits a channel."""
+    first, second, third = (np.clip(channels, 0, 1) * 1023 + 0.5).astype(np.int32)
+    return first | second << 10 | third << 20
+
+
+def upload(array: Any, values: np.ndarray | int) -> None:
+    """Overwrite a device array."""
+    if array.device.is_cpu:
+        array.numpy()[:] = values
+    else:
+        array.assign(np.asarray(values, dtype=np.int32 if array.dtype is wp.int32 else np.float32))
+
+
+def record(kernel: Any, threads: int, *inputs: Any, device: Any) -> Any:
+    """A launch whose arguments are packed once: call its `launch()` for each frame."""
+    launch = wp.launch(kernel, threads, list(inputs), device=device, record_cmd=True)
+    launch.inputs = inputs  # it holds only their addresses
+    return launch

@@ -1,0 +1,62 @@
+"""What a camera hands out: the drawn pixels with sensor noise, and exact depth and instances."""
+
+from toyblocks.kernels import wp
+from toyblocks.render import shots
+from toyblocks.render.geometry import FIRST_BLOCK_GROUP, GROUP_SHIFT, ROBOT_GROUP
+from toyblocks.render.kernels.lanes import MODULE_OPTIONS, Ints, from_bits, get_int, put_int
+from toyblocks.render.kernels.raster import Raster, rasterize
+from toyblocks.render.kernels.tiles import NEARNESS, OWNER, PIXELS, TILE_HEIGHT, TILE_WIDTH, Scratch
+
+wp.set_module_options(MODULE_OPTIONS)
+
+_TRIANGULAR = 1 / 13.06  # one over the standard deviation of the difference of two five-bit numbers
+
+
+@wp.func
+def _scrambled(value: wp.uint32) -> wp.uint32:
+    """Wellons' lowbias32 hash."""
+    mixed = (value ^ (value >> wp.uint32(16))) * wp.uint32(0x7FEB352D)
+    mixed = (mixed ^ (mixed >> wp.uint32(15))) * wp.uint32(0x846CA68B)
+    return mixed ^ (mixed >> wp.uint32(16))
+
+
+@wp.kernel
+def add_noise(pixels: Ints, stride: int, width: int, noise: float, seed: Ints, picture_out: Ints):
+    """One row a thread. The noise has deviation `noise` levels at mid grey, and grows with the light as shot noise does."""
+    row = wp.tid()
+    start = _scrambled(_scrambled(wp.uint32(seed[0])) + wp.uint32(row))
+    x = int(0)
+    while x < width:
+        pixel, dice, noisy = get_int(pixels, row * stride + x), int(_scrambled(start + wp.uint32(x))), int(0)
+        for channel in range(3):
+            level = float((pixel >> (8 * channel)) & 255)
+            throw = float(((dice >> (10 * channel)) & 31) - ((dice >> (10 * channel + 5)) & 31))
+            shaken = level + throw * (0.6 + level * (0.4 / 128.0)) * (noise * _TRIANGULAR)
+            noisy |= int(wp.clamp(shaken, 0.0, 255.0) + 0.5) << (8 * channel)
+        put_int(picture_out, row * width + x, noisy)
+        x += 1
+
+
+@wp.func
+def _instance(group: int) -> int:
+    if group >= FIRST_BLOCK_GROUP:
+        return shots.FIRST_BLOCK + group - FIRST_BLOCK_GROUP
+    return wp.where(group == ROBOT_GROUP, shots.ROBOT, wp.where(group == 0, shots.BACKDROP, shots.TABLE))
+
+
+@wp.kernel
+def label_tiles(
+    raster: Raster, scratch: Scratch, tiles: Ints, depth_out: wp.array2d[float], mask_out: wp.array2d[wp.uint8]
+):
+    """Depth (m) and instance for the tiles from `tiles[0]` up to `tiles[1]`. Its scratch samples pixel centres."""
+    thread = wp.tid()
+    work, samples = scratch.floats[thread], scratch.ints[thread]
+    for tile in range(tiles[0] + thread, tiles[1], scratch.ints.shape[0]):
+        column, row = tile % raster.columns, tile // raster.columns
+        rasterize(raster, column, row, work, samples)
+        for pixel in range(PIXELS):
+            x, y = column * TILE_WIDTH + pixel % TILE_WIDTH, row * TILE_HEIGHT + pixel // TILE_WIDTH
+            if x < raster.width and y < raster.height:
+                nearness = from_bits(get_int(samples, NEARNESS + 4 * pixel))
+                depth_out[y, x] = wp.where(nearness > 0.0, 1.0 / wp.max(nearness, 1.0e-6), 0.0)
+                mask_out[y, x] = wp.uint8(_instance(get_int(samples, OWNER + 4 * pixel) >> GROUP_SHIFT))

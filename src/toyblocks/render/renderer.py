@@ -1,0 +1,93 @@
+"""Pictures of one scene in one drawn look, for any poses of its robot and blocks."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from toyblocks.kernels import wp
+from toyblocks.keys import keyed_rng
+from toyblocks.render import geometry
+from toyblocks.render.cameras import Camera
+from toyblocks.render.dressing import dress
+from toyblocks.render.kernels.draw import EVERYTHING, ROBOT_BITS
+from toyblocks.render.kernels.lanes import upload
+from toyblocks.render.lamps import Lamps
+from toyblocks.render.look import Look
+from toyblocks.render.view import View
+from toyblocks.world.poses import invert, pose_to_transform
+from toyblocks.world.robot import link_transforms
+from toyblocks.world.scene import Scene
+
+POSE_STEP = 2.0**-15  # to which blocks' poses are rounded (30 micrometres), so that one at rest is not drawn again
+CHUNK = 256  # frames whose transforms are computed together
+
+
+class Renderer:
+    """A picture depends on the poses and the frame's number alone, not on what was rendered before it.
+
+    `look` is drawn: see `draws.draw_look`. After each frame, `views[camera]` can give its depth and mask.
+    """
+
+    def __init__(
+        self, scene: Scene, look: Look, cameras: Sequence[str], size: tuple[int, int], device: str = "cpu"
+    ) -> None:
+        self._shown = np.full((geometry.FIRST_BLOCK_BODY + len(scene.blocks), 4, 4), np.nan, dtype=np.float32)
+        self._bits = 1 << np.arange(len(self._shown))
+        self._to_base = wp.zeros(len(self._shown), dtype=wp.mat44, device=device)
+        self._lamps = Lamps(look, scene.table_height, self._to_base)
+        stage = dress(scene, look, self._lamps)
+        props = [*geometry.blocks(scene.sizes, look.blocks.bevel), *geometry.furniture(scene.table_height)]
+        self.views = {
+            name: View(
+                Camera.from_look(look.cameras[name], size, scene.table_height),
+                props,
+                stage,
+                self._to_base,
+                look.sensor.noise,
+            )
+            for name in cameras
+        }
+        self._seeds = {name: int(keyed_rng("noise", look.sensor.seed, name).integers(2**30)) for name in cameras}
+
+    def render(
+        self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray, frame: int = 0
+    ) -> dict[str, np.ndarray]:
+        """Each camera's picture (H, W, 3) uint8 for `arm` (7,), `fingers` (2,) and `block_poses` (N, 7)."""
+        pictures = next(self.film(arm[None], fingers[None], block_poses[None], frame))
+        return {name: np.ascontiguousarray(picture[..., :3]) for name, picture in pictures.items()}
+
+    def film(
+        self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray, first: int = 0
+    ) -> Iterator[dict[str, np.ndarray]]:
+        """The same for T frames from number `first`, but each (H, W, 4) with a spare byte, as encoders take them."""
+        for start in range(0, len(arm), CHUNK):
+            joints, widths, poses = (
+                np.asarray(rows[start : start + CHUNK], dtype=np.float32) for rows in (arm, fingers, block_poses)
+            )
+            furniture = np.broadcast_to(np.eye(4), (len(joints), 1, 4, 4))
+            blocks = pose_to_transform(np.round(poses.astype(float) / POSE_STEP) * POSE_STEP)
+            bodies = np.concatenate([link_transforms(joints, widths), furniture, blocks], axis=1, dtype=np.float32)
+            eyes = {name: self._eyes(view.camera, joints) for name, view in self.views.items()}
+            for row, to_base in enumerate(bodies):
+                moved, number = self._move(to_base), first + start + row
+                yield {
+                    name: view.draw(
+                        eyes[name][row], EVERYTHING if view.camera.on_wrist else moved, self._seeds[name] + number
+                    )
+                    for name, view in self.views.items()
+                }
+
+    @staticmethod
+    def _eyes(camera: Camera, arm: np.ndarray) -> np.ndarray:
+        to_base = camera.to_base(arm)
+        return np.stack([camera.matrix @ invert(to_base), to_base @ np.linalg.inv(camera.matrix)], axis=1)
+
+    def _move(self, to_base: np.ndarray) -> int:
+        """Put the bodies there, and return the bits of those that have moved."""
+        changed = (to_base != self._shown).any(axis=(1, 2))
+        moved = EVERYTHING if changed[geometry.FURNITURE_BODY] else int(self._bits @ changed)
+        self._shown = to_base
+        upload(self._to_base, to_base)
+        if moved & ROBOT_BITS:
+            self._lamps.cast_shadows()
+        return moved

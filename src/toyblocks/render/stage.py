@@ -1,0 +1,77 @@
+"""The render stage: a shard of rollouts, filmed in one pass."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from toyblocks.keys import Key
+from toyblocks.render.cameras import Camera, pixels_of
+from toyblocks.render.draws import draw_look
+from toyblocks.render.look import FRONT, load_look
+from toyblocks.render.renderer import Renderer
+from toyblocks.render.settings import Film
+from toyblocks.render.shots import FIRST_BLOCK, INDEX, Shot, write_index, write_shot
+from toyblocks.render.swaps import swap_blocks
+from toyblocks.render.unfilmed import acted_centres, visible_by_geometry
+from toyblocks.render.video import open_clip
+from toyblocks.vecgen.rollout import Rollout
+from toyblocks.vecgen.storage import read_rollouts
+from toyblocks.world.blocks import blocks_from_names
+from toyblocks.world.scene import Scene
+
+
+def film_rollout(rollout: Rollout, out: Path, film: Film, key: Key, device: str = "cpu") -> Shot:
+    """Write one episode's clips into the folder `out`. Every draw comes from `key`."""
+    frames, size = rollout.frames, film.size
+    blocks = swap_blocks(rollout.scene.blocks, rollout.split, key, glyphs=film.swap_glyphs, colours=film.swap_colours)
+    scene = replace(rollout.scene, blocks=blocks)
+    look = draw_look(film.look, key, scene, frames.block_poses, size)
+    cameras = {name: Camera.from_look(look.cameras[name], size, scene.table_height) for name in (FRONT, *film.cameras)}
+    tracks = {name: camera.track(frames.arm) for name, camera in cameras.items()}
+    (pixels, visible), acted = pixels_of(acted_centres(rollout), tracks[FRONT], size), FIRST_BLOCK + rollout.acted_block
+    if FRONT not in film.cameras:
+        visible = visible_by_geometry(rollout, cameras[FRONT])
+
+    renderer = Renderer(scene, look, film.cameras, size, device)
+    kinds = [kind for kind, wanted in (("rgb", True), ("depth", film.depth), ("mask", film.masks)) if wanted]
+    with ExitStack() as stack:
+        writers = {
+            (name, kind): stack.enter_context(
+                open_clip(out / f"{rollout.episode}.{name}.{kind}.mp4", kind, size, film.video)
+            )
+            for name in film.cameras
+            for kind in kinds
+        }
+        for frame, pictures in enumerate(renderer.film(frames.arm, frames.fingers, frames.block_poses)):
+            for name, view in renderer.views.items():
+                images = {"rgb": pictures[name]}
+                if film.depth or film.masks:
+                    images["depth"], images["mask"] = view.labels()
+                for kind in kinds:
+                    writers[name, kind].write(images[kind])
+                if name == FRONT and visible[frame]:
+                    visible[frame] = view.instance_at(*pixels[frame]) == acted[frame]
+    for (name, kind), writer in writers.items():
+        tracks[name].clips[kind] = writer.clip
+    return Shot(rollout.episode, blocks, look.model_dump(mode="json"), visible, tracks)
+
+
+def render_shard(rollouts: Path, out: Path, film: Film, *, seed: int, copy: int, device: str = "cpu") -> None:
+    """Film the rollouts in that file into the folder `out`, for `shots.read_shots`."""
+    out.mkdir(parents=True, exist_ok=True)
+    (out / INDEX).unlink(missing_ok=True)
+    episodes = []
+    for rollout in read_rollouts(rollouts):
+        key = (seed, rollout.problem, rollout.episode, "render", film.name, copy)
+        write_shot(out, film_rollout(rollout, out, film, key, device))
+        episodes.append(rollout.episode)
+    write_index(out, episodes)
+
+
+def warm_up(device: str = "cpu") -> None:
+    """Compile the kernels and derive the cached assets, so that jobs which start together don't each do it."""
+    scene = Scene(blocks_from_names(["a"]), np.array([0.04]), np.array([[0.5, 0, 0.02, 1, 0, 0, 0]]))
+    look = draw_look(load_look("plain"), (), scene, scene.poses[None], (16, 16))
+    Renderer(scene, look, [FRONT], (16, 16), device).render(scene.arm, scene.fingers, scene.poses)

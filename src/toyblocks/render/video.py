@@ -1,0 +1,91 @@
+"""Encoding one episode's frames. A clip's bytes depend on its frames and the settings alone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from toyblocks.files import atomic_file
+from toyblocks.render.settings import VideoSettings
+from toyblocks.render.shots import DEPTH_UNIT, MAX_DEPTH_STEPS, Clip
+from toyblocks.world.robot import FPS
+
+SAMPLE_EVERY = 10  # frames between those that enter the histogram
+_BT601, _SRGB_PRIMARIES, _SRGB_TRANSFER, _LIMITED_RANGE, _FULL_RANGE = 6, 1, 13, 1, 2  # FFmpeg's numbers
+
+
+def _encoder(kind: str, settings: VideoSettings) -> tuple[str, str, dict[str, str]]:
+    """Codec, pixel format and options: keyframes at a fixed interval, and no frame out of order."""
+    interval = settings.keyframe_interval
+    x264 = {"x264-params": f"keyint={interval}:scenecut=0:bframes=0:rc-lookahead=0:mbtree=0:stitchable=1"}
+    if kind == "depth":
+        x265 = f"lossless=1:keyint={interval}:scenecut=0:bframes=0:open-gop=0:pools=none:frame-threads=1:info=0:log-level=none"
+        return "libx265", "gray12le", {"preset": "ultrafast", "x265-params": x265}
+    if kind == "mask":
+        return "libx264rgb", "rgb24", {"preset": "ultrafast", "qp": "0", **x264}
+    if settings.codec == "av1":
+        os.environ.setdefault("SVT_LOG", "1")  # errors only
+        svt = f"keyint={interval}:pred-struct=1:lp=1"
+        return "libsvtav1", "yuv420p", {"preset": "10", "crf": str(settings.crf), "svtav1-params": svt}
+    return "libx264", "yuv420p", {"preset": "superfast", "crf": str(settings.crf), **x264}
+
+
+class ClipWriter:
+    """Takes frames of one `kind`: "rgb" (H, W, 4) uint8, "depth" (H, W) in m, or "mask" (H, W) uint8."""
+
+    def __init__(
+        self,
+        container: av.container.OutputContainer,
+        path: Path,
+        kind: str,
+        size: tuple[int, int],
+        settings: VideoSettings,
+    ) -> None:
+        codec, pixel_format, options = _encoder(kind, settings)
+        stream = container.add_stream(codec, rate=FPS, options=options)
+        assert isinstance(stream, av.VideoStream)
+        (stream.width, stream.height), stream.pix_fmt, context = size, pixel_format, stream.codec_context
+        context.thread_count = 1
+        if kind == "rgb":  # BT.601 is also what readers that ignore the tags assume
+            context.colorspace, context.color_range = _BT601, _LIMITED_RANGE
+            context.color_primaries, context.color_trc = _SRGB_PRIMARIES, _SRGB_TRANSFER
+        else:
+            context.color_range = _FULL_RANGE
+        self.clip = Clip(path, np.zeros((1, MAX_DEPTH_STEPS + 1) if kind == "depth" else (3, 256), dtype=np.int64))
+        self._container, self._stream, self._kind = container, stream, kind
+        self._converter, self._count = VideoReformatter(), 0
+
+    def write(self, image: np.ndarray) -> None:
+        if self._kind == "depth":
+            values = np.clip(np.round(image / DEPTH_UNIT), image > 0, MAX_DEPTH_STEPS).astype("<u2")[..., None]
+            frame = av.VideoFrame(self._stream.width, self._stream.height, "gray12le")
+            rows = np.zeros((frame.height, frame.planes[0].line_size // 2), dtype="<u2")
+            rows[:, : frame.width] = values[..., 0]
+            frame.planes[0].update(rows.tobytes())
+        elif self._kind == "mask":
+            values = image[..., None].repeat(3, axis=2)
+            frame = av.VideoFrame.from_ndarray(values, "rgb24")
+        else:
+            values = image
+            frame = self._converter.reformat(av.VideoFrame.from_numpy_buffer(image, "rgba"), format="yuv420p")
+        if self._count % SAMPLE_EVERY == 0:
+            for channel, counts in enumerate(self.clip.histogram):
+                counts += np.bincount(values[..., channel].ravel(), minlength=len(counts))
+        frame.pts, self._count = self._count, self._count + 1
+        self._container.mux(self._stream.encode(frame))
+
+    def flush(self) -> None:
+        self._container.mux(self._stream.encode(None))
+
+
+@contextmanager
+def open_clip(path: Path, kind: str, size: tuple[int, int], settings: VideoSettings) -> Iterator[ClipWriter]:
+    """A writer whose file appears at `path` only if the block succeeds."""
+    with atomic_file(path) as partial, av.open(str(partial.absolute()), "w", format="mp4") as container:
+        writer = ClipWriter(container, path, kind, size, settings)
+        yield writer
+        writer.flush()
