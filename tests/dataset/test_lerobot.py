@@ -19,6 +19,7 @@ from toyblocks.dataset.check import check
 from toyblocks.dataset.sources import ShardFiles
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.shots import FIRST_BLOCK, read_shots
+from toyblocks.render.stage import render_shard
 from toyblocks.vecgen.storage import write_rollouts
 
 FRONT = "observation.images.front"
@@ -141,8 +142,6 @@ def test_lerobot_train_takes_steps(dataset, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("codec", ["h264", "av1"])
 def test_rendered_depth_and_masks_come_back_without_loss(shop, rollouts, tmp_path, codec):
-    from toyblocks.render.stage import render_shard
-
     passes = [{"name": "swap", "look": "plain", "swap_glyphs": True, "swap_colours": True}]
     settings = RenderSettings(
         size=(96, 64), cameras=["front"], depth=True, masks=True, video={"codec": codec}, passes=passes

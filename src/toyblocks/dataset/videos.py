@@ -59,7 +59,8 @@ def video_feature(container: av.container.InputContainer) -> Feature:
 
 def clip_feature(clip: Clip) -> Feature:
     with layout.blaming(clip.path), av.open(str(clip.path)) as container:
-        return video_feature(container)
+        feature = video_feature(container)
+    return feature
 
 
 def pixel_stats(histogram: np.ndarray, frames: int) -> Stats:
