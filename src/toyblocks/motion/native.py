@@ -8,10 +8,11 @@ import numpy as np
 from toyblocks.kernels import wp
 from toyblocks.motion.collision import World, hits
 from toyblocks.motion.kinematics import first_guess, solve_ik, to_frame, vec7
-from toyblocks.motion.queries import ITSELF, TABLE, Check, Reach, Reached
+from toyblocks.motion.queries import ITSELF, RELEASED, TABLE, Check, Reach, Reached
 from toyblocks.world.poses import pose_to_transform
 
 LARGEST_JUMP = wp.constant(0.6)  # rad between neighbouring poses of a chain; more means another IK branch
+FINGER_STRIDE = wp.constant(0.03)  # m of width between checks: each finger moves by its own thickness
 CHECKS_PER_STRETCH = wp.constant(3)  # poses are at most about 5 cm apart, and the smallest block is 2 cm
 
 
@@ -41,6 +42,11 @@ def _reach(
             mask |= hits(world, scene, between, width_in[index], touch_in[index], grip, 0.0)
         arm = solution
         arm_out[index] = solution
+    # At the end the fingers close or open, sweeping the space between the block and where they stand.
+    edge, width = 2.0 * world.halves[world.first[scene] + world.acted[scene]], width_in[first_in[chain + 1] - 1]
+    while mask < TABLE and edge < width:
+        mask |= hits(world, scene, arm, edge, RELEASED, grip, 0.0)
+        edge += FINGER_STRIDE
     mask_out[chain] = mask
 
 

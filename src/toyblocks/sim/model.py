@@ -28,6 +28,8 @@ GRIP_STIFFNESS = 1200.0  # N per m of width
 GRIP_LAG = 0.03  # s
 GRIP_FORCE = 20.0  # N at each pad; the real hand allows 70
 FINGER_ARMATURE = 0.2  # kg of drive inertia, without which the light fingers sink into a block
+# MuJoCo's impedance range and its width. At its default of 0.9 a tower of ten is soft enough to sway and buckle.
+CONTACT = "0.99 0.999 0.001"
 SPHERE_SHRINK = 0.8  # the planner's spheres bulge out of the links; shrunk, they lie near the true surface
 
 _ROBOT, _WORLD = 1, 2  # contact groups: the robot doesn't collide with itself here, as the planner rules that out
@@ -53,7 +55,7 @@ def _finger(urdf: ElementTree.Element, name: str, side: int) -> str:
     return f"""<body name="{name}" pos="0 0 {robot.FINGER_OFFSET}" gravcomp="1">{_inertial(urdf, name)}
         <joint name="{name}" type="slide" axis="0 {side} 0" range="-0.002 {robot.GRIPPER_OPEN / 2 + 0.002}"
             armature="{FINGER_ARMATURE}"/>
-        {_box(pad, f'name="{name}" priority="1" solimp="0.99 0.999 0.001"')}{_box(shank)}</body>"""
+        {_box(pad, f'name="{name}" priority="1"')}{_box(shank)}</body>"""
 
 
 def _arm() -> str:
@@ -92,13 +94,14 @@ def model_xml(block_count: int) -> str:
     <size memory="{1 + block_count // 4}M"/>
     <option timestep="{TIMESTEP}" integrator="implicitfast" cone="elliptic" impratio="10" tolerance="1e-6">
         <flag sleep="enable" autoreset="disable"/></option>
-    <default><geom contype="{_WORLD}" conaffinity="{_ROBOT | _WORLD}" solref="0.01 1" solimp="0.95 0.99 0.001"/>
+    <default><geom contype="{_WORLD}" conaffinity="{_ROBOT | _WORLD}" solref="0.01 1" solimp="{CONTACT}"/>
         <default class="robot"><geom contype="{_ROBOT}" conaffinity="0" friction="0.5"/></default></default>
     <worldbody>
         <geom name="table" type="box" pos="{_text((TABLE_LOWER + TABLE_UPPER) / 2)} {-TABLE_THICKNESS / 2}"
             size="{_text((TABLE_UPPER - TABLE_LOWER) / 2)} {TABLE_THICKNESS / 2}"/>
         {_arm()}{blocks}</worldbody>
-    <tendon><fixed name="width"><joint joint="leftfinger" coef="1"/><joint joint="rightfinger" coef="1"/></fixed></tendon>
+    <tendon><fixed name="width">
+        <joint joint="leftfinger" coef="1"/><joint joint="rightfinger" coef="1"/></fixed></tendon>
     <equality><joint joint1="leftfinger" joint2="rightfinger" solref="0.01 1" solimp="0.99 0.999 0.001"/></equality>
     <actuator>{servos}<position tendon="width" kp="{GRIP_STIFFNESS}" kv="{GRIP_STIFFNESS * GRIP_LAG}"
         ctrlrange="0 {robot.GRIPPER_OPEN}" forcerange="{-GRIP_FORCE} {GRIP_FORCE}"/></actuator>

@@ -47,6 +47,7 @@ class Request:
     choice: Choice
     upcoming: tuple[Step, ...] = ()  # the rest of the plan
     square: frozenset[int] = frozenset()  # blocks that the goal wants square to the table
+    avoid: tuple[tuple[float, ...], ...] = ()  # spots (x, y) where this block has turned out to be in the way
     retry: bool = False  # the best way has failed, so the next best deserve a chance
 
     @property

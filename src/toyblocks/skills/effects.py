@@ -13,6 +13,12 @@ def support_of(scene: Scene, slot: int) -> int | None:
     return int(below.argmax()) if below.any() else None
 
 
+def stack_under(scene: Scene, slot: int) -> list[int]:
+    """The block, and those under it from the top down."""
+    below = support_of(scene, slot)
+    return [slot] if below is None else [slot, *stack_under(scene, below)]
+
+
 def landing_fault(request: Request, after: Scene, support: int | None, turn: str = "") -> str:
     """Why the block is not on `support` (None: the table) after a quarter `turn` or none, or '' if it is."""
     name = after.names[request.slot]

@@ -17,7 +17,7 @@ from toyblocks.world import orientations
 from toyblocks.world.poses import axis_rotation, invert, matrix_to_quat, transform
 
 HOVER, HOVER_SPREAD = 0.085, 0.012  # m above both ends; the lower half of the way is straight
-DROP = 0.0006  # m between a block and its support as it is let go
+DROP = 0.001  # m between a block and its support as it is let go
 SWIVEL_SPREAD = 0.12  # rad of elbow swing between episodes
 BATCHES = (3, 24, 120)  # of grasp and spot pairs
 RETRY_SPREAD = 1.0  # of random cost on each grasp

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from toyblocks.errors import InputError
 from toyblocks.tasks.glyphs import POOLS
-from toyblocks.world.blocks import GLYPHS, Block, blocks_from_names
+from toyblocks.world.blocks import GLYPHS, Block, blocks_from_names, named_look
 from toyblocks.world.formulas import And, Formula, Or
 from toyblocks.world.table import MAX_BLOCKS
 
@@ -25,11 +25,6 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", plain)[:MAX_NAME].strip("_") or "problem"
 
 
-def _names_its_look(name: str) -> bool:
-    # A name without a look gets the first free glyph, which depends on the others.
-    return blocks_from_names([name])[0] == blocks_from_names([name, "a"])[0]
-
-
 def make_blocks(names: Sequence[str], split: str = "train") -> tuple[Block, ...]:
     """The blocks of these names. One that gives no look gets a free glyph, from the split's pool while that lasts."""
     if len(names) > MAX_BLOCKS:
@@ -43,9 +38,9 @@ def make_blocks(names: Sequence[str], split: str = "train") -> tuple[Block, ...]
         if names.count(name) > 1:
             raise InputError(f"the block '{name}' is listed twice. Name a second one of that look '{name}_2'.")
     blocks = blocks_from_names(names)
-    taken = {block.glyph for block in blocks if _names_its_look(block.name)}
+    taken = {block.glyph for block in blocks if named_look(block.name)}
     free = (glyph for glyph in dict.fromkeys(POOLS[split] + GLYPHS) if glyph not in taken)
-    return tuple(block if _names_its_look(block.name) else replace(block, glyph=next(free)) for block in blocks)
+    return tuple(block if named_look(block.name) else replace(block, glyph=next(free)) for block in blocks)
 
 
 def parts_of(formula: Formula, kind: type[And] | type[Or]) -> tuple[Formula, ...]:

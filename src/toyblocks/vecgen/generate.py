@@ -78,7 +78,7 @@ def generate(
     if len(verified) < episodes:
         last = next(rollout for rollout in reversed(attempts) if rollout.failure)
         raise ToyBlocksError(
-            f"Only {len(verified)} of {episodes} episodes of '{problem.name}' were verified in {len(attempts)} attempts."
-            f" The last failure: {last.failure} ({last.detail})."
+            f"Only {len(verified)} of {episodes} episodes of '{problem.name}' were verified,"
+            f" in {len(attempts)} attempts. The last failure: {last.failure} ({last.detail})."
         )
     return verified

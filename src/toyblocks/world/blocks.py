@@ -24,7 +24,8 @@ class Block:
     colour: str = ""
 
 
-def _named_look(name: str) -> Block | None:
+def named_look(name: str) -> Block | None:
+    """The block that a name describes, such as `red` or `block_7`; None for a name like `b12`."""
     core = _AFFIX.sub("", name.lower().replace("-", "_"))
     colour = re.sub(r"_?\d+$", "", core).replace("gray", "grey")
     if colour in COLOURS:
@@ -37,7 +38,7 @@ def _named_look(name: str) -> Block | None:
 
 def blocks_from_names(names: Sequence[str]) -> tuple[Block, ...]:
     """Blocks for up to 36 names. A name that gives no look (`b12`) gets the first glyph that is still free."""
-    named = [_named_look(name) for name in names]
+    named = [named_look(name) for name in names]
     taken = {block.glyph for block in named if block}
     free = (glyph for glyph in GLYPHS if glyph not in taken)
     return tuple(block or Block(name, glyph=next(free)) for name, block in zip(names, named, strict=True))
