@@ -157,7 +157,9 @@ def test_rendered_depth_and_masks_come_back_without_loss(shop, rollouts, tmp_pat
             frame = list(container.decode(video=0))[row]
             rendered[kind] = frame.to_ndarray(format="gray12le" if kind == "depth" else "rgb24")
     second = dataset_tools.delete_episodes(load(built), [0], tmp_path / "second")
-    for item in (load(built)[len(rollouts[0].frames) + row], load(second.root)[row]):
+    twice = dataset_tools.merge_datasets([second, second], "local/twice", tmp_path / "twice")
+    first_length, second_length = (len(rollout.frames) for rollout in rollouts[:2])
+    for item in (load(built)[first_length + row], load(second.root)[row], load(twice.root)[second_length + row]):
         assert np.array_equal(item[f"{FRONT}_depth"][0], rendered["depth"])
         for key, kind in ((FRONT, "rgb"), (f"{FRONT}_mask", "mask")):
             assert np.array_equal((item[key].permute(1, 2, 0) * 255).round(), rendered[kind])

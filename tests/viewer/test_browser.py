@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from toyblocks.render.stage import render_shard
 
 from toyblocks.cli import main
 from toyblocks.dataset.annotate import annotate
@@ -21,9 +20,11 @@ from toyblocks.dataset.provenance import Provenance
 from toyblocks.dataset.settings import DatasetSettings
 from toyblocks.dataset.sources import ShardFiles
 from toyblocks.render.settings import RenderSettings
+from toyblocks.render.stage import render_shard
 from toyblocks.vecgen.rollout import Frames
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.viewer.panels import Screen
+from toyblocks.viewer.player import Player, open_server
 from toyblocks.viewer.playlists import find_playlists
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -137,6 +138,22 @@ def test_a_jump_shows_the_same_picture_as_playing_up_to_it(experiment):
         assert not np.array_equal(played[0], played[-1])
         for step in (11, 0, 19, 19):
             assert np.array_equal(screen.picture(3 * step), played[step])
+
+
+def test_a_damaged_video_is_reported_on_the_page_and_the_failures_still_play(experiment, tmp_path):
+    damaged = shutil.copytree(experiment, tmp_path / "experiment")
+    next(damaged.glob("dataset/videos/*front/*/*.mp4")).write_bytes(b"")
+    server = open_server("127.0.0.1", 0)
+    try:
+        player = Player(server, find_playlists(damaged))
+        player.advance(0)
+        assert "file-000.mp4 is cut short or damaged" in player._message.content
+        player._source.value = "failures"
+        player._load(0)
+        player.advance(0)
+        assert (player._message.content, "no plan" in player._caption.content) == ("", True)
+    finally:
+        server.stop()
 
 
 def test_each_kind_of_path_gives_its_playlists(experiment):

@@ -49,6 +49,14 @@ class Episode:
         return self.rollout.frames.action
 
     @property
+    def chain(self) -> str:
+        """Shared by the play episodes that follow on from each other in one filming; "" outside play."""
+        if self.rollout.chain is None:
+            return ""
+        take = f"/{self.render_pass}/{self.copy}" if self.render_pass else ""
+        return f"{self.rollout.problem}/{self.rollout.chain}{take}"
+
+    @property
     def look(self) -> dict[str, Any]:
         """The look that was drawn, as the values of a look file."""
         return self.shot.look
@@ -73,6 +81,8 @@ FACTS: dict[str, tuple[pa.DataType, Callable[[Episode], Any]]] = {
     "friction": (_REAL, lambda episode: float(episode.scene.friction)),
     "retries": (_WHOLE, lambda episode: episode.rollout.retries),
     "replans": (_WHOLE, lambda episode: episode.rollout.replans),
+    "chain": (_TEXT, lambda episode: episode.chain),
+    "outcome": (_TEXT, lambda episode: episode.rollout.outcome),
     "scene": (_TEXT, lambda episode: json.dumps(episode.scene.to_json())),
     "look": (_TEXT, lambda episode: json.dumps(episode.look)),
     # The rest of the rollout's header, so whatever a rollout gains is stored and read back with no change here.

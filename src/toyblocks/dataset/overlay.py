@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-POSITION_COLOUR, TARGET_COLOUR = "#00e5ff", "#ff2bd6"  # no block has either
+POSITION_COLOUR, TARGET_COLOUR = "#00e5ff", "#ff2bd6"
 MIN_WIDTH = 448  # px: smaller frames are enlarged first, so that marks and text stay sharp
 
 
@@ -26,9 +26,10 @@ def overlaid(
             draw.line([(u - radius, v - slope), (u + radius, v + slope)], TARGET_COLOUR, line)
     if position is not None:
         u, v = position * zoom
-        for start in range(0, 360, 90):
-            box = [u - radius, v - radius, u + radius, v + radius]
-            draw.arc(box, start, start + (90 if visible else 45), POSITION_COLOUR, line)
+        for colour, rim in (("black", 1), (POSITION_COLOUR, 0)):  # a dark rim, to show on a cyan block too
+            box = [u - radius - rim, v - radius - rim, u + radius + rim, v + radius + rim]
+            for start in range(0, 360, 90):
+                draw.arc(box, start, start + (90 if visible else 45), colour, line + 2 * rim)
     font = ImageFont.load_default(picture.width // 15)
     draw.text((radius, radius / 2), text, "white", font, stroke_width=2, stroke_fill="black")
     return picture

@@ -27,7 +27,7 @@ class ShardFiles:
 
 def split_unit(rollout: Rollout) -> str:
     """Names the rollouts that must stay in one split."""
-    return rollout.name
+    return f"{rollout.problem}/{rollout.order}"
 
 
 def pictured(rollout: Rollout, shot: Shot, render_pass: str = "", copy: int = 0) -> Episode:

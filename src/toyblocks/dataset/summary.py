@@ -67,6 +67,8 @@ class _Content:
         self._skills: Counter[str] = Counter()
         self._completed: Counter[str] = Counter()
         self._missed: Counter[str] = Counter()
+        self._outcomes: Counter[str] = Counter()
+        self._interruptions: Counter[str] = Counter(made=0, recovered=0)
         self._lengths: Counter[int] = Counter()
         self._coverage = {"starts": np.zeros(_GRID, dtype=int), "targets": np.zeros(_GRID, dtype=int)}
 
@@ -75,6 +77,9 @@ class _Content:
         # Failed episodes count towards the first-attempt rates: without them the rates would flatter.
         self._completed.update(tried.action for tried in steps)
         self._missed.update(rollout.misses)
+        self._outcomes.update([rollout.outcome] * bool(rollout.outcome))
+        made = sum(bool(tried.interruption) for tried in rollout.attempts)
+        self._interruptions.update(made=made, recovered=made * (not rollout.failure))
         if rollout.failure:
             return
         self._totals.update(frames=len(rollout.frames), retries=rollout.retries, replans=rollout.replans)
@@ -104,6 +109,8 @@ class _Content:
             "skills": _by_count(self._skills),
             "actions": {text: self._action(text) for text in sorted(self._completed | self._missed)},
             "clearing": dict(self._clearing),
+            "interrupted_grasps": dict(self._interruptions),
+            "search_outcomes": _by_count(self._outcomes),
             "episode_seconds": {str(second): count for second, count in sorted(self._lengths.items())},
             "coverage": {"lower": WORKSPACE_LOWER.tolist(), "cell": CELL, **grids},
         }
@@ -117,9 +124,9 @@ def _problem(files: ProblemFiles, overall: _Yield, content: _Content) -> dict[st
                 for tally in (own, overall, content):
                     tally.add(rollout)
                 if rollout.failure:
-                    last_failure[rollout.episode] = {"reason": rollout.failure, "detail": rollout.detail}
+                    last_failure[rollout.order] = {"reason": rollout.failure, "detail": rollout.detail}
                 else:
-                    delivered.add(rollout.episode)
+                    delivered.add(rollout.order)
     untried = {"reason": "not attempted", "detail": ""}
     absent = sorted({*range(files.episodes or 0), *last_failure} - delivered)
     missing = [{"episode": episode, **last_failure.get(episode, untried)} for episode in absent]

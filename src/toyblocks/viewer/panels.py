@@ -1,10 +1,10 @@
 """The text, the timeline and the pictures beside the 3D scene."""
 
-import zlib
 from collections.abc import Iterator
 from html import escape
 
 import numpy as np
+from PIL import ImageColor
 
 from toyblocks.dataset.labels import point_labels
 from toyblocks.dataset.overlay import overlaid
@@ -15,7 +15,9 @@ from toyblocks.world.robot import FPS
 _SKILL_COLOURS = {"pick": "#3d7cc9", "place": "#3a9d5d", "flip": "#c98a1f", "rotate": "#8e5cc4", "done": "#777"}
 _FAILED_COLOUR = "#d9482b"
 _FAR = 2000  # mm at which depth is drawn darkest
-_MASK_COLOURS = np.array([list(zlib.crc32(bytes([label])).to_bytes(4)[:3]) for label in range(256)], dtype=np.uint8)
+# Greys for backdrop, table and robot; then hues a golden angle apart, so that neighbouring slots differ.
+_MASK_PAINTS = ["black", "#555", "#bbb", *(f"hsl({137 * slot % 360}, 90%, 55%)" for slot in range(253))]
+_MASK_COLOURS = np.array(list(map(ImageColor.getrgb, _MASK_PAINTS)), dtype=np.uint8)
 
 
 def _panel(name: str, content: str) -> str:

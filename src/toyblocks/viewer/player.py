@@ -18,6 +18,10 @@ from toyblocks.world.robot import FPS
 SPEEDS = {"0.25x": 0.25, "0.5x": 0.5, "1x": 1.0, "2x": 2.0, "4x": 4.0}
 
 
+def _is_extra(video: str) -> bool:
+    return video.endswith(("_depth", "_mask"))
+
+
 def open_server(host: str, port: int) -> viser.ViserServer:
     """A server on `port`, or on the next one that is free."""
     try:  # viser would wait for ever on an address that it cannot have
@@ -75,11 +79,11 @@ class Player:
         self._episode.max, self._episode.label = playlist.length - 1, f"Episode (of {playlist.length})"
         self._take = take = playlist.load(self._index)
         self._position, self._shown = 0.0, -1
-        self._screens = {name: panels.Screen(take, name) for name in take.videos}
+        self._screens = {name: panels.Screen(take, name) for name in sorted(take.videos, key=_is_extra)}
         starts = np.cumsum([0, *(tried.length for tried in take.rollout.attempts)]).tolist()
         self._starts = {
-            f"{number + 1}. {panels.step_title(tried, take.rollout)}": starts[number]
-            for number, tried in enumerate(take.rollout.attempts)
+            f"{tried.segment}.{tried.attempt} {panels.step_title(tried, take.rollout)}": start
+            for tried, start in zip(take.rollout.attempts, starts, strict=False)
         }
         self._message.content, self._caption.content = "", panels.caption(take)
         self._segment.options = list(self._starts) or [""]
