@@ -72,12 +72,17 @@ def _read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}.") from None
 
 
-def read_text(path: Path | str) -> str:
-    """The `plain_text` of a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
+def read_source(path: Path | str) -> str:
+    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, just as it is."""
     data = _read_bytes(Path(path))
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{path}: the file is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
-    text = _CODE_FENCE.sub("", plain_text(_decode(data))).rstrip("\0")
+    return _decode(data)
+
+
+def read_text(path: Path | str) -> str:
+    """The `plain_text` of a file in any encoding that `read_source` reads."""
+    text = _CODE_FENCE.sub("", plain_text(read_source(path))).rstrip("\0")
     if text.startswith("{\\rtf"):
         raise InputError(f"{path}: this is a rich text (RTF) document. Save it as plain text.")
     if control := _CONTROL.search(text):

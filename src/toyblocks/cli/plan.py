@@ -22,6 +22,10 @@ def command(
     if problem is not None and problem not in problems:
         raise InputError(f"--problem: {source} has no problem '{problem}'. {suggest(problem, problems)}")
     chosen, experiment = problems[problem or loaded.problems[0].name], loaded.experiment
+    if chosen.director:
+        raise InputError(
+            f"{source}: '{chosen.name}' is play or search, which plan as they go: there is no plan to print."
+        )
     seed = experiment.seed if seed is None else seed
 
     from toyblocks.vecgen.engine import Engine

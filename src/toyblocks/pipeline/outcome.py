@@ -30,12 +30,12 @@ def find_hopeless(folder: Path, pieces: Sequence[Piece]) -> dict[str, Shortfall]
     """By name, the problems with episodes missing from their rollouts."""
     hopeless: dict[str, Shortfall] = defaultdict(Shortfall)
     for piece in pieces:
-        delivered = {rollout.episode for rollout in read_rollouts(folder / piece.path(layout.ROLLOUTS))}
+        delivered = {rollout.order for rollout in read_rollouts(folder / piece.path(layout.ROLLOUTS))}
         if missing := set(piece.episodes) - delivered:
             shortfall = hopeless[piece.problem]
             shortfall.missing += len(missing)
             for failed in read_rollouts(folder / piece.path(layout.FAILURES)):
-                if failed.episode in missing:
+                if failed.order in missing:
                     shortfall.reasons[failed.failure] += 1
                     shortfall.detail = shortfall.detail or failed.detail
     return dict(hopeless)

@@ -3,7 +3,7 @@
 from toyblocks.errors import InputError
 from toyblocks.tasks.goals import Impossible, TooIntricate, alternatives
 from toyblocks.tasks.physics import PhysicsSettings
-from toyblocks.tasks.problem import Problem
+from toyblocks.tasks.problem import NO_GOAL, Problem
 from toyblocks.tasks.sampling import sample_scene
 from toyblocks.tasks.starts import any_starts, unsolved_starts
 from toyblocks.world.formulas import And, facts_in
@@ -39,6 +39,8 @@ def check_logic(problem: Problem) -> None:
 
 def check_problem(problem: Problem, physics: PhysicsSettings) -> None:
     """Refuse also what is out of reach, or does not fit on the table, in some scene that `physics` allows."""
+    if problem.goal == NO_GOAL:
+        return
     own = problem.physics(physics)
     too_tall = (
         f" A tower of more than {own.tallest_tower} is out of reach: its top must stay below {MAX_TOWER_TOP} m, "

@@ -5,6 +5,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -114,11 +115,17 @@ class Generator(Entry):
         digest = hashlib.blake2b(json.dumps(options, sort_keys=True).encode(), digest_size=3).hexdigest()
         return "_".join([self.generator, *[self.split] * (self.split != "train"), *[digest] * bool(options)])
 
-    def generate(self, seed: int, identity: str) -> Iterator[Problem]:
+    def director(self, folder: Path) -> dict[str, Any] | None:
+        """What `toyblocks.play` needs to run the problems, if it is not simply the planner that does."""
+        return None
+
+    def generate(self, seed: int, identity: str, folder: Path = Path()) -> Iterator[Problem]:
         """The entry's problems; each depends on the seed, `identity` and its own number alone."""
+        director = json.dumps(settings) if (settings := self.director(folder)) else ""
         for index in range(self.problems):
             rng = keyed_rng(seed, identity, index, "problem")
             draft = self.draft(index, rng)
             # In a shuffled order, a block's slot does not give away its part in the goal.
             blocks = blocks_from_names([draft.names[slot] for slot in rng.permutation(len(draft.names))])
-            yield Problem(f"{identity}_{index:04d}", blocks, draft.goal, draft.init, self.split, self.clutter)
+            name = f"{identity}_{index:04d}"
+            yield Problem(name, blocks, draft.goal, draft.init, self.split, self.clutter, director=director)

@@ -1,14 +1,18 @@
 """A problem: the blocks, what is known of the start, and the goal. Start scenes are drawn from it alone."""
 
+import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from toyblocks.errors import InputError
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.world.blocks import Block
-from toyblocks.world.formulas import Formula, formula_from_json, formula_to_json
+from toyblocks.world.formulas import Formula, Or, formula_from_json, formula_to_json
 
 FORMAT_VERSION = 1
+
+#: The goal of a problem whose goals are picked as it goes. It is never true.
+NO_GOAL = Or(())
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Problem:
     split: str = "train"
     clutter: Clutter = Clutter()
     ranges: tuple[tuple[str, tuple[float, float]], ...] = ()  # physics settings of its own, by key
+    director: str = ""  # JSON: how play or search goes about a scene; "" if the planner is simply given the goal
     origin: Origin = field(default=Origin(), compare=False)
 
     def physics(self, experiment: PhysicsSettings) -> PhysicsSettings:
@@ -53,6 +58,7 @@ class Problem:
             "split": self.split,
             "clutter": asdict(self.clutter),
             "ranges": {key: list(span) for key, span in self.ranges},
+            "director": json.loads(self.director or "null"),
         }
 
     @classmethod
@@ -69,4 +75,5 @@ class Problem:
             split=values["split"],
             clutter=Clutter(**values["clutter"]),
             ranges=tuple((key, (low, high)) for key, (low, high) in sorted(values["ranges"].items())),
+            director=json.dumps(values["director"]) if values["director"] else "",
         )

@@ -134,7 +134,7 @@ def _problems(task: TaskSettings, seed: int, folder: Path, identities: set[str])
     """The entry's problems, each with what tells it from another of the same name."""
     if isinstance(task, Generator):
         identities.add(identity := _unused(task.identity, identities))
-        yield from ((problem, "") for problem in task.generate(seed, identity))
+        yield from ((problem, "") for problem in task.generate(seed, identity, folder))
         return
     if isinstance(task, PddlTask):
         found = [(problem, slug(path.stem)) for problem, path in _read_files(task, folder)]

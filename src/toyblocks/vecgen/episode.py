@@ -11,9 +11,10 @@ from toyblocks.motion.routing import route
 from toyblocks.motion.timing import GRIPPER_SPEED, Trajectory
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
-from toyblocks.skills.base import Blocked, Choice, Request
+from toyblocks.skills.base import Blocked, Choice, Fit, Request
 from toyblocks.skills.registry import skills
 from toyblocks.vecgen import verify
+from toyblocks.vecgen.interruptions import KINDS, interrupted
 from toyblocks.vecgen.recorder import Recorder, Unstable
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.settings import ExecutionSettings
@@ -26,6 +27,7 @@ from toyblocks.world.steps import Step
 PACE = (0.82, 1.0)  # of the fastest, drawn per episode
 SERVO_FRAMES = 2  # that the arm needs to catch up with its last target
 SETTLE_FRAMES, SETTLE_ROUNDS = 4, 8  # waiting for falling blocks, after a failed try that is kept
+INTERRUPTED = "the grasp was interrupted"
 
 #: Given a step and the trajectory meant for it, returns the one to run: for putting faults in on purpose.
 type Fault = Callable[[Step, Trajectory], Trajectory]
@@ -46,6 +48,7 @@ class Label:
     episode: int
     draw: int
     split: str
+    chain: int | None = None
 
 
 def first_plan(scene: Scene, goal: Formula, key: Key) -> Asking[Plan]:
@@ -67,14 +70,20 @@ class Episode:
         self.recorder = Recorder(self.scene)
         self._rng = keyed_rng(*self.key, "execution")
         self._pace = self._rng.uniform(*PACE)
-        self._retries = self._replans = 0
+        self._retries = self._replans = self._interruptions = 0
         self._misses: list[str] = []
 
     def run(self, label: Label, plan: Plan | None = None) -> Asking[Rollout]:
         """Carry out `plan`, or the first plan if none is given, to the goal or to failure."""
+        return self.record(label, self.achieve(self.goal, plan))
+
+    def record(self, label: Label, script: Asking[None]) -> Asking[Rollout]:
+        """Run a `script` of calls to `achieve`, after which the episode's own goal has to hold."""
         failure = Failed("")
         try:
-            yield from self._pursue(plan or (yield from first_plan(self.scene, self.goal, self.key)))
+            yield from self.recorder.restart()
+            yield from script
+            yield from self._finish()
         except Failed as failed:
             failure = failed
         except Unstable:
@@ -92,21 +101,23 @@ class Episode:
             detail=failure.detail,
         )
 
-    def _pursue(self, plan: Plan) -> Asking[None]:
+    def achieve(self, goal: Formula, plan: Plan | None = None) -> Asking[None]:
+        """Bring the scene to where `goal` holds, or raise `Failed`."""
+        key = (*self.key, len(self.recorder.attempts)) if self.recorder.attempts else self.key
+        plan = plan or (yield from first_plan(self.recorder.scene, goal, key))
         if plan.failure:
             raise Failed("no plan was found", plan.failure)
-        yield from self.recorder.restart()
-        while trouble := (yield from self._follow(plan)):
-            if self._replans == self.settings.replans:
+        while trouble := (yield from self._follow(plan, goal)):
+            # A grasp that was made to fail doesn't use up the budget.
+            if self._replans >= self.settings.replans + self._interruptions:
                 raise trouble
             self._replans += 1
             yield from self._recover()
-            plan = yield from make_plan(self.recorder.scene, self.goal, (*self.key, "plan", self._replans))
+            plan = yield from make_plan(self.recorder.scene, goal, (*self.key, "plan", self._replans))
             if plan.failure:
                 raise Failed(trouble.reason, f"{trouble.detail}, and then no plan was found: {plan.failure}")
-        yield from self._finish()
 
-    def _follow(self, plan: Plan) -> Asking[Failed | None]:
+    def _follow(self, plan: Plan, goal: Formula) -> Asking[Failed | None]:
         """Why the plan can't be followed to the goal, if it can't."""
         steps = tuple(planned.step for planned in plan.steps)
         for index, planned in enumerate(plan.steps):
@@ -114,7 +125,10 @@ class Episode:
             request = Request(self.recorder.scene, planned.step, planned.choice, steps[index + 1 :], plan.square)
             retries_left = self.settings.retries
             while fault := (yield from self._try(request, planned.clearing, state)):
-                self._misses.append(planned.step.action)
+                if fault == INTERRUPTED:
+                    retries_left += 1
+                else:
+                    self._misses.append(planned.step.action)
                 if retries_left:
                     yield from self._recover()
                 if not retries_left or observe(self.recorder.scene) != state:
@@ -123,11 +137,25 @@ class Episode:
                 request = replace(
                     request, scene=self.recorder.scene, choice=Choice(int(self._rng.integers(2**31))), retry=True
                 )
-        return (
-            None
-            if holds(self.goal, self.recorder.scene)
-            else Failed("the goal does not hold at the end", "the last step")
-        )
+        if not holds(goal, self.recorder.scene):
+            return Failed("the goal does not hold at the end", "the last step")
+        return None
+
+    def _interrupted(self, request: Request, fit: Fit) -> Asking[tuple[str, Trajectory] | None]:
+        """For the chosen share of grasps, a way to get this one wrong. A recovery is never interrupted."""
+        share, recorder = self.settings.interrupted_grasps, self.recorder
+        eligible = share and any(leg.phase == "grasp" for leg in fit.legs) and not (request.retry or recorder.owed())
+        if not eligible or self._rng.random() >= share:
+            return None
+        for kind in self._rng.permutation(KINDS).tolist():
+            if (legs := (yield from interrupted(kind, request, fit))) and (
+                path := (yield from self._route(request, replace(fit, legs=legs)))
+            ):
+                return kind, path
+        return None
+
+    def _route(self, request: Request, fit: Fit) -> Asking[Trajectory | None]:
+        return route(request.scene, request.slot, self.recorder.momentum, fit.legs, fit.grip, self._pace, self._rng)
 
     def _try(self, request: Request, clearing: bool, state: tuple[Fact, ...]) -> Asking[str]:
         """Run the step once, and record it. Returns what went wrong, or ''."""
@@ -135,25 +163,30 @@ class Episode:
         fit = yield from skill.fit(request)
         if isinstance(fit, Blocked):
             return "the step does not fit the real scene"
-        path = yield from route(before, request.slot, recorder.momentum, fit.legs, fit.grip, self._pace, self._rng)
+        interruption, path = (yield from self._interrupted(request, fit)) or (
+            "",
+            (yield from self._route(request, fit)),
+        )
         if path is None:
             return "no free path was found"
         path = self.fault(request.step, path) if self.fault else path
         trace = yield from recorder.attempt(path, request.step, fit.pose[:3], state, clearing)
         ruin = verify.ruined(before, trace)
         fault = ruin or skill.fault(request, recorder.scene) or verify.side_effect(before, recorder.scene, request.slot)
-        if fault:
-            recorder.mark_failed()
-        if ruin and self.settings.retry == "live":
+        if not fault:
+            return ""
+        recorder.mark_failed(interruption)
+        self._interruptions += bool(interruption)
+        if ruin and (interruption or self.settings.retry == "live"):
             raise Failed(ruin, request.step.text(before.names))
-        return fault
+        return INTERRUPTED if interruption else fault
 
     def _recover(self) -> Asking[None]:
         """After a failed try: undo it, or let the arm and the blocks come to rest."""
         recorder = self.recorder
         if not (recorder.attempts and recorder.attempts[-1].failed):
             return
-        if self.settings.retry == "rewind":
+        if self.settings.retry == "rewind" and not recorder.attempts[-1].interruption:
             yield from recorder.undo()
             return
         for _ in range(SETTLE_ROUNDS):

@@ -6,6 +6,7 @@ from toyblocks.errors import ToyBlocksError
 from toyblocks.keys import Key
 from toyblocks.motion.queries import Asking
 from toyblocks.planning.plan import Plan
+from toyblocks.play.directors import directed
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sampling import sample_scene
@@ -23,10 +24,10 @@ def _key(problem: Problem, seed: int, episode: int, draw: int) -> Key:
 def planned_scene(
     problem: Problem, physics: PhysicsSettings, seed: int, episode: int, draw: int = 0
 ) -> Asking[tuple[Scene, Plan]]:
-    """One of an episode's start scenes, and its plan."""
+    """One of an episode's start scenes, and its plan; play and search plan as they go."""
     key = _key(problem, seed, episode, draw)
     scene = sample_scene(problem, physics, (*key, "scene"))
-    return scene, (yield from first_plan(scene, problem.goal, key))
+    return scene, Plan() if problem.director else (yield from first_plan(scene, problem.goal, key))
 
 
 def episode_job(
@@ -38,12 +39,15 @@ def episode_job(
     first: tuple[Scene, Plan] | None = None,
     fault: Fault | None = None,
 ) -> Asking[list[Rollout]]:
-    """Every draw of one episode; all but the last have failed. `first` saves planning draw 0 again."""
+    """The rollouts, failed ones too, of one episode or play scene. `first` saves planning draw 0 again."""
     draws = []
     for draw in range(execution.scenes_per_episode):
         scene, plan = first if first and not draw else (yield from planned_scene(problem, physics, seed, episode, draw))
-        run = Episode(scene, problem.goal, _key(problem, seed, episode, draw), execution, fault)
-        draws.append((yield from run.run(Label(problem.name, episode, draw, problem.split), plan)))
+        key, label = _key(problem, seed, episode, draw), Label(problem.name, episode, draw, problem.split)
+        if problem.director:
+            draws += yield from directed(problem, scene, label, key, execution)
+        else:
+            draws.append((yield from Episode(scene, problem.goal, key, execution, fault).run(label, plan)))
         if not draws[-1].failure:
             break
     return draws
@@ -75,10 +79,10 @@ def generate(
     """That many verified episodes, in memory: the same that the workflow makes with this seed."""
     attempts = attempt_all([problem], episodes, seed=seed, physics=physics, execution=execution)
     verified = [rollout for rollout in attempts if not rollout.failure]
-    if len(verified) < episodes:
+    if (delivered := len({rollout.order for rollout in verified})) < episodes:
         last = next(rollout for rollout in reversed(attempts) if rollout.failure)
         raise ToyBlocksError(
-            f"Only {len(verified)} of {episodes} episodes of '{problem.name}' were verified,"
+            f"Only {delivered} of {episodes} episodes of '{problem.name}' were verified,"
             f" in {len(attempts)} attempts. The last failure: {last.failure} ({last.detail})."
         )
     return verified

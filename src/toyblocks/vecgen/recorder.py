@@ -56,16 +56,26 @@ class Recorder:
         self._pieces = [piece for piece in self._pieces if piece.attempt < len(self.attempts)]
         yield from self.restart()
 
-    def _begin(self, step: Step, target: np.ndarray, state: tuple[Fact, ...], clearing: bool) -> None:
-        segment, attempt, owed = 0, 0, set()
+    def owed(self) -> set[tuple[str, int]]:
+        """Each skill and slot that has failed and not worked since. While there is one, the robot is recovering."""
+        owed: set[tuple[str, int]] = set()
         for earlier in self.attempts:
-            again = earlier.failed and Step(earlier.skill, earlier.blocks, earlier.option) == step
-            segment, attempt = (earlier.segment, earlier.attempt + 1) if again else (earlier.segment + 1, 0)
-            # Recovery lasts until each skill that failed on a block has worked on it.
+            # A block that a fall has turned may never need that skill again: putting it down anyhow settles it.
+            settled = not earlier.failed and earlier.skill != "pick"
+            owed = {debt for debt in owed if debt[1] != earlier.blocks[0] or not settled}
             (owed.add if earlier.failed else owed.discard)((earlier.skill, earlier.blocks[0]))
+        return owed
+
+    def _begin(self, step: Step, target: np.ndarray, state: tuple[Fact, ...], clearing: bool) -> None:
+        segment, attempt = 0, 0
+        for last in self.attempts[-1:]:
+            again = last.failed and Step(last.skill, last.blocks, last.option) == step
+            segment, attempt = (last.segment, last.attempt + 1) if again else (last.segment + 1, 0)
         x, y, z = target.tolist()
         place = (step.skill, step.blocks, step.option, (x, y, z), state, segment, attempt)
-        self.attempts.append(Attempt(*place, length=0, recovery=bool(owed) and step.skill != "done", clearing=clearing))
+        self.attempts.append(
+            Attempt(*place, length=0, recovery=bool(self.owed()) and step.skill != "done", clearing=clearing)
+        )
 
     def _act(self, actions: np.ndarray, phase: ArrayLike, retract: ArrayLike, left: Momentum) -> Asking[Trace]:
         trace = yield Act(actions)
@@ -88,8 +98,12 @@ class Recorder:
         actions, phase, retract = (values[: path.length] for values in parts)
         return self._act(actions, phase, retract, path.momentum(path.length))
 
-    def mark_failed(self) -> None:
-        self.attempts[-1] = replace(self.attempts[-1], failed=True)
+    def mark_failed(self, interruption: str = "") -> None:
+        self.attempts[-1] = replace(self.attempts[-1], failed=True, interruption=interruption)
+
+    def last_row(self) -> Scene:
+        """The state before the last action, in full, after `hold`."""
+        return self._pieces[-1].trace.scene(self.start, -2)
 
     def prolong(self, actions: np.ndarray) -> Asking[Trace]:
         """Add actions (T, 8) that end at rest to the last attempt, under its last labels."""

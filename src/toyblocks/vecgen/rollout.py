@@ -40,6 +40,7 @@ class Attempt:
     length: int
     failed: bool = False  # its effect did not come true
     recovery: bool = False  # it makes good a failed try
+    interruption: str = ""  # "early", "miss" or "drop" if it was made to fail
     clearing: bool = False  # it is in the plan only to clear the way for another step
 
     def step(self, names: tuple[str, ...]) -> str:
@@ -57,7 +58,7 @@ class Rollout:
     """An episode. Resetting the simulator to `scene` and sending `frames.action` repeats it bit for bit."""
 
     problem: str
-    episode: int  # among the problem's episodes
+    episode: int  # among the problem's episodes; in play they count on through the chains
     draw: int  # which start scene of that episode; each failure moves on to the next
     split: str  # "train" or "validation"
     goal: Formula
@@ -69,6 +70,13 @@ class Rollout:
     misses: tuple[str, ...] = ()  # the action text of each try that failed, rewound ones included
     failure: str = ""  # a short reason, the same for all failures of a kind; "" if verified
     detail: str = ""  # the particulars of the failure
+    chain: int | None = None  # in play, which of the problem's scenes it is from
+    outcome: str = ""  # how a search ended: "found", "gave up", "ran out of budget" or "failed to turn a block"
+
+    @property
+    def order(self) -> int:
+        """Which of the problem's `episodes` it helps to deliver: in play, those count scenes."""
+        return self.episode if self.chain is None else self.chain
 
     @property
     def name(self) -> str:

@@ -19,5 +19,8 @@ class ExecutionSettings(Settings):
     replans: Annotated[int, Field(ge=0, le=20)] = 3
     """How often an episode is planned again, from the scene as it is, before it counts as failed."""
 
+    interrupted_grasps: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of grasps that close early, miss or drop the block on purpose, to be labelled and recovered from."""
+
     scenes_per_episode: Annotated[int, Field(ge=1, le=1000)] = 8
     """How many start scenes are tried for one episode before its problem counts as hopeless."""

@@ -1,0 +1,1 @@
+"""Goals that come from the scene, not from a problem: play and search."""
