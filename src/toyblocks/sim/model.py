@@ -130,4 +130,5 @@ def scene_parameters(scene: Scene) -> dict[str, np.ndarray]:
     values["bvh_aabb"][model.body_bvhadr[0], 2] += scene.table_height
     values["geom_friction"][blocks, 0] = values["geom_friction"][table, 0] = scene.friction
     values["geom_friction"][[model.geom(pad).id for pad in robot.LINKS[-2:]], 0] = scene.finger_friction
+    values["opt.gravity"] = np.array([0, 0, -scene.gravity])
     return values

@@ -26,6 +26,7 @@ class Scene:
     fingers: np.ndarray = field(default_factory=lambda: np.full(2, GRIPPER_OPEN / 2))  # (2,) m from the middle
     velocity: np.ndarray | None = None  # (9 + 6 N,) as MuJoCo's qvel; None at rest
     command: np.ndarray | None = None  # (8,) the action last sent; None if that is the pose itself
+    gravity: float = 9.81  # m/s^2
 
     @cached_property
     def names(self) -> tuple[str, ...]:
