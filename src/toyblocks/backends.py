@@ -1,26 +1,37 @@
 """Which engines simulate, plan motions and run kernels."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Literal
 
 from toyblocks.errors import InputError
 from toyblocks.settings import Settings
+
+CUROBO_COMMIT = "a35a708"
+NO_GPU = (
+    "no NVIDIA GPU is visible. Check nvidia-smi and CUDA_VISIBLE_DEVICES, submit the run to a cluster's GPU nodes"
+    " with `--profile slurm`, or use 'cpu'"
+)
 
 
 class BackendSettings(Settings):
     """`auto` is resolved once per experiment, before any job starts, and the choice is recorded with the results."""
 
     physics: Literal["auto", "mujoco", "warp"] = "auto"
-    """The simulator: MuJoCo or MuJoCo Warp."""
+    """The simulator: MuJoCo, or MuJoCo Warp on `device`. `auto` is `mujoco`."""
     motion: Literal["auto", "native", "curobo"] = "auto"
-    """The motion planner: our own or cuRobo."""
+    """Who plans free moves: our own planner, or cuRobo, which needs `device: cuda`. `auto` is `native`."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where Warp kernels run: inverse kinematics, collision checks and rendering."""
+    """Where Warp kernels run: inverse kinematics, collision checks, rendering and MuJoCo Warp. `auto` is `cpu`."""
 
 
 @dataclass(frozen=True)
 class Backends:
-    """A choice of back ends with no `auto` left. The defaults are what `auto` stands for."""
+    """A choice of back ends with no `auto` left.
+
+    The defaults are what `auto` stands for, on every machine: the others have not run on a GPU.
+    """
 
     physics: str = "mujoco"
     motion: str = "native"
@@ -31,17 +42,35 @@ class Backends:
         """Whether plans, rollouts and renders need a GPU."""
         return self.device == "cuda"
 
+    @property
+    def replays_exactly(self) -> bool:
+        """Whether an episode's actions repeat it bit for bit. On a GPU, MuJoCo Warp adds numbers up in any order."""
+        return self.physics == "mujoco" or self.device == "cpu"
 
-def why_unavailable(kind: str, name: str) -> str:
-    """Why back end `name` of `kind` (physics, motion or device) can't be used, or '' if it can."""
-    return "" if name == getattr(Backends(), kind) else "this version of ToyBlocks does not include it"
+
+#: What `auto` stands for.
+AUTO = Backends()
+
+
+def why_no_curobo() -> str:
+    """Why cuRobo can't be imported, or ''. It is not imported to find out, as that loads torch."""
+    spec = find_spec("curobo")
+    folders = (spec and spec.submodule_search_locations) or ()
+    if not any((Path(folder) / "batch_motion_planner.py").is_file() for folder in folders):
+        cause = "the `curobo` that is installed has no batch planner" if spec else "cuRobo is not installed"
+        return (
+            f"{cause}. Install commit {CUROBO_COMMIT} of github.com/NVlabs/curobo by its own instructions"
+            " (the packages of that name on PyPI are placeholders), or use 'native'"
+        )
+    return "" if find_spec("torch") else "cuRobo needs torch, which `./run --all` installs"
 
 
 def resolve(settings: BackendSettings) -> Backends:
-    """The back ends that `settings` ask for."""
-    asked = {kind: name for kind, name in settings if name != "auto"}
-    for kind, name in asked.items():
-        if reason := why_unavailable(kind, name):
-            choice = getattr(Backends(), kind)
-            raise InputError(f"backend.{kind}: '{name}' is not available: {reason}. Use '{choice}' or 'auto'.")
-    return Backends(**asked)
+    """The back ends that `settings` ask for. This machine's GPUs play no part: it may be a login node."""
+    backends = Backends(**{kind: name for kind, name in settings if name != "auto"})
+    if backends.motion == "curobo":
+        if reason := why_no_curobo():
+            raise InputError(f"backend.motion: {reason}.")
+        if not backends.uses_gpu:
+            raise InputError("backend.motion: 'curobo' runs on a GPU only. Add `device: cuda`, or use 'native'.")
+    return backends

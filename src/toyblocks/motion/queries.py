@@ -57,3 +57,15 @@ class Check:
     touches: np.ndarray  # (T,)
     margins: np.ndarray  # (T,) m of extra room
     grip: np.ndarray  # (4, 4) block to tool
+
+
+@dataclass(frozen=True, eq=False)
+class Transit:
+    """Plan a free move. Answer: joint angles (K, 7) along it, or None to leave it to our own routing."""
+
+    scene: Scene
+    slot: int
+    start: np.ndarray  # (7,)
+    goal: np.ndarray  # (7,)
+    touch: int
+    grip: np.ndarray  # (4, 4) block to tool

@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from toyblocks.motion.bends import offsets
 from toyblocks.motion.queries import CARRIED, UNTOUCHED
 from toyblocks.world.robot import FPS, JOINT_ACCELERATION, JOINT_SPEED
 
 # Shares of the data-sheet limits for one leg; two legs overlap, and together they must stay inside.
 SPEED_SHARE, ACCELERATION_SHARE = 0.55, 0.38
 PEAK_SPEED, PEAK_ACCELERATION = 1.875, 5.774  # of a minimum-jerk move over unit distance in unit time
+BEND_STEPS = 200  # in which a planned move is searched for its peaks
 SHORTEST_LEG = 0.7  # s
 FULL_OVERLAP = 0.5  # of the shorter of two legs; more would let three run at once
 GRIPPER_SPEED = 0.18  # m/s of width
@@ -36,6 +38,7 @@ class Leg:
     retract: bool = False
     blend: bool = True  # whether it may begin before the leg before it has ended
     least_time: float = SHORTEST_LEG  # s
+    bends: np.ndarray | None = None  # of a free move that a planner has shaped; see bends.py
 
     @property
     def free(self) -> bool:
@@ -82,7 +85,18 @@ def minimum_jerk(fraction: np.ndarray) -> np.ndarray:
     return fraction**3 * (10 + fraction * (6 * fraction - 15))
 
 
+def _bent_duration(leg: Leg, bends: np.ndarray, start: np.ndarray) -> float:
+    """Its peaks can be anywhere, so they are looked for."""
+    progress = minimum_jerk(np.arange(BEND_STEPS + 1) / BEND_STEPS)
+    arms = progress[:, None] * (leg.arms[0] - start) + offsets(bends, progress)
+    speed, acceleration = (np.abs(np.diff(arms, order, axis=0)) * BEND_STEPS**order for order in (1, 2))
+    by_acceleration = np.sqrt((acceleration / JOINT_ACCELERATION).max() / ACCELERATION_SHARE)
+    return max((speed / JOINT_SPEED).max() / SPEED_SHARE, by_acceleration, leg.least_time)
+
+
 def _duration(leg: Leg, start: np.ndarray, pace: float) -> float:
+    if leg.bends is not None:
+        return _bent_duration(leg, leg.bends, start) / pace
     # A bent line is steepest at one of its ends.
     shift = np.abs(leg.arms[-1] - start) + (0 if leg.free else np.abs(4 * leg.arms[0] - 2 * (start + leg.arms[1])))
     by_speed = (shift / JOINT_SPEED).max() * PEAK_SPEED / SPEED_SHARE
@@ -126,6 +140,8 @@ def time_legs(momentum: Momentum, legs: Sequence[Leg], edge: float, pace: float,
     for index, begin, duration, start in moves:
         leg, progress = legs[index], minimum_jerk((times - begin) / duration)
         actions[:, :7] += progress[:, None] * (leg.arms[-1] - start)
+        if leg.bends is not None:
+            actions[:, :7] += offsets(leg.bends, progress)
         if leg.free:
             transit |= (progress > 0.1) & (progress < 0.9)
         else:

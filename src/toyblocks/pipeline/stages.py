@@ -49,23 +49,26 @@ def problems(folder: Path, pieces: Sequence[Piece], *, problems: list[Json]) -> 
 
 def plans(folder: Path, pieces: Sequence[Piece], *, seed: int, physics: Json, backend: Json) -> None:
     """Draw the start scenes, and plan each."""
+    from toyblocks.backends import Backends
     from toyblocks.pipeline.shards import shards
     from toyblocks.tasks.physics import PhysicsSettings
     from toyblocks.vecgen.shards import plan_shards
 
-    plan_shards(shards(folder, pieces), PhysicsSettings(**physics), seed)
+    plan_shards(shards(folder, pieces), PhysicsSettings(**physics), seed, Backends(**backend))
 
 
 def rollouts(
     folder: Path, pieces: Sequence[Piece], *, seed: int, physics: Json, backend: Json, execution: Json
 ) -> None:
     """Carry out the plans in the simulator."""
+    from toyblocks.backends import Backends
     from toyblocks.pipeline.shards import shards
     from toyblocks.tasks.physics import PhysicsSettings
     from toyblocks.vecgen.settings import ExecutionSettings
     from toyblocks.vecgen.shards import roll_out_shards
 
-    roll_out_shards(shards(folder, pieces), PhysicsSettings(**physics), ExecutionSettings(**execution), seed)
+    settings = PhysicsSettings(**physics), ExecutionSettings(**execution)
+    roll_out_shards(shards(folder, pieces), *settings, seed, Backends(**backend))
 
 
 def renders(

@@ -48,6 +48,9 @@ class MujocoSimulator:
     def send(self, env: int, actions: np.ndarray) -> None:
         self._queued[env] = actions.astype(np.float32)
 
+    def rewind(self, env: int, frames: int) -> bool:
+        return False  # restoring a state is not exact while blocks sleep
+
     def advance(self) -> dict[int, Trace]:
         # Each runs to its end in one call: that keeps its data in the CPU's cache and Python out of the ticks.
         queued, self._queued = self._queued, {}

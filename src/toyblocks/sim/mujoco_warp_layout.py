@@ -5,6 +5,7 @@ Blocks that a scene lacks are parked far overhead, asleep. So scenes with any bl
 
 import copy
 from functools import cache
+from operator import attrgetter
 
 import mujoco
 import numpy as np
@@ -21,7 +22,7 @@ AWAKE = -1 - mujoco.mjMINAWAKE  # in `tree_asleep`; a sleeping tree holds the in
 #: A field that is not listed would be shared silently.
 PARAMETERS = (
     *("geom_size", "geom_rbound", "geom_aabb", "geom_pos", "geom_friction", "body_mass", "body_inertia"),
-    *("body_subtreemass", "body_invweight0", "dof_invweight0", "dof_length"),
+    *("opt.gravity", "body_subtreemass", "body_invweight0", "dof_invweight0", "dof_length"),
 )
 
 # The columns of a snapshot, which is all that a world needs to go on exactly, and what is recorded after each tick.
@@ -47,9 +48,9 @@ def world_parameters(scene: Scene) -> np.ndarray:
     if scene.blocks:
         for name, values in scene_parameters(scene).items():
             if name in PARAMETERS:
-                getattr(model, name)[: len(values)] = values  # the blocks come last in every field
+                attrgetter(name)(model)[: len(values)] = values  # the blocks come last in every field
         mujoco.mj_setConst(model, mujoco.MjData(model))
-    return np.concatenate([getattr(model, name) for name in PARAMETERS], axis=None, dtype=np.float32)
+    return np.concatenate(attrgetter(*PARAMETERS)(model), axis=None, dtype=np.float32)
 
 
 def first_snapshot(scene: Scene) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A batch of MuJoCo Warp worlds that keeps no state: snapshots and actions go in, and a snapshot per tick comes out."""
 
 from itertools import accumulate
+from operator import attrgetter
 
 import mujoco_warp as mjw
 import numpy as np
@@ -113,10 +114,11 @@ class Worlds:
 
     def __init__(self, size: int, device: str, contacts: int = CONTACTS) -> None:
         host, self._device = padded_model(), wp.get_device(device)
-        widths = [getattr(host, name).size for name in PARAMETERS]
+        widths = [values.size for values in attrgetter(*PARAMETERS)(host)]
         self._spans = list(zip(PARAMETERS, accumulate([_PARAMETERS, *widths]), widths, strict=False))
         with wp.ScopedDevice(self._device):
-            self._model = mjw.put_model(host, batch_sizes=dict.fromkeys(PARAMETERS, size))
+            self._model = mjw.put_model(host, batch_sizes={name: size for name in PARAMETERS if "." not in name})
+            self._model.opt.gravity = wp.zeros(size, dtype=wp.vec3)
             self._model.opt.warn_overflow = 0  # it would print at every step; the snapshots say so instead
             self._data = mjw.make_data(host, nworld=size, nconmax=contacts, njmax=ROWS_PER_CONTACT * contacts + 32)
             self._input = wp.zeros((size, _PARAMETERS + sum(widths)), dtype=float)
@@ -129,7 +131,7 @@ class Worlds:
     def _load(self) -> None:
         model, data, size = self._model, self._data, self._data.nworld
         for name, first, width in self._spans:
-            field = wp.array(ptr=getattr(model, name).ptr, dtype=float, shape=(size, width), device=self._device)
+            field = wp.array(ptr=attrgetter(name)(model).ptr, dtype=float, shape=(size, width), device=self._device)
             wp.launch(_spread, dim=field.shape, inputs=[self._input, first], outputs=[field])
         # A step never places the geoms that are fixed to the world, nor the bodies that are asleep.
         table = padded_model().geom("table").id

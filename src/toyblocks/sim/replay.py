@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from toyblocks.sim.mujoco_batch import MujocoSimulator
+from toyblocks.backends import AUTO, Backends
+from toyblocks.sim.selection import open_simulator
 from toyblocks.sim.simulator import Trace
 from toyblocks.world.scene import Scene
 
 
-def replay(scene: Scene, actions: np.ndarray) -> Trace:
-    """The states after each of `actions` (T, 8), from a reset to `scene`."""
-    simulator = MujocoSimulator()
+def replay(scene: Scene, actions: np.ndarray, backends: Backends = AUTO) -> Trace:
+    """The states after each of `actions` (T, 8), from a reset to `scene`.
+
+    They are the recorded ones bit for bit if `backends` made the recording and `replays_exactly`; otherwise only close.
+    """
+    simulator = open_simulator(backends)
     simulator.reset(0, scene)
     simulator.send(0, actions)
     return simulator.advance()[0]

@@ -8,8 +8,6 @@ import numpy as np
 from toyblocks.sim.model import ROBOT_JOINTS, SUBSTEPS
 from toyblocks.world.scene import Scene
 
-_RAMP = np.arange(1, SUBSTEPS + 1)[:, None] / SUBSTEPS
-
 
 @dataclass(frozen=True, eq=False)
 class Trace:
@@ -49,6 +47,9 @@ class Simulator(Protocol):
     def send(self, env: int, actions: np.ndarray) -> None:
         """Queue actions (T, 8) for an idle environment, one for each 1/25 s."""
 
+    def rewind(self, env: int, frames: int) -> bool:
+        """Go back to where an idle environment was that many actions after its reset, if a snapshot allows it."""
+
     def advance(self) -> dict[int, Trace]:
         """Step until at least one environment has used up its actions; return the traces of all that have."""
 
@@ -57,7 +58,8 @@ def scene_qpos(scene: Scene) -> np.ndarray:
     return np.concatenate([scene.arm, scene.fingers, scene.poses.ravel()])
 
 
-def controls(previous: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    """Servo targets (T * SUBSTEPS, 8): as on the real arm, each tick ramps from the last action to its own."""
+def controls(previous: np.ndarray, actions: np.ndarray, substeps: int = SUBSTEPS) -> np.ndarray:
+    """Servo targets (T * substeps, 8): as on the real arm, each tick ramps from the last action to its own."""
     targets = np.concatenate([previous[None], actions], dtype=float)
-    return (targets[:-1, None] + _RAMP * np.diff(targets, axis=0)[:, None]).reshape(-1, 8)
+    ramp = np.arange(1, substeps + 1)[:, None] / substeps
+    return (targets[:-1, None] + ramp * np.diff(targets, axis=0)[:, None]).reshape(-1, 8)

@@ -8,13 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from toyblocks.backends import Backends
+from toyblocks.motion.curobo import CuroboMotion
 from toyblocks.motion.native import NativeMotion
-from toyblocks.motion.queries import Asking, Check, Reach
+from toyblocks.motion.queries import Asking, Check, Reach, Transit
 from toyblocks.sim.mujoco_batch import MujocoSimulator
+from toyblocks.sim.selection import open_simulator
 from toyblocks.sim.simulator import Simulator
 from toyblocks.world.scene import Scene
 
 ENVIRONMENTS = 256  # at once; each takes about 2 MB
+GPU_ENVIRONMENTS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,13 @@ class Reset:
     """Put the environment into this state. No answer."""
 
     scene: Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Rewind:
+    """Go back to that many actions after the reset. Answer: whether the simulator could."""
+
+    frames: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +46,31 @@ class Engine:
     """Each environment has its own plan and its own clock; one that is finished takes up the next job at once."""
 
     def __init__(
-        self, simulator: Simulator | None = None, motion: NativeMotion | None = None, environments: int = ENVIRONMENTS
+        self,
+        simulator: Simulator | None = None,
+        motion: NativeMotion | None = None,
+        environments: int = ENVIRONMENTS,
+        planner: CuroboMotion | None = None,
     ) -> None:
         self._simulator = simulator or MujocoSimulator()
         self._motion = motion or NativeMotion()
         self._environments = environments
+        self._planner = planner
+
+    @classmethod
+    def using(cls, backends: Backends) -> "Engine":
+        """The engine of an experiment's resolved back ends."""
+        environments = GPU_ENVIRONMENTS if backends.uses_gpu else ENVIRONMENTS
+        planner = CuroboMotion() if backends.motion == "curobo" else None
+        return cls(open_simulator(backends), NativeMotion(backends.device), environments, planner)
 
     def run[Result](self, jobs: Iterable[Asking[Result]]) -> list[Result]:
-        """Drive generators that yield `Reach`, `Check`, `Reset` and `Act`; return their results in order."""
+        """Drive generators that yield `Reach`, `Check`, `Transit` and the above; return their results in order."""
         waiting = enumerate(jobs)
         running = dict(enumerate(islice(waiting, self._environments)))
         answers: dict[int, Any] = dict.fromkeys(running)
         results: dict[int, Result] = {}
+        transits: dict[int, Transit] = {}
         while running:
             asked: dict[type, dict[int, Any]] = defaultdict(dict)
             while answers:
@@ -65,11 +89,22 @@ class Engine:
                     answers[env] = None
                 elif isinstance(query, Act):
                     self._simulator.send(env, query.actions)
+                elif isinstance(query, Rewind):
+                    answers[env] = self._simulator.rewind(env, query.frames)
+                elif isinstance(query, Transit):
+                    if self._planner:
+                        transits[env] = query
+                    else:
+                        answers[env] = None
                 else:
                     asked[type(query)][env] = query
             for kind, queries in asked.items():
                 serve: Any = {Reach: self._motion.reach, Check: self._motion.check}[kind]
                 answers.update(zip(queries, serve(list(queries.values())), strict=True))
+            # A call to the planner costs the same however few of its rows are filled, so it waits for stragglers.
+            if self._planner and transits and not answers:
+                answers = dict(zip(transits, self._planner.transit(list(transits.values())), strict=True))
+                transits = {}
             # Planning takes no simulated time, so physics steps once nobody is still thinking.
             if running and not answers:
                 answers = self._simulator.advance()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from toyblocks.backends import AUTO, Backends
 from toyblocks.errors import ToyBlocksError
 from toyblocks.keys import Key
 from toyblocks.motion.queries import Asking
@@ -61,11 +62,12 @@ def attempt_all(
     physics: PhysicsSettings | None = None,
     execution: ExecutionSettings | None = None,
     fault: Fault | None = None,
+    backends: Backends = AUTO,
 ) -> list[Rollout]:
     """All attempts, failed ones too, at that many episodes of each problem, run in one batch."""
     settings = (physics or PhysicsSettings(), execution or ExecutionSettings())
     jobs = (episode_job(one, index, seed, *settings, fault=fault) for one in problems for index in range(episodes))
-    return [rollout for draws in Engine().run(jobs) for rollout in draws]
+    return [rollout for draws in Engine.using(backends).run(jobs) for rollout in draws]
 
 
 def generate(
@@ -75,9 +77,10 @@ def generate(
     seed: int = 0,
     physics: PhysicsSettings | None = None,
     execution: ExecutionSettings | None = None,
+    backends: Backends = AUTO,
 ) -> list[Rollout]:
     """That many verified episodes, in memory: the same that the workflow makes with this seed."""
-    attempts = attempt_all([problem], episodes, seed=seed, physics=physics, execution=execution)
+    attempts = attempt_all([problem], episodes, seed=seed, physics=physics, execution=execution, backends=backends)
     verified = [rollout for rollout in attempts if not rollout.failure]
     if (delivered := len({rollout.order for rollout in verified})) < episodes:
         last = next(rollout for rollout in reversed(attempts) if rollout.failure)

@@ -9,7 +9,7 @@ from toyblocks.motion.queries import Asking
 from toyblocks.motion.timing import Momentum, Trajectory
 from toyblocks.sim.model import ROBOT_JOINTS
 from toyblocks.sim.simulator import Trace, scene_qpos
-from toyblocks.vecgen.engine import Act, Reset
+from toyblocks.vecgen.engine import Act, Reset, Rewind
 from toyblocks.vecgen.rollout import Attempt, Frames
 from toyblocks.world.facts import observe
 from toyblocks.world.formulas import Fact
@@ -51,10 +51,13 @@ class Recorder:
             self.scene = trace.scene(self.start)
 
     def undo(self) -> Asking[None]:
-        """Take back the last attempt. Restoring a snapshot would be quicker, but is not exact while blocks sleep."""
+        """Take back the last attempt: to a snapshot, if the simulator keeps them."""
         self.attempts.pop()
         self._pieces = [piece for piece in self._pieces if piece.attempt < len(self.attempts)]
-        yield from self.restart()
+        if (yield Rewind(sum(len(piece.trace.actions) for piece in self._pieces))):
+            self.scene = self._pieces[-1].trace.scene(self.start) if self._pieces else self.start
+        else:
+            yield from self.restart()
 
     def owed(self) -> set[tuple[str, int]]:
         """Each skill and slot that has failed and not worked since. While there is one, the robot is recovering."""

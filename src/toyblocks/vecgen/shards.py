@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from toyblocks.backends import AUTO, Backends
 from toyblocks.errors import ToyBlocksError
 from toyblocks.files import atomic_file
+from toyblocks.motion.native import NativeMotion
 from toyblocks.planning.plan import Plan
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
@@ -31,10 +33,10 @@ class Shard:
     failures: Path
 
 
-def plan_shards(shards: Sequence[Shard], physics: PhysicsSettings, seed: int) -> None:
+def plan_shards(shards: Sequence[Shard], physics: PhysicsSettings, seed: int, backends: Backends = AUTO) -> None:
     """Write each episode's first start scene and its plan."""
     jobs = (planned_scene(shard.problem, physics, seed, episode) for shard in shards for episode in shard.episodes)
-    results = iter(Engine().run(jobs))
+    results = iter(Engine(motion=NativeMotion(backends.device)).run(jobs))
     for shard in shards:
         entries = [
             {
@@ -62,14 +64,20 @@ def _read_plans(shard: Shard) -> list[tuple[int, tuple[Scene, Plan]]]:
         raise ToyBlocksError(f"{shard.plans} is cut short or damaged ({error}). Delete it and run again.") from error
 
 
-def roll_out_shards(shards: Sequence[Shard], physics: PhysicsSettings, execution: ExecutionSettings, seed: int) -> None:
+def roll_out_shards(
+    shards: Sequence[Shard],
+    physics: PhysicsSettings,
+    execution: ExecutionSettings,
+    seed: int,
+    backends: Backends = AUTO,
+) -> None:
     """Run the stored plans. An episode whose every draw fails is left out, and its failures say why."""
     jobs = (
         episode_job(shard.problem, episode, seed, physics, execution, first)
         for shard in shards
         for episode, first in _read_plans(shard)
     )
-    results = iter(Engine().run(jobs))
+    results = iter(Engine.using(backends).run(jobs))
     for shard in shards:
         rollouts = [rollout for draws in islice(results, len(shard.episodes)) for rollout in draws]
         write_rollouts(shard.failures, [rollout for rollout in rollouts if rollout.failure])
