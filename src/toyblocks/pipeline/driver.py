@@ -79,7 +79,7 @@ class Driver:
 
         if loaded.backends.uses_gpu and self._workflow.local_exec:
             self._workflow.register_resource("gpu_jobs", max(1, len(visible_gpus())) * self._machine.jobs_per_gpu)
-        return schedule.schedule(graph.steps(loaded, code.Source()), folder, forced, loaded.backends.uses_gpu)
+        return schedule.schedule(graph.steps(loaded, code.Source()), folder, forced, loaded.backends)
 
     def job(self, stage: str, wildcards: Wildcards) -> Job:
         """The job of `stage` with these wildcards."""

@@ -20,6 +20,7 @@ class Step:
     """One product, and the call of a function in stages.py that makes it."""
 
     stage: str
+    code: str  # a hash of the code that the stage depends on
     product: Product
     settings: dict[str, Any]  # the call's keyword arguments, as JSON values
     pieces: tuple[Piece, ...]
@@ -44,7 +45,8 @@ class _Stage:
         self, name: str, source: Source, files: dict[str, list[str]] | None = None, /, **settings: Any
     ) -> None:
         self.name, self.settings = name, settings
-        self.digest = digest(name, source.dependencies(name), _by_content(settings, files) if files else settings)
+        self.code = digest(source.dependencies(name))
+        self.digest = digest(name, self.code, _by_content(settings, files) if files else settings)
 
     def step(
         self,
@@ -59,7 +61,7 @@ class _Stage:
         outputs = tuple(pattern.format_map(wildcards) for pattern in layout.OUTPUTS[self.name])
         made_from = [step.product.fingerprint for step in sources]
         product = Product(outputs, digest(self.digest, [vars(piece) for piece in pieces], made_from, looked_up))
-        return Step(self.name, product, self.settings, tuple(pieces), tuple(sources), lookups, batch)
+        return Step(self.name, self.code, product, self.settings, tuple(pieces), tuple(sources), lookups, batch)
 
 
 def _file_digests(files: list[Path]) -> dict[str, list[str]]:
@@ -124,5 +126,5 @@ def steps(loaded: Loaded, source: Source) -> list[Step]:
     summary = _Stage("summary", source, name=loaded.name, takes=takes).step(pieces, [annotated, *rollouts])
     # The annotated folder and its receipt are only renamed, so the two steps share a fingerprint.
     published = Product((layout.DATASET,), annotated.product.fingerprint)
-    dataset = Step("dataset", published, {}, (), (annotated, summary), (), None)
+    dataset = Step("dataset", "", published, {}, (), (annotated, summary), (), None)
     return [problems, *plans, *rollouts, *renders, merged, annotated, summary, dataset]

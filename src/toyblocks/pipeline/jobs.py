@@ -14,6 +14,7 @@ from typing import Any
 from toyblocks.errors import ToyBlocksError
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.gpus import claim_gpu
+from toyblocks.pipeline.kernels import compile_kernels
 from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import Product, State
 
@@ -33,6 +34,8 @@ class Job:
     inputs: tuple[str, ...]  # the outputs of the jobs that it waits for
     due: bool
     gpu: bool = False
+    device: str = "cpu"
+    kernels: tuple[tuple[str, str], ...] = ()  # the experiment's stages that have some, each with a hash of its code
 
     @property
     def output(self) -> str:
@@ -73,6 +76,7 @@ class Assignment:
         for product in job.makes:
             product.retract(folder)
         with claim_gpu(self.jobs_per_gpu) if job.gpu and self.jobs_per_gpu else nullcontext():
+            compile_kernels(job.stage, job.kernels, job.device)
             notice = stage(folder, job.pieces, **job.settings)
         share = 1 / len(job.makes)
         seconds, cpu_seconds = (time.monotonic() - start) * share, time.process_time() * share
@@ -87,6 +91,7 @@ class Assignment:
 
     def run(self, stage: Callable[..., str | None], log: str) -> None:
         """`perform` as the whole of a process. All output goes to `log`; the console gets one message on failure."""
+        os.environ["MUJOCO_GL"] = "disable"  # looking for OpenGL takes time, and can fail without a display
         console = os.dup(sys.stderr.fileno())
         try:
             with Path(log).open("w") as file:

@@ -2,7 +2,6 @@
 
 import fcntl
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -14,11 +13,9 @@ def _opened(path: Path) -> TextIO:
     return path.open("a+")
 
 
-def try_lock(path: Path) -> TextIO | None:
-    """An open file that holds the lock until it is closed, or None if someone else holds it."""
-    file = _opened(path)
+def _lock(file: TextIO, wait: bool) -> TextIO | None:
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         file.close()
         return None
@@ -27,16 +24,22 @@ def try_lock(path: Path) -> TextIO | None:
     return file
 
 
-def once(name: str, prepare: Callable[[], None]) -> None:
-    """Let the first process that comes call `prepare`, which fills a cache, while the others wait for it."""
+def try_lock(path: Path) -> TextIO | None:
+    """An open file that holds the lock until it is closed, or None if someone else holds it."""
+    return _lock(_opened(path), wait=False)
+
+
+def once(name: str, prepare: Callable[[], None], wait: bool = True) -> bool:
+    """Have the first process that comes call `prepare`, which fills a cache. False if another is still at it."""
     try:
-        file = _opened(cache_folder() / "locks" / name)
+        file = _lock(_opened(cache_folder() / "locks" / name), wait)
     except OSError:
-        return
+        return True  # with no cache to fill, each process prepares what it needs as it goes
+    if file is None:
+        return False
     with file:
-        with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_EX)
         file.seek(0)
         if not file.read():
             prepare()
             file.write("done\n")
+    return True

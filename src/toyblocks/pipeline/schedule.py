@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
+from toyblocks.backends import Backends
 from toyblocks.pipeline.graph import Step
 from toyblocks.pipeline.jobs import Job
+from toyblocks.pipeline.kernels import COMPILERS
 from toyblocks.pipeline.receipts import State
+
+GPU_STAGES = ("plans", "rollouts", "renders")
 
 
 def _due(steps: list[Step], folder: Path, forced: Callable[[Step], bool]) -> set[Step]:
@@ -31,13 +34,14 @@ def _leaders(steps: list[Step], due: set[Step]) -> dict[Step, Step]:
     }
 
 
-def schedule(steps: list[Step], folder: Path, forced: Callable[[Step], bool], uses_gpu: bool) -> list[Job]:
+def schedule(steps: list[Step], folder: Path, forced: Callable[[Step], bool], backends: Backends) -> list[Job]:
     """A job for every step. Snakemake runs those that are due and that its targets need."""
     due = _due(steps, folder, forced)
     leaders = _leaders(steps, due)
     batches = defaultdict(list)
     for step, leader in leaders.items():
         batches[leader].append(step)
+    kernels = tuple({step.stage: step.code for step in steps if step.stage in COMPILERS}.items())
 
     jobs = []
     for step in steps:
@@ -53,6 +57,9 @@ def schedule(steps: list[Step], folder: Path, forced: Callable[[Step], bool], us
             reads=tuple(read.product for read in reads),
             inputs=tuple(read.product.outputs[0] for read in awaited),
             due=step in due,
+            gpu=backends.uses_gpu and step.stage in GPU_STAGES,
+            device=backends.device,
+            kernels=kernels,
         )
-        jobs.append(replace(job, gpu=True) if uses_gpu and step.stage in ("plans", "rollouts", "renders") else job)
+        jobs.append(job)
     return jobs

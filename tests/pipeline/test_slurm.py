@@ -1,0 +1,58 @@
+"""The Slurm profile on a real one-node cluster. It needs root, so it runs only with TOYBLOCKS_TEST_SLURM=1."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from toyblocks.dataset.check import check
+
+pytestmark = pytest.mark.skipif(not os.environ.get("TOYBLOCKS_TEST_SLURM"), reason="set TOYBLOCKS_TEST_SLURM=1")
+
+# No back end uses a GPU yet. This stand-in claims that the CPU ones do, so the rules' real requests reach Slurm.
+STAND_IN = """
+from toyblocks.backends import Backends
+Backends.uses_gpu = True
+include: {snakefile!r}
+"""
+
+# Runs the users' command, cancels its first job once that is running, and then lists every job.
+SESSION = """
+{python} -m snakemake --profile slurm results/towers/dataset >&2 &
+workflow=$!
+until squeue --noheader --states RUNNING | grep -q . || ! kill -0 $workflow; do sleep 0.2; done
+scancel 1
+wait $workflow && scontrol --oneliner show job
+"""
+
+
+def test_a_cluster_builds_the_dataset_with_gpu_requests_and_a_cancelled_job(project, checkout):
+    (project.root / "Snakefile").write_text(STAND_IN.format(snakefile=str(checkout / "Snakefile")))
+    (project.root / "profiles").symlink_to(checkout / "profiles")
+    profile = yaml.safe_load((checkout / "slurm/config.yaml").read_text())
+    profile["config"] |= {"partition": "main", "gpu_partition": "gpu", "gpu_model": "fake"}
+    profile |= {"slurm-init-seconds-before-status-checks": 1, "seconds-between-status-checks": 1}
+    (project.root / "slurm").mkdir()
+    (project.root / "slurm/config.yaml").write_text(yaml.safe_dump(profile))
+    project.write(tasks=[{"generator": "stack"}])
+
+    session = [checkout / "slurm/one-node", "bash", "-c", SESSION.format(python=shlex.quote(sys.executable))]
+    done = subprocess.run(["timeout", "900", *session], cwd=project.root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert check(project.results / "dataset") == []
+
+    # Plans and rollouts share a job, as do annotation and the summary; the first and last rules stay local.
+    cancelled, simulate, render, merge, finish = (
+        dict(re.findall(r"(\w+)=(\S+)", line)) for line in done.stdout.splitlines()
+    )
+    assert cancelled["JobState"] == "CANCELLED"
+    assert (cancelled["MinMemoryNode"], simulate["MinMemoryNode"]) == ("1516M", "3032M")
+    assert simulate["TimeLimit"] > cancelled["TimeLimit"]
+    for job in (simulate, render):
+        assert (job["JobState"], job["Partition"], job["TresPerNode"]) == ("COMPLETED", "gpu", "gres:gpu:fake:1")
+    for job in (merge, finish):
+        assert (job["JobState"], job["Partition"], job.get("TresPerNode")) == ("COMPLETED", "main", None)
