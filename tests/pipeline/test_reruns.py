@@ -20,26 +20,35 @@ TASKS = {
     "flip": {"generator": "flip"},
     "pddl": {"pddl": "goal.pddl"},
     "goal": {"goal": "the red block is on the green block"},
+    "play": {"generator": "play"},
+    "search": {"generator": "search", "strategy": "strategy.py:look"},
 }
 PASSES = [{"name": "one", "look": "look.yaml"}, {"name": "two", "look": "plain"}]
-#: Four problems, two shards each, two passes.
+#: One problem for each task, two shards each, two passes.
 BASE = {"tasks": list(TASKS.values()), "episodes": 3, "shard_size": 2, "render": {"passes": PASSES}}
 PDDL = "(define (problem mine) (:domain blocks) (:objects a b) (:init) (:goal (on a b)))"
 
+SHARDS = 2 * len(TASKS)
 NOTHING = Counter()
 ANNOTATION = Counter(annotated=1, summary=1, dataset=1)
 MERGE = ANNOTATION + Counter(merged=1)
-ONE_PASS = MERGE + Counter(renders=8)
-RENDERS = MERGE + Counter(renders=16)
-ROLLOUTS = RENDERS + Counter(rollouts=8)
-PLANS = ROLLOUTS + Counter(plans=8)
-ONE_PROBLEM = MERGE + Counter(problems=1, plans=2, rollouts=2, renders=4)
+ONE_PASS = MERGE + Counter(renders=SHARDS)
+RENDERS = MERGE + Counter(renders=2 * SHARDS)
+ROLLOUTS = RENDERS + Counter(rollouts=SHARDS)
+PLANS = ROLLOUTS + Counter(plans=SHARDS)
+
+
+def shards(count):
+    return MERGE + Counter(plans=count, rollouts=count, renders=2 * count)
+
+
+ONE_PROBLEM = shards(2) + Counter(problems=1)
 
 #: Key: a new value, the jobs that it makes due and, for a key of a task, the entry of TASKS that gets it.
 EDITS = {
     "seed": (1, PLANS + Counter(problems=1)),
-    "episodes": (4, MERGE + Counter(plans=4, rollouts=4, renders=8)),
-    "shard_size": (1, MERGE + Counter(plans=12, rollouts=12, renders=24)),
+    "episodes": (4, shards(len(TASKS))),
+    "shard_size": (1, shards(3 * len(TASKS))),
     "problems_per_job": (3, NOTHING),
     "hopeless_problems": ("skip", MERGE),
     "tasks.generator": ("stack", ONE_PROBLEM, "towers"),
@@ -56,6 +65,14 @@ EDITS = {
     "tasks.pddl": ("goal.pdd[l]", ANNOTATION, "pddl"),
     "tasks.goal": ("the green block is on the red block", ONE_PROBLEM, "goal"),
     "tasks.blocks": (["red", "green", "a"], ONE_PROBLEM, "goal"),
+    "tasks.goals": (7, ONE_PROBLEM, "play"),
+    "tasks.mix.pick_place": (2, ONE_PROBLEM, "play"),
+    "tasks.mix.flip": (2, ONE_PROBLEM, "play"),
+    "tasks.mix.rotate": (2, ONE_PROBLEM, "play"),
+    "tasks.copies": (2, ONE_PROBLEM, "search"),
+    "tasks.strategy": ("find_letter", ONE_PROBLEM, "search"),
+    "tasks.options": ({"patience": 2}, ONE_PROBLEM, "search"),
+    "tasks.budget": (7, ONE_PROBLEM, "search"),
     "physics.block_size": (0.04, PLANS),
     "physics.table_height": (0.0, PLANS),
     "physics.friction": (0.5, PLANS),
@@ -65,6 +82,7 @@ EDITS = {
     "execution.retries": (7, ROLLOUTS),
     "execution.replans": (7, ROLLOUTS),
     "execution.scenes_per_episode": (7, ROLLOUTS),
+    "execution.interrupted_grasps": (0.5, ROLLOUTS),
     "backend.physics": ("mujoco", NOTHING),
     "backend.motion": ("native", NOTHING),
     "backend.device": ("cpu", NOTHING),
@@ -98,6 +116,7 @@ class Built:
     def __init__(self, folder):
         self.folder, self.results = folder, folder / "results"
         (folder / "goal.pddl").write_text(PDDL)
+        (folder / "strategy.py").write_text("def look(view):\n    yield\n")
         (folder / "look.yaml").write_text("table: {material: table.png}")
         Image.new("RGB", (64, 64), "red").save(folder / "table.png")
         self.finish(BASE)
@@ -183,6 +202,9 @@ def test_files_count_by_their_meaning(built):
     built.finish(BASE)
     (built.folder / "goal.pddl").write_text(PDDL.replace("on a b", "on b a"))
     assert built.due() == ONE_PROBLEM
+    built.finish(BASE)
+    (built.folder / "strategy.py").write_text("def look(view):\n    return\n")
+    assert built.due() == ONE_PROBLEM
 
 
 def test_a_project_can_move(built, tmp_path_factory):
@@ -213,6 +235,7 @@ def test_another_back_end_is_never_mixed_in(shared):
         ("skills/new_skill.py", "CHANGED = 1\n", PLANS),
         ("planning/domain.pddl", "(changed)\n", PLANS),
         ("render/stage.py", "CHANGED = 1\n", RENDERS),
+        ("render/materials/wood.py", "CHANGED = 1\n", RENDERS),
         ("dataset/merge.py", "CHANGED = 1\n", MERGE),
         ("dataset/annotate.py", "CHANGED = 1\n", ANNOTATION),
     ],
@@ -241,7 +264,7 @@ def test_deleted_intermediates_are_not_missed_until_needed(built):
     assert not jobs[layout.DATASET].due
     assert not any(jobs[name].due for job in jobs.values() if not job.due for name in job.inputs)
     jobs = {job.output: job for job in built.jobs(BASE | {"hopeless_problems": "skip"})}
-    assert sum(jobs[name].due for name in jobs[layout.MERGED].inputs) == 16
+    assert sum(jobs[name].due for name in jobs[layout.MERGED].inputs) == 2 * SHARDS
 
 
 def test_forcing_a_stage_redoes_all_that_follows(shared):

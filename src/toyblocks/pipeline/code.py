@@ -95,7 +95,9 @@ class Source:
         if "pkgutil" in names:  # it finds modules by listing its own package, or one that it imports
             listed = {package, *filter(self._is_package, names)} - {self._root.name}
             names = [*names, *(name for name in self._paths if _parent(name) in listed)]
-        return code, names
+        # The start of a name that it completes when it runs, as in f"toyblocks.render.materials.{name}".
+        prefixes = tuple(name for name in names if name.endswith("."))
+        return code, [*names, *(name for name in self._paths if name.startswith(prefixes))]
 
     def _outline_stage(self, stage: str) -> tuple[str, list[str]]:
         text = self._paths[STAGES].read_text(encoding="utf-8")

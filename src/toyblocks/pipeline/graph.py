@@ -13,6 +13,8 @@ from toyblocks.pipeline.receipts import Product
 
 #: Keys that say how the work is divided. They never change the data, so the dataset does not record them.
 DIVISION = {"shard_size", "problems_per_job"}
+#: A goal in play takes about 7 s, and a three-block tower about 40 s.
+GOALS_PER_TOWER = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +61,9 @@ class _Stage:
     ) -> Step:
         wildcards = self.settings | (vars(pieces[0]) if pieces else {})
         outputs = tuple(pattern.format_map(wildcards) for pattern in layout.OUTPUTS[self.name])
+        episodes = [(piece.problem, piece.start, piece.stop) for piece in pieces]
         made_from = [step.product.fingerprint for step in sources]
-        product = Product(outputs, digest(self.digest, [vars(piece) for piece in pieces], made_from, looked_up))
+        product = Product(outputs, digest(self.digest, episodes, made_from, looked_up))
         return Step(self.name, self.code, product, self.settings, tuple(pieces), tuple(sources), lookups, batch)
 
 
@@ -73,21 +76,23 @@ def resolved_config(loaded: Loaded) -> dict[str, Any]:
     return loaded.experiment.model_dump(mode="json") | {"backend": asdict(loaded.backends)}
 
 
+def _weight(problem: dict[str, Any]) -> float:
+    """A play scene is as many short episodes as it has goals."""
+    return max(1.0, (problem["director"] or {}).get("goals", 0) / GOALS_PER_TOWER)
+
+
 def _simulation(loaded: Loaded, source: Source, problems: Step) -> tuple[list[Step], list[Step]]:
     """The plans and the rollouts, by problem and then shard."""
     experiment, config = loaded.experiment, resolved_config(loaded)
     shared = {key: config[key] for key in ("seed", "physics", "backend")}
-    planning, simulating = (
-        _Stage("plans", source, **shared),
-        _Stage("rollouts", source, **shared, execution=config["execution"]),
-    )
+    planning = _Stage("plans", source, **shared)
+    simulating = _Stage("rollouts", source, **shared, execution=config["execution"])
     plans, rollouts = [], []
     for index, problem in enumerate(problems.settings["problems"]):
         content = digest(problem)
         for number, start in enumerate(range(0, experiment.episodes, experiment.shard_size)):
-            piece = Piece(
-                problem["name"], f"{number:04}", start, min(start + experiment.shard_size, experiment.episodes)
-            )
+            stop = min(start + experiment.shard_size, experiment.episodes)
+            piece = Piece(problem["name"], f"{number:04}", start, stop, _weight(problem))
             batch = index // experiment.problems_per_job, piece.shard
             plans.append(planning.step([piece], [], lookups=(problems,), looked_up=content, batch=batch))
             rollouts.append(simulating.step([piece], plans[-1:], lookups=(problems,), batch=batch))

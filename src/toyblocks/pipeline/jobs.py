@@ -42,9 +42,10 @@ class Job:
         return self.makes[0].outputs[0]
 
     @property
-    def episodes(self) -> int:
-        """How many episodes it handles, re-renders included."""
-        return sum(len(piece.episodes) for piece in self.pieces) * max(1, len(self.settings.get("takes", ())))
+    def episodes(self) -> float:
+        """How much it handles, in episodes the length of a three-block tower, re-renders included."""
+        once = sum(len(piece.episodes) * piece.weight for piece in self.pieces)
+        return once * max(1, len(self.settings.get("takes", ())))
 
 
 def _peak_megabytes() -> float:

@@ -49,6 +49,7 @@ class Piece:
     shard: str
     start: int
     stop: int
+    weight: float = 1.0  # how long each episode is, roughly, in three-block towers
 
     @property
     def episodes(self) -> range:
