@@ -37,8 +37,8 @@ PAINTED, BARE_WOOD, MARKS = (240, 230, 208), (226, 192, 140), (128, 112, 96)
 
 #: Albedo of meshes.PAINTS, then of the stand and its plate.
 PAINT_ALBEDO = (
-    (0.78,) * 3,
-    (0.6, 0.62, 0.64),
+    (0.72,) * 3,
+    (0.52, 0.54, 0.56),
     (0.025,) * 3,
     (0.02, 0.25, 0.55),
     (0.05, 0.052, 0.058),
@@ -51,7 +51,7 @@ BLOCK_REACH = 1.2  # edges from a block within which it darkens and is mirrored
 
 #: (link, centre, half extents, reach) in m: the parts of the gripper that darken what they come near.
 GRIPPER_BOXES = (
-    ("hand", (0, 0, 0.025), (0.024, 0.095, 0.04), 0.11),
+    ("hand", (0, 0, 0.025), (0.024, 0.095, 0.04), 0.09),
     ("leftfinger", (0, 0.011, 0.028), (0.009, 0.01, 0.025), 0.018),
     ("rightfinger", (0, -0.011, 0.028), (0.009, 0.01, 0.025), 0.018),
 )

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from toyblocks.render import pictures
+from toyblocks.render.cache import cached_arrays
 from toyblocks.render.kernels.lanes import pack
 from toyblocks.render.kernels.light import BACKDROP_RANGE, REFLECTION_RANGE, REFLECTION_SIZE
 from toyblocks.render.pictures import fingerprint, packaged_hdri, read_hdri
@@ -52,7 +54,10 @@ def _prepared(texels: np.ndarray) -> Hdri:
 
 @lru_cache(maxsize=12)  # the packaged ones; 100 MB at most
 def _stored(path: Path, version: str) -> Hdri:
-    return _prepared(np.ascontiguousarray(read_hdri(path).transpose(2, 0, 1)))
+    def prepare() -> dict[str, np.ndarray]:
+        return vars(_prepared(np.ascontiguousarray(read_hdri(path).transpose(2, 0, 1))))
+
+    return Hdri(**cached_arrays(f"hdri-{version}", [Path(__file__), Path(pictures.__file__)], prepare))
 
 
 def load_hdri(source: str, seed: int) -> Hdri:
@@ -99,5 +104,5 @@ def reflections(around: np.ndarray, roughnesses: Sequence[float]) -> np.ndarray:
     for roughness in roughnesses:
         blur = np.exp(-0.5 * ((steps[:, None] - steps) / (0.8 + 18 * roughness**2)) ** 2)
         blur /= blur.sum(axis=1, keepdims=True)
-        maps.append(np.einsum("ij,cjk->cik", blur, np.einsum("cij,kj->cik", sharp, blur)))
+        maps.append(blur @ sharp @ blur.T)
     return pack(np.sqrt(np.concatenate(maps, axis=1) / REFLECTION_RANGE))

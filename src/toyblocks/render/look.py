@@ -35,7 +35,7 @@ class Environment(Settings):
     """The HDRI that is both light and backdrop: a packaged one, `packaged`, `room`, a file or a folder."""
     rotation: Angle = 0.0
     """About the vertical."""
-    strength: Annotated[Any, Number(0, 10)] = 0.55
+    strength: Annotated[Any, Number(0, 10)] = 0.45
     """The light that it sheds, where 1 alone exposes the table correctly."""
     seed: Seed = 0
     """Which room, if the source is `room`."""
@@ -44,7 +44,7 @@ class Environment(Settings):
 class FillLight(Settings):
     count: Annotated[Any, Number(0, MAX_FILL_LIGHTS, whole=True)] = 1
     """How many such lights, each drawn on its own."""
-    azimuth: Angle = -50.0
+    azimuth: Angle = 40.0
     """Where it stands: 0 is behind the front camera, 90 to its right."""
     elevation: Annotated[Any, Number(0, 90)] = 25.0
     """Above the horizon."""
@@ -54,15 +54,15 @@ class FillLight(Settings):
     """Colour in kelvin: low is warm, 6500 is white."""
     tint: Tint = 0.0
     """Colour from magenta (-1) to green (1)."""
-    softness: Share = 0.4
+    softness: Share = 0.3
     """The lamp's size: 0 gives sharp shadows and highlights, 1 broad ones."""
 
 
 class KeyLight(FillLight):
     count: Annotated[Any, Number(0, MAX_KEY_LIGHTS, whole=True)] = 1
-    azimuth: Angle = 50.0
+    azimuth: Angle = -60.0
     elevation: Annotated[Any, Number(15, 90)] = 55.0
-    strength: Annotated[Any, Number(0, 10)] = 0.6
+    strength: Annotated[Any, Number(0, 10)] = 0.85
 
 
 class TableLook(Settings):
@@ -112,13 +112,19 @@ class CameraLook(Settings):
     mount: Literal["table", "wrist"] = "table"
     """`table`: the base's frame, with z from the table's top. `wrist`: from between the fingertips, z up the hand."""
     x: Offset = 0.5
+    """The point that it looks at, in metres: ahead of the robot."""
     y: Offset = 0.0
+    """The same, to the front camera's right."""
     z: Offset = 0.12
+    """The same, up."""
     distance: Annotated[Any, Number(0.02, 10)] = 1.0
+    """Metres from that point."""
     azimuth: Angle = 0.0
     """Where it stands around that point: 0 is at +x, 90 at +y."""
     elevation: Annotated[Any, Number(-90, 90)] = 32.0
+    """How far above that point it stands."""
     roll: Angle = 0.0
+    """About its line of sight."""
     fov: Annotated[Any, Number(5, 140)] = 38.0
     """The focal length, as the angle of view across the picture's shorter side."""
     shift_x: Annotated[Any, Number(-0.5, 0.5)] = 0.0
@@ -129,7 +135,7 @@ class CameraLook(Settings):
     """Draw again, and as a last resort turn and back away, until every block stays in the picture."""
 
 
-_WRIST = {"mount": "wrist", "x": 0.0, "z": -0.03, "distance": 0.135, "elevation": 58.0, "fov": 75.0}
+_WRIST = {"mount": "wrist", "x": 0.0, "z": -0.052, "distance": 0.131, "elevation": 55.0, "fov": 80.0}
 _CAMERAS = {FRONT: {"keep_in_view": True}, "wrist": _WRIST}
 
 
@@ -149,14 +155,19 @@ class Look(Settings):
     """Keys that are left out have the values of the built-in look that it `extends`."""
 
     extends: Literal["plain", "randomized"] = Field("plain", exclude=True)
+    """The built-in look that gives the keys left out."""
     environment: Environment = Environment()
+    """The HDRI."""
     key_lights: tuple[KeyLight, ...] = Field((KeyLight(),), max_length=MAX_KEY_LIGHTS)
     """Lights that cast shadows: one entry or a list."""
     fill_lights: tuple[FillLight, ...] = Field((FillLight(),), max_length=MAX_KEY_LIGHTS * MAX_FILL_LIGHTS)
     """Lights that cast none."""
     table: TableLook = TableLook()
+    """The table's top."""
     blocks: BlockFinish = BlockFinish()
+    """The blocks' finish."""
     sensor: Sensor = Sensor()
+    """What all cameras do to the light."""
     cameras: dict[CameraName, CameraLook] = {}
     """`front`, `wrist`, and any others by name."""
 

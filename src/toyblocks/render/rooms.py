@@ -44,7 +44,7 @@ def _along_wall(rng: np.random.Generator, lower: np.ndarray, upper: np.ndarray) 
         _paint(rng, 0.6, 0.25, 0.9),
     )
     if kind == "window":
-        daylight = rng.uniform(4, 14) * np.array([0.9, 0.97, 1.1])
+        daylight = rng.uniform(2, 6) * np.array([0.9, 0.97, 1.1])
         return [
             box(0, 1, 0.85, 2.2, 0.04, np.full(3, 0.7)),
             *(box(x, x + 0.42, 0.92, 2.13, 0.05, daylight) for x in (0.05, 0.53)),
@@ -71,7 +71,7 @@ def _furnish(rng: np.random.Generator, lower: np.ndarray, upper: np.ndarray) -> 
         turn, half = rng.uniform(0, 2 * np.pi), rng.uniform(0.12, 0.3, 3)
         centre = np.append(rng.uniform(1.2, 2.0) * np.array([np.cos(turn), np.sin(turn)]), half[2] - EYE)
         boxes.append(_Box(centre - half, centre + half, _paint(rng, 0.7, 0.25, 0.8)))
-    glow = rng.uniform(8, 25) * np.array([1, 0.95, 0.85]) ** rng.uniform(-0.5, 2)
+    glow = rng.uniform(3, 8) * np.array([1, 0.95, 0.85]) ** rng.uniform(-0.5, 2)
     for _ in range(rng.integers(2, 6)):  # ceiling lamps
         centre, half = (
             np.append(0.8 * rng.uniform(lower[:2], upper[:2]), upper[2]),
@@ -138,7 +138,6 @@ def room(seed: int) -> np.ndarray:
             plane[patch] = np.where(seen, value, plane[patch])
         colours.append(box.colour)
     texels = np.array(colours, dtype=np.float32).T.take(shown, axis=1) * shade
-    # Averaging each texel with its neighbours hides the steps in slanted edges.
-    texels[:, 1:] += texels[:, :-1].copy()
-    texels[:, 0] *= 2
-    return (texels + np.roll(texels, 1, axis=2)) / 4
+    # A little blur hides the steps in slanted edges, and passes for a shallow depth of field.
+    texels[:, 1:-1] = (texels[:, :-2] + texels[:, 1:-1] + texels[:, 2:]) / 3
+    return (texels + np.roll(texels, 1, axis=2) + np.roll(texels, -1, axis=2)) / 3

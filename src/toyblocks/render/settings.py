@@ -34,6 +34,7 @@ class _Shared(Settings):
     masks: bool = False
     """Also store instance masks for each camera."""
     video: VideoSettings = VideoSettings()
+    """How pictures are encoded."""
 
     @field_validator("size")
     @classmethod

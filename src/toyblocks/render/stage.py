@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from toyblocks.keys import Key
 from toyblocks.render.cameras import Camera, pixels_of
 from toyblocks.render.draws import draw_look
 from toyblocks.render.look import FRONT, load_look
@@ -22,10 +21,14 @@ from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.scene import Scene
 
 
-def film_rollout(rollout: Rollout, out: Path, film: Film, key: Key, device: str = "cpu") -> Shot:
-    """Write one episode's clips into the folder `out`. Every draw comes from `key`."""
+def film_rollout(rollout: Rollout, out: Path, film: Film, seed: int, copy: int, device: str = "cpu") -> Shot:
+    """Write one episode's clips into the folder `out`."""
     frames, size = rollout.frames, film.size
-    blocks = swap_blocks(rollout.scene.blocks, rollout.split, key, glyphs=film.swap_glyphs, colours=film.swap_colours)
+    key = (seed, rollout.problem, rollout.episode, "render", film.name, copy)
+    chain_key = (seed, rollout.problem, rollout.order, "swap", film.name, copy)  # a play chain keeps its blocks
+    blocks = swap_blocks(
+        rollout.scene.blocks, rollout.split, chain_key, glyphs=film.swap_glyphs, colours=film.swap_colours
+    )
     scene = replace(rollout.scene, blocks=blocks)
     look = draw_look(film.look, key, scene, frames.block_poses, size)
     cameras = {name: Camera.from_look(look.cameras[name], size, scene.table_height) for name in (FRONT, *film.cameras)}
@@ -64,8 +67,7 @@ def render_shard(rollouts: Path, out: Path, film: Film, *, seed: int, copy: int,
     (out / INDEX).unlink(missing_ok=True)
     episodes = []
     for rollout in read_rollouts(rollouts):
-        key = (seed, rollout.problem, rollout.episode, "render", film.name, copy)
-        write_shot(out, film_rollout(rollout, out, film, key, device))
+        write_shot(out, film_rollout(rollout, out, film, seed, copy, device))
         episodes.append(rollout.episode)
     write_index(out, episodes)
 

@@ -17,7 +17,7 @@ from toyblocks.render.kernels.tiles import PIXELS, TILE_HEIGHT, TILE_WIDTH, make
 from toyblocks.render.meshes import TOLERANCES
 from toyblocks.world.robot import LINKS
 
-STRAY = 0.5  # pixels that a link's simplified mesh may be off by
+STRAY = 0.6  # pixels that a link's simplified mesh may be off by
 BUSIEST = np.array([0.45, 0.0, 0.2])  # about where the arm is nearest to a fixed camera
 GRIPPER_DISTANCE, ARM_DISTANCE = 0.05, 0.45  # m from a wrist camera
 

@@ -20,6 +20,7 @@ from toyblocks.render.kernels.lanes import (
     MODULE_OPTIONS,
     Floats,
     Ints,
+    bits_of,
     from_bits,
     get,
     get_int,
@@ -38,14 +39,12 @@ from toyblocks.render.kernels.tiles import (
     COVER,
     FOOTPRINT,
     LIT,
-    MIRRORED,
     NEARNESS,
     OWNER,
     PIXELS,
     POSITION,
     RADIANCE,
-    SAMPLE_X,
-    SAMPLE_Y,
+    ROTATED_GRID,
     SAMPLES,
     TILE_HEIGHT,
     TILE_WIDTH,
@@ -61,8 +60,9 @@ wp.set_module_options(MODULE_OPTIONS)
 
 EVERYTHING = -1  # as `moved`: the camera itself has, or nothing is drawn yet
 ROBOT_BITS = (1 << FURNITURE_BODY) - 1
+SELF_SHADOW_LIFT = 1.4  # texels above its own surface at which the robot looks up its shadow
 MIRROR_ROUGHNESS = 0.45  # a rougher table shows no image of the blocks
-_HUGE = 1.0e9
+_HUGE, _SHIFT, _FAR = 1.0e9, 64.0, 0x7FFFFFFF
 
 
 @wp.struct
@@ -106,31 +106,39 @@ def _locate(raster: Raster, focal: float, work: Floats, samples: Ints, left: int
     """Fill in COVER, and POSITION, TO_EYE and FOOTPRINT at the middle of the part of each pixel that `group` covers."""
     back = raster.eye[1]
     eye = wp.vec3(back[0, 3], back[1, 3], back[2, 3])
-    first, last, furthest = int(PIXELS), int(0), float(0.0)
-    lower, upper = wp.vec3(_HUGE), wp.vec3(-_HUGE)
     pixel = int(0)
     while pixel < PIXELS:
         sums, count = wp.vec3(), float(0.0)
         for corner in range(4):
             index = 4 * pixel + corner
             mine = float(get_int(samples, OWNER + index) >> GROUP_SHIFT == group)
-            x = float(pixel & (TILE_WIDTH - 1)) + get(work, SAMPLE_X + corner)
-            y = float(pixel // TILE_WIDTH) + get(work, SAMPLE_Y + corner)
-            sums += mine * wp.vec3(x, y, from_bits(get_int(samples, NEARNESS + index)))
+            nearness = from_bits(get_int(samples, NEARNESS + index))
+            sums += mine * wp.vec3(wp.static(ROTATED_GRID[corner][0]), wp.static(ROTATED_GRID[corner][1]), nearness)
             count += mine
-        share, depth = 1.0 / wp.max(count, 1.0), wp.max(count, 1.0) / wp.max(sums[2], 0.05)
-        ray = wp.transform_vector(back, wp.vec3(sums[0] * share + float(left), sums[1] * share + float(top), 1.0))
-        position, aside = eye + depth * ray, wp.vec3(wp.where(count > 0.0, 0.0, _HUGE))
+        middle = sums * (1.0 / (count + 1.0e-9))
+        u, v = middle[0] + float(left + (pixel & (TILE_WIDTH - 1))), middle[1] + float(top + pixel // TILE_WIDTH)
+        ray, depth = wp.transform_vector(back, wp.vec3(u, v, 1.0)), 1.0 / wp.max(middle[2], 0.02)
         put(work, COVER + pixel, 0.25 * count)
-        put3(work, POSITION + pixel, position)
+        put3(work, POSITION + pixel, eye + depth * ray)
         put3(work, TO_EYE + pixel, -unit(ray))
         put(work, FOOTPRINT + pixel, depth * (1.0 / focal))
-        lower, upper = wp.min(lower, position + aside), wp.max(upper, position - aside)
-        furthest = wp.max(furthest, depth - aside[0])
-        first, last = wp.min(first, wp.where(count > 0.0, pixel, PIXELS)), wp.max(last, wp.where(count > 0.0, pixel, 0))
         pixel += 1
-    span = wp.vec2i(first & -LANES, (last + LANES) & -LANES)
-    return Batch(work, samples, left, top, group, span[0], span[1], lower, upper, furthest / focal)
+    # As integers, for LLVM won't vectorize a float's minimum; shifted, so that all are positive.
+    low, high, footprint, rows = wp.vec3i(_FAR), wp.vec3i(), int(0), int(0)
+    pixel = int(0)
+    while pixel < PIXELS:
+        uncovered = (bits_of(get(work, COVER + pixel)) - 1) >> 31
+        for axis in range(3):
+            along = bits_of(get(work, POSITION + axis * PIXELS + pixel) + _SHIFT)
+            low[axis] = wp.min(low[axis], (along | uncovered) & _FAR)
+            high[axis] = wp.max(high[axis], along | uncovered)
+        footprint = wp.max(footprint, bits_of(get(work, FOOTPRINT + pixel)) | uncovered)
+        rows |= (1 + uncovered) << (pixel // LANES)
+        pixel += 1
+    lower = wp.vec3(from_bits(low[0]), from_bits(low[1]), from_bits(low[2])) - wp.vec3(_SHIFT)
+    upper = wp.vec3(from_bits(high[0]), from_bits(high[1]), from_bits(high[2])) - wp.vec3(_SHIFT)
+    first, end = LANES * lowest_bit(rows), LANES * ((bits_of(float(rows)) >> 23) - 126)
+    return Batch(work, samples, left, top, group, first, end, lower, upper, from_bits(footprint))
 
 
 @wp.func
@@ -138,6 +146,7 @@ def _light(batch: Batch, stage: Set, to_base: wp.array[wp.mat44], finish: Finish
     """Fill in RADIANCE. Returns the bits of the bodies that had a part in it."""
     work, bodies, own = batch.work, int(0), batch.group - FIRST_BLOCK_GROUP
     blocks, on_robot = stage.skins.shape[0], batch.group == ROBOT_GROUP
+    lift = wp.where(on_robot, SELF_SHADOW_LIFT, 0.0)
     _fill(work, RADIANCE, UNMIRRORED, 0.0)
     _fill(work, UNMIRRORED, UNMIRRORED + PIXELS, 1.0)
     for index in range(wp.where(on_robot, blocks, stage.boxes.shape[0])):
@@ -152,9 +161,9 @@ def _light(batch: Batch, stage: Set, to_base: wp.array[wp.mat44], finish: Finish
         lamp = stage.lamps[number]
         _fill(work, LIT, LIT + PIXELS, 1.0)
         if lamp.shadows.width > 0:
-            if robot_shades(lamp.shadows, stage.shadowed, batch.lower, batch.upper):
+            if robot_shades(lamp.shadows, stage.shadowed, batch.lower, batch.upper, lift):
                 bodies |= ROBOT_BITS
-                shade_by_robot(batch, lamp.shadows, stage.shadow_texels, wp.where(on_robot, 1.4, 0.0))
+                shade_by_robot(batch, lamp.shadows, stage.shadow_texels, lift)
             for index in range(blocks):
                 box = stage.boxes[index]
                 placed = place(box, to_base[box.body])
@@ -187,7 +196,7 @@ def _disturbed(tile: Memory, stage: Set, to_base: wp.array[wp.mat44], moved: int
                     return True
     for number in range(wp.where(moved & ROBOT_BITS != 0, stage.lamps.shape[0], 0)):
         shadows = stage.lamps[number].shadows
-        if shadows.width > 0 and robot_shades(shadows, stage.shadowed, tile.lower, tile.upper):
+        if shadows.width > 0 and robot_shades(shadows, stage.shadowed, tile.lower, tile.upper, 0.0):
             return True
     return False
 
@@ -241,7 +250,7 @@ def draw_tiles(
             groups &= groups - 1
             batch = _locate(raster, focal, work, samples, column * TILE_WIDTH, row * TILE_HEIGHT, group)
             if group == BACKDROP_GROUP:
-                show_backdrop(batch, stage.sky)
+                show_backdrop(batch, stage.sky, wp.transform_point(raster.eye[1], wp.vec3()))
             else:
                 finish = stage.paint_finish
                 if group == TABLE_GROUP:

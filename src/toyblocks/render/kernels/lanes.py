@@ -16,7 +16,7 @@ LANES = 8
 MODULE_OPTIONS = {
     "max_unroll": 4,
     "cpu_compiler_flags": (
-        "-march=native -menable-no-nans -fno-signed-zeros -w"
+        "-march=native -menable-no-nans -fno-signed-zeros -ffp-contract=fast -w"
         " -mllvm=-inline-threshold=200000 -mllvm=-inline-cold-callsite-threshold=200000"
         f" -mllvm=-force-vector-width={LANES} -mllvm=-force-vector-interleave=1"
         " -mllvm=-enable-epilogue-vectorization=false -mllvm=-unroll-runtime=false"
@@ -93,7 +93,9 @@ def sample(texels: Ints, width: int, x: float, y: float) -> wp.vec3:
 
 def pack(channels: np.ndarray) -> np.ndarray:
     """Planes (3, ...) of values in 0..1 as the texels (...) that `sample` reads: ten bits a channel."""
-    first, second, third = (np.clip(channels, 0, 1) * 1023 + 0.5).astype(np.int32)
+    scaled = channels * 1023
+    scaled += 0.5
+    first, second, third = np.clip(scaled, 0, 1023, out=scaled).astype(np.int32)
     return first | second << 10 | third << 20
 
 

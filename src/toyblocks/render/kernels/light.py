@@ -22,6 +22,8 @@ from toyblocks.render.kernels.tiles import (
 
 REFLECTION_SIZE = 64  # texels along a side of each octahedral map
 REFLECTION_RANGE, BACKDROP_RANGE = 32.0, 8.0  # the brightest radiance that their texels hold
+#: The backdrop stands at a distance (m), so a camera sees more of it, and sharper, than if it were infinitely far.
+DOME_CENTRE, DOME_RADIUS = wp.vec3(0.4, 0.0, 0.15), 1.1
 KNEE = 0.55  # the brightness above which highlights are compressed
 
 Harmonics = wp.types.matrix((9, 3), float)
@@ -123,12 +125,12 @@ def _turns(y: float, x: float) -> float:
 
 
 @wp.func
-def show_backdrop(batch: Batch, sky: Sky):
+def show_backdrop(batch: Batch, sky: Sky, eye: wp.vec3):
     """Set RADIANCE to the environment's. Unturned, the middle of its map is behind the robot."""
-    work = batch.work
+    work, offset = batch.work, eye - DOME_CENTRE
     pixel = batch.first
     while pixel < batch.end:
-        back = get3(work, TO_EYE + pixel)
+        back = get3(work, TO_EYE + pixel) * (DOME_RADIUS + wp.length(offset)) - offset
         around = 0.5 - _turns(back[1], back[0]) + sky.turn - 0.5 / float(sky.width)
         down = 2.0 * _turns(wp.sqrt(back[0] * back[0] + back[1] * back[1]), -back[2])
         y = wp.clamp(down * float(sky.height) - 0.5, 0.0, float(sky.height) - 1.01)

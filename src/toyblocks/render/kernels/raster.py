@@ -25,6 +25,8 @@ from toyblocks.render.kernels.lanes import (
 from toyblocks.render.kernels.tiles import (
     NEARNESS,
     OWNER,
+    ROW_END,
+    ROW_FIRST,
     SAMPLE_X,
     SAMPLE_Y,
     SAMPLES,
@@ -203,8 +205,12 @@ def _at(plane: wp.vec3, x: float, y: float) -> float:
 
 
 @wp.func
-def _best_in_tile(plane: wp.vec3) -> float:
-    return plane[2] + wp.max(plane[0], 0.0) * float(TILE_WIDTH) + wp.max(plane[1], 0.0) * float(TILE_HEIGHT)
+def _inside(edge: wp.vec3, row: float, span: wp.vec2) -> wp.vec2:
+    """The part of a span of u that is inside the edge at some sample's height in that row."""
+    best = edge[2] + edge[1] * (row + 0.5) + 0.38 * wp.abs(edge[1])
+    crossing = -best * (wp.sign(edge[0]) / wp.max(wp.abs(edge[0]), 1.0e-12))
+    opens = float(edge[0] >= 0.0) * 1.0e18
+    return wp.vec2(wp.max(span[0], wp.min(crossing, opens)), wp.min(span[1], wp.max(crossing, 2.0 * opens - 1.0e18)))
 
 
 @wp.func
@@ -213,22 +219,30 @@ def _draw_triangle(raster: Raster, cluster: int, lane: int, left: int, top: int,
     a = _moved_to(plane_of(raster, cluster, lane, 0), -float(x), -float(y))
     b = _moved_to(plane_of(raster, cluster, lane, 1), -float(x), -float(y))
     c = _moved_to(plane_of(raster, cluster, lane, 2), -float(x), -float(y))
-    if wp.min(wp.vec3(_best_in_tile(a), _best_in_tile(b), _best_in_tile(c))) < 0.0:
-        return
     depth = _moved_to(plane_of(raster, cluster, lane, 3), -float(x), -float(y))
     tag = get_int(raster.tags, cluster * CLUSTER + lane)
-    first_pair = wp.max(x, 0) >> 1
-    count = 8 * ((wp.min(span_of(raster, cluster, lane, 2) - left, TILE_WIDTH - 1) >> 1) + 1 - first_pair)
+    # Always zero. Unless it is hidden from the compiler, that unrolls the loop over rows instead of vectorizing it, and
+    # picks the owner with a masked store, which is slow on AMD's processors.
+    zero = tag >> 31
+    widest = wp.vec2(float(wp.max(x, 0)), float(wp.min(span_of(raster, cluster, lane, 2) - left, TILE_WIDTH - 1)) + 0.9)
+    row = int(0)
+    while row < TILE_HEIGHT * (1 + zero):
+        span = _inside(a, float(row), _inside(b, float(row), _inside(c, float(row), widest)))
+        put_int(samples, ROW_FIRST + row, int(wp.min(0.5 * span[0] + 0.06, float(TILE_WIDTH))))
+        put_int(samples, ROW_END + row, int(wp.max(0.5 * span[1] + 0.94, 0.0)))
+        row += 1
     row, last_row = wp.max(y, 0), wp.min(span_of(raster, cluster, lane, 3) - top, TILE_HEIGHT - 1)
     while row <= last_row:
-        step = int(0)
+        first_pair = get_int(samples, ROW_FIRST + row)
+        step, count = int(0), 8 * (get_int(samples, ROW_END + row) - first_pair)
         while step < count:
             index = 4 * TILE_WIDTH * row + 8 * first_pair + step
             u, v = get(work, SAMPLE_X + index), get(work, SAMPLE_Y + index)
             outside = (bits_of(_at(a, u, v)) | bits_of(_at(b, u, v)) | bits_of(_at(c, u, v))) >> 31
-            nearness, best = bits_of(_at(depth, u, v)) | outside, get_int(samples, NEARNESS + index)
-            put_int(samples, OWNER + index, wp.where(nearness > best, tag, get_int(samples, OWNER + index)))
-            put_int(samples, NEARNESS + index, wp.max(nearness, best))
+            before, owner = get_int(samples, NEARNESS + index), get_int(samples, OWNER + index)
+            nearness = wp.max(bits_of(_at(depth, u, v)) | outside, before)
+            put_int(samples, OWNER + index, owner + ((tag - owner) & ((before - nearness) >> (31 + zero))))
+            put_int(samples, NEARNESS + index, nearness)
             step += 1
         row += 1
 

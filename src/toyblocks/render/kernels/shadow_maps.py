@@ -39,6 +39,8 @@ BLUR_RADIUS = 2  # texels
 SPREAD_RANGE = 0.25  # m: the largest spread that a texel can hold
 CONTACT_HEIGHT = 0.08  # m above the table below which the shadow sharpens
 _FAR = LAMP_DISTANCE + MAP_RADIUS  # heights count from here
+CELL = 2  # texels along a side of the cells in which shadow is tracked
+_CELLS = TILE_WIDTH // CELL  # in a row of a tile; its four rows fill an integer
 _APRON = TILE_WIDTH + 8  # a row of a tile with what its blur reads, in whole vectors
 
 
@@ -100,7 +102,7 @@ def blur_moments(
     shadowed_out: Ints,
     texels_out: Ints,
 ):
-    """Blur the moments into packed texels. `shadowed_out` says which tiles hold any shadow."""
+    """Blur the moments into packed texels. `shadowed_out` has a bit for each cell of a tile that holds any shadow."""
     thread = wp.tid()
     work, plane, back = scratch.floats[thread], raster.width * raster.height, raster.eye[1]
     for tile in range(thread, raster.columns * raster.rows, scratch.ints.shape[0]):
@@ -131,26 +133,33 @@ def blur_moments(
                 spread = wp.sqrt(wp.max(mixed[0] * mixed[2] - mixed[1] * mixed[1], 0.0)) * (1.0 / SPREAD_RANGE)
                 texel = _ten_bits(mixed[0]) | _ten_bits(mixed[1] * (0.5 / MAP_RADIUS)) << 10 | _ten_bits(spread) << 20
                 put_int(texels_out, start + x, texel)
-                shadowed |= texel
+                shadowed |= wp.min(texel & 1023, 1) << (_CELLS * (line // CELL) + x // CELL)
                 x += 1
         shadowed_out[tile] = shadowed
 
 
 @wp.func
-def robot_shades(shadows: ShadowMap, shadowed: Ints, lower: wp.vec3, upper: wp.vec3) -> bool:
-    """Whether any of the robot's shadow may fall in the box between two corners."""
+def robot_shades(shadows: ShadowMap, shadowed: Ints, lower: wp.vec3, upper: wp.vec3, lift: float) -> bool:
+    """Whether any of the robot's shadow may fall in the box between two corners, or `lift` texels around."""
     centre = wp.transform_point(shadows.to_map, 0.5 * (lower + upper))
     low, high = wp.vec2i(), wp.vec2i()
     for axis in range(2):
         middle = centre[axis] / centre[2]
         slope = shadows.to_map[axis] - middle * shadows.to_map[2]
-        reach = 0.55 * wp.dot(wp.abs(wp.vec3(slope[0], slope[1], slope[2])), upper - lower) / centre[2] + 2.5
+        reach = 0.52 * wp.dot(wp.abs(wp.vec3(slope[0], slope[1], slope[2])), upper - lower) / centre[2] + 1.0 + lift
         low[axis] = wp.max(int(middle - reach), 0)
         high[axis] = wp.min(int(middle + reach), shadows.width - 1)
-    for row in range((shadows.first_row + low[1]) // TILE_HEIGHT, (shadows.first_row + high[1]) // TILE_HEIGHT + 1):
-        for column in range(low[0] // TILE_WIDTH, high[0] // TILE_WIDTH + 1):
-            if get_int(shadowed, row * (shadows.width // TILE_WIDTH) + column) != 0:
+    top, bottom = (shadows.first_row + low[1]) // CELL, (shadows.first_row + high[1]) // CELL
+    column = low[0] // TILE_WIDTH
+    while column <= high[0] // TILE_WIDTH:
+        first, last = wp.max(low[0] // CELL - column * _CELLS, 0), wp.min(high[0] // CELL - column * _CELLS, _CELLS - 1)
+        row = top
+        while row <= bottom:
+            cells = get_int(shadowed, (row >> 2) * (shadows.width // TILE_WIDTH) + column) >> (_CELLS * (row & 3))
+            if cells & ((2 << last) - (1 << first)) != 0:
                 return True
+            row += 1
+        column += 1
     return False
 
 

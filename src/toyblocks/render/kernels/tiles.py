@@ -4,6 +4,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from toyblocks.kernels import wp
 from toyblocks.render.kernels.lanes import Floats, Ints, get, put
@@ -13,11 +14,15 @@ PIXELS = TILE_WIDTH * TILE_HEIGHT
 SAMPLES = 4 * PIXELS  # those of pixel n are 4 n to 4 n + 3
 
 #: Where in its pixel each sample lies: a rotated grid, which gives level and upright edges four steps too.
-ROTATED_GRID = np.array([[3, 1], [7, 3], [1, 5], [5, 7]]) / 8
+ROTATED_GRID = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))
 
 #: Offsets into a thread's integers, one value a sample.
 NEARNESS = 0  # the bits of 1 / depth, which compare as the floats do; 0 where nothing was drawn
 OWNER = SAMPLES  # the tag of the nearest triangle
+ROW_FIRST, ROW_END = (
+    2 * SAMPLES,
+    2 * SAMPLES + TILE_HEIGHT,
+)  # a value a row: the pairs of pixels that a triangle may touch
 
 #: Offsets into a thread's floats: two rows with a value per sample, then rows of one or three values per pixel.
 (
@@ -80,13 +85,13 @@ def tile_counts(size: tuple[int, int]) -> tuple[int, int]:
     return -(-size[0] // TILE_WIDTH), -(-size[1] // TILE_HEIGHT)
 
 
-def make_scratch(tiles: int, device: str, offsets: np.ndarray = ROTATED_GRID) -> Any:
+def make_scratch(tiles: int, device: str, offsets: ArrayLike = ROTATED_GRID) -> Any:
     """Scratch for one thread on a CPU, where it stays in the cache, or for one a tile on a GPU."""
     threads = 1 if wp.get_device(device).is_cpu else tiles
     floats = np.zeros((threads, _FLOATS), dtype=np.float32)
     rows, columns = np.divmod(np.arange(PIXELS), TILE_WIDTH)
-    floats[:, :COVER] = (np.array([columns, rows])[:, :, None] + offsets.T[:, None]).ravel()
+    floats[:, :COVER] = (np.array([columns, rows])[:, :, None] + np.transpose(offsets)[:, None]).ravel()
     scratch = Scratch()
     scratch.floats = wp.array(floats, dtype=float, device=device)
-    scratch.ints = wp.zeros((threads, 2 * SAMPLES), dtype=int, device=device)
+    scratch.ints = wp.zeros((threads, ROW_END + TILE_HEIGHT), dtype=int, device=device)
     return scratch

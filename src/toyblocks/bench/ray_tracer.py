@@ -1,0 +1,68 @@
+"""The baseline for rendering: MuJoCo Warp's ray tracer on the same scene, with the Panda's meshes and shadows."""
+
+import mujoco
+import mujoco_warp
+import numpy as np
+
+from toyblocks.kernels import wp
+from toyblocks.render.cameras import Camera, facing_back
+from toyblocks.render.dressing import BLOCK_COLOURS, PAINTED
+from toyblocks.render.geometry import table_corners
+from toyblocks.render.look import Look
+from toyblocks.render.meshes import full_meshes
+from toyblocks.world.poses import pose_to_transform, transform_to_pose
+from toyblocks.world.robot import link_transforms
+from toyblocks.world.scene import Scene
+
+_TO_OPENGL = np.diag([1, -1, -1])  # MuJoCo's cameras look along -z, with y up
+
+
+def _model(scene: Scene, look: Look, camera: Camera) -> mujoco.MjModel:
+    """Geoms in the order links, blocks, table. Only the first key light is there, and no other."""
+    spec = mujoco.MjSpec()
+    box, world, still = mujoco.mjtGeom.mjGEOM_BOX, spec.worldbody, {"contype": 0, "conaffinity": 0}
+    for index, mesh in enumerate(full_meshes()):
+        spec.add_mesh(name=str(index), uservert=mesh.vertices.ravel(), userface=mesh.faces.ravel())
+        world.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=str(index), rgba=[0.9, 0.9, 0.9, 1], **still)
+    for block, size in zip(scene.blocks, scene.sizes, strict=True):
+        rgba = np.divide([*BLOCK_COLOURS.get(block.colour, PAINTED), 255], 255)
+        world.add_geom(type=box, size=[size / 2] * 3, rgba=rgba, **still)
+    lower, upper = table_corners(scene.table_height)
+    world.add_geom(type=box, size=(upper - lower) / 2, pos=(upper + lower) / 2, rgba=[0.7, 0.5, 0.3, 1], **still)
+    for light in look.key_lights[:1]:
+        direction = facing_back(light.azimuth, light.elevation)[:, 2]
+        world.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=direction, castshadow=True)
+    world.add_camera(fovy=np.degrees(2 * np.arctan(camera.size[1] / 2 / camera.intrinsics[1])))
+    return spec.compile()
+
+
+class RayTracer:
+    """One camera on the CPU, at one ray a pixel. Poses are written straight into its arrays: no physics runs."""
+
+    def __init__(self, scene: Scene, look: Look, camera: Camera) -> None:
+        model = _model(scene, look, camera)
+        data = mujoco.MjData(model)
+        mujoco.mj_forward(model, data)
+        # MuJoCo centres each mesh on its own axes of inertia; this is the way back to the link's frame.
+        self._offsets = pose_to_transform(np.hstack([model.geom_pos, model.geom_quat]))[:-1]
+        self._camera = camera
+        with wp.ScopedDevice("cpu"):
+            self._model, self._data = mujoco_warp.put_model(model), mujoco_warp.put_data(model, data)
+            self._context = mujoco_warp.create_render_context(
+                model, cam_res=camera.size, render_rgb=True, use_shadows=True
+            )
+
+    def pose(self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray) -> None:
+        geoms = np.concatenate([link_transforms(arm, fingers), pose_to_transform(block_poses)]) @ self._offsets
+        camera, data = self._camera.to_base(arm), self._data
+        data.geom_xpos.numpy()[0, :-1], data.geom_xquat.numpy()[0, :-1] = np.split(
+            transform_to_pose(geoms), [3], axis=1
+        )
+        data.cam_xpos.numpy()[0, 0], data.cam_xmat.numpy()[0, 0] = camera[:3, 3], camera[:3, :3] @ _TO_OPENGL
+
+    def render(self) -> np.ndarray:
+        """The picture (H, W, 3) uint8."""
+        with wp.ScopedDevice("cpu"):
+            mujoco_warp.refit_bvh(self._model, self._data, self._context)
+            mujoco_warp.render(self._model, self._data, self._context)
+        return self._context.rgb_data.numpy().view(np.uint8).reshape(*self._camera.size[::-1], 4)[..., 2::-1]
