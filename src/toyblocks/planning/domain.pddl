@@ -22,16 +22,6 @@
     (flips ?way - way ?from - orientation ?to - orientation)
     (rotates ?way - way ?from - orientation ?to - orientation))
 
-  (:action rotate
-    :parameters (?a - block ?way - way ?from - orientation ?to - orientation)
-    :precondition (and (handempty) (clear ?a) (ori_of ?a ?from) (rotates ?way ?from ?to))
-    :effect (and (ori_of ?a ?to) (not (ori_of ?a ?from)) (centred ?a) (square ?a)))
-
-  (:action flip
-    :parameters (?a - block ?way - way ?from - orientation ?to - orientation)
-    :precondition (and (handempty) (clear ?a) (ori_of ?a ?from) (flips ?way ?from ?to))
-    :effect (and (ori_of ?a ?to) (not (ori_of ?a ?from)) (centred ?a) (square ?a)))
-
   (:action pick-from-table
     :parameters (?a - block)
     :precondition (and (handempty) (clear ?a) (on_table ?a))
@@ -51,6 +41,16 @@
     :parameters (?a - block ?b - block)
     :precondition (and (holding ?a) (clear ?b))
     :effect (and (on ?a ?b) (clear ?a) (centred ?a) (square ?a) (handempty) (not (holding ?a)) (not (clear ?b))))
+
+  (:action rotate
+    :parameters (?a - block ?way - way ?from - orientation ?to - orientation)
+    :precondition (and (handempty) (clear ?a) (ori_of ?a ?from) (rotates ?way ?from ?to))
+    :effect (and (ori_of ?a ?to) (not (ori_of ?a ?from)) (centred ?a) (square ?a)))
+
+  (:action flip
+    :parameters (?a - block ?way - way ?from - orientation ?to - orientation)
+    :precondition (and (handempty) (clear ?a) (ori_of ?a ?from) (flips ?way ?from ?to))
+    :effect (and (ori_of ?a ?to) (not (ori_of ?a ?from)) (centred ?a) (square ?a)))
 
   (:action push
     :parameters (?a - block ?b - block)

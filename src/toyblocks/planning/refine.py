@@ -69,7 +69,7 @@ def _relocation(steps: Sequence[Step]) -> int | None:
     return steps[0].blocks[0] if len(steps) == 2 and steps[1] == Step("place", steps[0].blocks, "table") else None
 
 
-def make_plan(scene: Scene, goal: Formula, key: Key) -> Asking[Plan]:
+def make_plan(scene: Scene, goal: Formula, key: Key, searches: int = SEARCHES) -> Asking[Plan]:
     """A plan each of whose steps fits the scene that the steps before it are predicted to leave."""
     tallest = int((MAX_TOWER_TOP - scene.table_height) / scene.sizes.mean() + 1e-6)
     try:
@@ -80,7 +80,7 @@ def make_plan(scene: Scene, goal: Formula, key: Key) -> Asking[Plan]:
     planned: list[PlannedStep] = []
     obstructions: list[Obstruction] = []
     avoid: dict[int, tuple[tuple[float, ...], ...]] = defaultdict(tuple)
-    for _ in range(SEARCHES):
+    for _ in range(searches):
         done = [entry.step for entry in planned]
         found = search(scenes[-1], targets, _standing(obstructions, done))
         if found is None:

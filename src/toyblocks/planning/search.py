@@ -59,7 +59,9 @@ class _Task(Task):
     """A STRIPS task whose successors come in a fixed order, whatever the hash seed."""
 
     def __init__(self, start: Start, goal: Goal, obstructions: Sequence[Obstruction]) -> None:
-        operators = [_amended(action, start, goal, obstructions) for action in _candidates(start, goal, obstructions)]
+        operators = list(_candidates(start, goal, obstructions))
+        if obstructions or goal.relations:
+            operators = [_amended(action, start, goal, obstructions) for action in operators]
         super().__init__("toyblocks", frozenset(), start.facts, frozenset(), operators)
         self.goal_reached = goal.reached
         # Alphabetically last is `on` or `ori_of` where there is one: the precondition that is true least often.

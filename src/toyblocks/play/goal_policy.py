@@ -9,8 +9,8 @@ import numpy as np
 from toyblocks.keys import Key, keyed_rng
 from toyblocks.motion.queries import Asking
 from toyblocks.planning.plan import Plan
+from toyblocks.planning.refine import make_plan
 from toyblocks.skills.effects import stack_under
-from toyblocks.vecgen.episode import first_plan
 from toyblocks.world import orientations
 from toyblocks.world.facts import stacking
 from toyblocks.world.formulas import Fact
@@ -20,6 +20,7 @@ KINDS = {"place": "pick_place", "flip": "flip", "rotate": "rotate"}  # a pick is
 TALLEST = 4  # blocks in a stack that play builds
 STACKED_SHARE = 0.3  # of the blocks, around which stacking and unstacking balance: so no one pile forms
 CANDIDATES = 8  # goals of a kind that are planned before the next kind is tried
+SEARCHES = 3  # for one goal; any that needs more clearing than that would skew the mix
 SLACK = 0.9  # skills by which a kind may be off its share: under 3 points in a chain of 40
 
 
@@ -71,7 +72,7 @@ class GoalPolicy:
         kinds = sorted(behind, key=lambda kind: -behind[kind] + 0.2 * rng.random())
         best, least = None, np.inf
         for goal in chain.from_iterable(list(_candidates(kind, scene, rng))[: 2 * CANDIDATES] for kind in kinds):
-            plan = yield from first_plan(scene, goal, key)
+            plan = yield from make_plan(scene, goal, key, SEARCHES)
             error = self._error(self._with(planned.step.skill for planned in plan.steps)) if plan.steps else np.inf
             if error <= max(SLACK, self._error(self._counts) - 0.2):
                 return goal, plan

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach
-from toyblocks.motion.timing import Leg
+from toyblocks.motion.timing import PEAK_SPEED, Leg
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault
 from toyblocks.skills.grasps import DOWNWARD, skew, squared
@@ -20,6 +20,7 @@ from toyblocks.world.table import WORKSPACE_CENTRE, WORKSPACE_LOWER, WORKSPACE_U
 
 LEAN = np.radians(20)  # the tips lead, so they push low and the block doesn't tip over
 TIP_AHEAD, TOOL_HEIGHT = 0.0115, 0.017  # m from the tool to the tips' front edge, and to the table, at that lean
+PUSH_SPEED = 0.06  # m/s at the most; faster, a small block on a rough table hops
 GAP = 0.002  # m left between the blocks
 RUN_UP = 0.012  # m behind the block at which the tips come down
 LONGEST, STAGED = 0.12, 0.04  # m of pushing: at most, and from a spot chosen for it
@@ -82,7 +83,7 @@ class Push(Skill):
         legs = (
             Leg("approach", arms[:1], 0.0),
             Leg("descend", arms[1:3], 0.0),
-            Leg("push", arms[3:5], 0.0, CARRIED, blend=False, least_time=1.0),
+            Leg("push", arms[3:5], 0.0, CARRIED, blend=False, least_time=PEAK_SPEED * (length + RUN_UP) / PUSH_SPEED),
             Leg("retreat", arms[5:], 0.0, RELEASED, retract=True, blend=False),
         )
         return Fit(legs, grips[best], transform_to_pose(landed), request.choice)

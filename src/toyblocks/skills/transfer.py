@@ -20,6 +20,7 @@ HOVER, HOVER_SPREAD = 0.085, 0.012  # m above both ends; the lower half of the w
 DROP = 0.001  # m between a block and its support as it is let go
 SWIVEL_SPREAD = 0.12  # rad of elbow swing between episodes
 BATCHES = (3, 24, 120)  # of grasp and spot pairs
+LONGEST_TWIST = 3.6  # rad of the last joint with the block in hand; more is the long way round its limit
 RETRY_SPREAD = 1.0  # of random cost on each grasp
 NO_MOVE = np.zeros((0, 7))
 
@@ -121,13 +122,17 @@ class Transfer:
         kept = (*spot.centres.tolist(), float(spot.yaws), float(spot.openings)) if self.support is None else ()
         return Fit(legs, self.grasps.grips[grasp], pose, Choice(self.request.choice.seed, grasp, kept))
 
+    def _wrist_at(self, grasps: np.ndarray) -> np.ndarray | float:
+        return self.request.scene.arm[6] if self.held else self._taken.arms[grasps, 0, 6]
+
     def _first_fit(self, grasps: np.ndarray, spots: Spots) -> Asking[Fit | None]:
         yield from self._try_grasps(grasps)
         usable = self._taken.free[grasps]
         if usable.any():
             grasps, spots = grasps[usable], spots[usable]
             landed = yield from self._try_landings(grasps, spots)
-            for index in np.flatnonzero(landed.free):
+            direct = np.abs(landed.arms[:, 0, 6] - self._wrist_at(grasps)) < LONGEST_TWIST
+            for index in np.flatnonzero(landed.free & direct):
                 return self._fit(int(grasps[index]), spots[index], landed.arms[index])
         return None
 

@@ -21,6 +21,7 @@ from toyblocks.world.scene import Scene
 
 #: How far off square (rad) a block starts: in general, where it must be square, and where it must not be.
 ANY_YAW, SQUARE_YAW, ASKEW_YAW = np.radians([[0, 30], [0, 14], [18, 30]]).tolist()
+SINK = 5e-6  # m into the support: at zero, rounding decides which contacts begin, and tall stacks jolt
 STACK_OFFSET = 0.06  # of the stack's smallest edge, from its axis along x and y: stable at any height
 FREE_DRAWS = 4  # scenes drawn from `init` alone, before a false goal is built in
 MAX_DRAWS = 300
@@ -97,6 +98,7 @@ def _arranged(
         for name in stack:
             x, y = (offset * smallest if built else 0.0 for offset in offsets[name])
             yaw = _yaw([name], start, askew, rng) if built else base_yaw
+            floor -= SINK
             built.append(Cube(scene.slot(name), x, y, floor + sizes[name] / 2, sizes[name], yaw))
             floor += sizes[name]
         return built
@@ -128,6 +130,8 @@ def _arm(top: float, rng: np.random.Generator) -> np.ndarray:
 
 def sample_scene(problem: Problem, physics: PhysicsSettings, key: Key, draws: int = MAX_DRAWS) -> Scene:
     """A start scene that depends on the problem, the physics ranges and `key` alone."""
+    if problem.start:
+        return problem.start
     rng = keyed_rng(*key, "start scene")
     physics, count = problem.physics(physics), len(problem.blocks)
     tallest = physics.tallest_tower

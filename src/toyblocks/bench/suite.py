@@ -1,0 +1,52 @@
+"""What `toyblocks bench` runs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from toyblocks.bench import execution
+from toyblocks.bench.settings import SIZES
+from toyblocks.tasks.physics import PhysicsSettings
+from toyblocks.tasks.sources import GENERATORS, expand
+from toyblocks.vecgen.generate import attempt_all
+
+type Figures = dict[str, float]
+
+
+def _task(generator: str, problems: int, episodes: int, slips: float = 0.0, **options: object) -> Figures:
+    tasks = [{"generator": generator, "problems": problems, **options}]
+    return execution.measure(tasks=tasks, episodes=episodes, execution={"interrupted_grasps": slips})
+
+
+def _rendering(episodes: int) -> Figures:
+    from toyblocks.bench import rendering  # MuJoCo Warp is slow to import
+
+    # Short episodes, in which set-up weighs most.
+    problems = expand([GENERATORS["stack"](problems=episodes)], seed=0, folder=Path(), physics=PhysicsSettings())
+    return rendering.measure([rollout for rollout in attempt_all(problems, 1) if not rollout.failure])
+
+
+def _parts(size: str) -> dict[str, Callable[[], Figures]]:
+    def scaled(*counts: int) -> int:
+        return counts[SIZES.index(size)]
+
+    shard = scaled(2, 16, 16)
+    return {
+        "stack": partial(_task, "stack", scaled(1, 32, 32), shard),
+        "towers": partial(_task, "towers", scaled(1, 8, 63), shard),
+        "flip": partial(_task, "flip", scaled(1, 4, 32), shard),
+        "rotate": partial(_task, "rotate", scaled(1, 2, 16), shard),
+        "play": partial(_task, "play", scaled(1, 2, 10), scaled(1, 2, 5), goals=scaled(2, 40, 40)),
+        "interrupted": partial(_task, "play", scaled(1, 2, 10), scaled(1, 2, 5), 1.0, goals=scaled(2, 10, 10)),
+        "search": partial(_task, "search", scaled(1, 1, 6), shard),
+        "render": partial(_rendering, scaled(1, 6, 12)),
+    }
+
+
+def run(size: str, parts: tuple[str, ...]) -> Iterator[tuple[str, Figures]]:
+    """Each part and its figures, by their keys in the JSON output. `execution_vs_physics` is that of `towers`."""
+    _task("stack", 1, 1)  # loading kernels is a cost per process, not per episode
+    for name in parts:
+        figures = _parts(size)[name]()
+        named = figures if name == "render" else {f"{name}_{key}": value for key, value in figures.items()}
+        yield name, named | ({"execution_vs_physics": figures["execution_vs_physics"]} if name == "towers" else {})

@@ -1,0 +1,94 @@
+"""Each kind of obstruction in a built scene: the way is cleared when it is blocked, and only then."""
+
+import pytest
+
+from toyblocks.cli import main
+from toyblocks.planning.plan import Plan
+from toyblocks.vecgen.engine import Engine
+from toyblocks.vecgen.episode import first_plan
+
+
+@pytest.fixture
+def solve(pursue):
+    """The steps and their reasons, once the plan has worked in physics at the first try."""
+
+    def run(scene, goal):
+        (plan,) = Engine().run([first_plan(scene, goal, (0,))])
+        rollout = pursue(scene, goal)
+        steps = [planned.step.text(scene.names) for planned in plan.steps]
+        assert (rollout.failure, rollout.misses) == ("", ())
+        assert [attempt.step(scene.names) for attempt in rollout.attempts[:-1]] == steps
+        assert Plan.from_json(plan.to_json()) == plan
+        return steps, [planned.reason for planned in plan.steps]
+
+    return run
+
+
+def test_a_block_on_top_is_unstacked(built, goal, solve):
+    steps, reasons = solve(built(a=(0.45, -0.1), c="a", b=(0.55, 0.15)), goal("on a b"))
+    assert steps == ["(pick c)", "(place c table)", "(pick a)", "(place a b)"]
+    assert reasons[0] == "c stands on a, which (pick a) needs clear" and reasons[2:] == ["", ""]
+
+
+def test_a_neighbour_on_one_side_only_changes_the_grasp(built, goal, solve):
+    scene = built(a=(0.45, -0.1), c=(0.45, -0.056), b=(0.55, 0.15))
+    assert solve(scene, goal("on a b")) == (["(pick a)", "(place a b)"], ["", ""])
+
+
+def test_neighbours_on_both_sides_cost_one_move(built, goal, solve):
+    steps, reasons = solve(built(a=(0.45, -0.1), c=(0.45, -0.056), d=(0.494, -0.1), b=(0.55, 0.15)), goal("on a b"))
+    assert steps[:2] in (["(pick c)", "(place c table)"], ["(pick d)", "(place d table)"])
+    assert steps[2:] == ["(pick a)", "(place a b)"]
+    assert reasons[0] == "(pick a) needs the side where c or d stands"
+
+
+def test_a_neighbour_that_has_to_move_anyway_is_moved_first(built, goal, solve):
+    scene = built(a=(0.45, -0.1), c=(0.45, -0.056), d=(0.494, -0.1), b=(0.55, 0.2), e=(0.38, 0.12))
+    assert solve(scene, goal("on a b", "on d e"))[0] == ["(pick d)", "(place d e)", "(pick a)", "(place a b)"]
+
+
+def test_a_flip_is_blocked_only_on_the_side_that_the_fingers_need(built, goal, solve):
+    assert solve(built(a=(0.5, 0), c=(0.5, 0.05)), goal("ori_of a o20"))[0] == ["(flip a left)"]
+    steps, reasons = solve(built(a=(0.5, 0), c=(0.544, 0)), goal("ori_of a o20"))
+    assert len(steps) == 3 and "(flip a left) needs the side where c stands" in reasons[0]
+
+
+def test_stacks_beside_the_destination_are_in_the_hands_way(built, goal, solve):
+    stacks = {"c": (0.5, 0.145), "d": "c", "e": (0.545, 0.1), "f": "e"}
+    steps, reasons = solve(built(a=(0.42, -0.18), b=(0.5, 0.1), **stacks), goal("on a b"))
+    assert len(steps) == 4 and steps[1].endswith("table)") and steps[2:] == ["(pick a)", "(place a b)"]
+    assert reasons[0].startswith("(place a b) needs room to land where")
+
+
+def test_a_flip_that_is_out_of_reach_takes_another_route(built, goal, solve):
+    steps, reasons = solve(built(b=(0.35, 0), a="b"), goal("ori_of a o13"))
+    assert len(steps) == 3 and "(flip a backward) is out of reach there" in reasons[0]
+
+
+def test_a_tall_tower_is_begun_within_reach(built, goal, solve):
+    names = "abcdefghij"
+    spots = {name: (0.38 + 0.12 * (index % 3), -0.24 + 0.12 * (index // 3)) for index, name in enumerate(names[:-1])}
+    scene = built(0.05, 0.05, j=(0.7, 0.3), **spots)
+    steps, reasons = solve(
+        scene, goal(*(f"on {upper} {lower}" for upper, lower in zip(names, names[1:], strict=False)))
+    )
+    assert steps[:2] == ["(pick j)", "(place j table)"] and reasons[0].endswith("is out of reach there")
+
+
+def test_a_scene_with_no_way_in_is_given_up_with_the_cause(built, goal, pursue):
+    packed = built(a=(0.5, 0), b=(0.542, 0), c=(0.5, 0.042), d=(0.542, 0.042))
+    rollout = pursue(packed, goal("on a d"))
+    assert rollout.failure == "no plan was found" and "needs the side where" in rollout.detail
+    assert len(rollout.frames) == 0
+
+
+def test_plan_explains_its_extra_steps(tmp_path, capsys):
+    path = tmp_path / "buried.pddl"
+    path.write_text(
+        "(define (problem p) (:objects a b c) (:init (on c a) (on_table a) (on_table b) (clear b)) (:goal (on a b)))"
+    )
+    with pytest.raises(SystemExit) as ended:
+        main(["plan", str(path), "--seed", "3", "--explain"])
+    lines = capsys.readouterr().out.splitlines()
+    assert ended.value.code == 0
+    assert lines[0] == "(pick c) ; c stands on a, which (pick a) needs clear" and lines[-1] == "(place a b)"

@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from toyblocks.skills.base import Choice, Request
+from toyblocks.skills.registry import skills
+from toyblocks.world.orientations import NAMES, TURNED, TURNS
+from toyblocks.world.poses import quat_to_matrix
+from toyblocks.world.steps import Step
+
+CORNERS = [(0.03, 0.2, -0.05), (0.05, 0.9, 0.05), (0.03, 0.9, 0.05), (0.05, 0.2, -0.05)]
+
+
+def steps(rollout):
+    assert (rollout.failure, rollout.misses) == ("", ())
+    return [attempt.step(rollout.scene.names) for attempt in rollout.attempts[:-1]]
+
+
+@pytest.mark.parametrize(("size", "friction", "height"), CORNERS)
+@pytest.mark.parametrize("way", TURNS)
+def test_each_turn_works_at_the_ends_of_the_ranges(built, goal, pursue, way, size, friction, height):
+    scene = built(size, height, friction, a=(0.52, 0.08, 20, "o7"))
+    rollout = pursue(scene, goal(f"ori_of a {NAMES[TURNED[way][6]]}"))
+    assert steps(rollout) == [f"({'rotate' if 'cw' in way else 'flip'} a {way})"]
+    before, after = quat_to_matrix(built(a=(0, 0, 0, "o7")).poses[0, 3:]), rollout.frames.block_poses[-1, 0]
+    assert np.allclose(quat_to_matrix(after[3:]), TURNS[way] @ before, atol=0.15)
+    assert np.linalg.norm(after[:3] - rollout.attempts[0].target) < 0.012
+
+
+def test_a_block_is_turned_on_top_of_its_stack(built, goal, pursue):
+    rollout = pursue(built(b=(0.5, 0), a="b"), goal("on a b", "ori_of a o20"))
+    assert steps(rollout) == ["(flip a left)"]
+
+
+def test_a_block_is_stacked_in_line_unless_it_must_be_square(built, goal, pursue):
+    scene = built(a=(0.4, -0.1), b=(0.55, 0.1, 25))
+    for extra, expected in (((), 25), (("ori_of a o1",), 8)):
+        w, _, _, z = pursue(scene, goal("on a b", *extra)).frames.block_poses[-1, 0, 3:]
+        assert np.degrees(2 * np.arctan(z / w)) == pytest.approx(expected, abs=3)
+
+
+@pytest.mark.parametrize(("size", "friction", "height"), CORNERS)
+def test_a_pushed_block_slides_up_to_the_other(built, goal, pursue, size, friction, height):
+    rollout = pursue(built(size, height, friction, a=(0.5, -0.1), b=(0.5, 0.03)), goal("next_to a b"))
+    poses = rollout.frames.block_poses
+    assert steps(rollout) == ["(push a b)"]
+    assert np.ptp(poses[:, 0, 2]) < 0.003 and np.ptp(poses[:, 1, :3], axis=0).max() < 0.002
+
+
+def test_blocks_are_lined_up_to_be_pushed_into_a_row(built, goal, pursue):
+    scene = built(a=(0.38, -0.2, 25), b=(0.52, 0.02, -20), c=(0.62, 0.22, 10))
+    done = steps(pursue(scene, goal("next_to a b", "next_to b c")))
+    assert sum(step.startswith("(push") for step in done) == 2 and len(done) == 6
+
+
+@pytest.mark.parametrize(
+    "step", [Step("pick", (0,)), Step("place", (0, 1)), Step("flip", (0,), "left"), Step("rotate", (0,), "cw"),
+             Step("push", (0, 1))],
+)  # fmt: skip
+def test_no_skill_passes_its_check_when_nothing_happened(built, step):
+    scene = built(a=(0.4, -0.1), b=(0.55, 0.1))
+    assert skills()[step.skill].fault(Request(scene, step, Choice(0)), replace(scene))
