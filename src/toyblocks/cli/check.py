@@ -17,5 +17,8 @@ def command(
     if faults := check(dataset, replay=replay):
         print(*faults, f"{len(faults)} fault{'s' * (len(faults) > 1)} in {dataset}", sep="\n")
         raise typer.Exit(1)
-    info = Dataset(dataset).info
+    opened = Dataset(dataset)
+    info = opened.info
     print(f"No faults in {dataset}: {info['total_episodes']} episodes, {info['total_frames']} frames.")
+    if replay and not opened.backends.replays_exactly:
+        print("They were simulated on a GPU, so each skill was replayed in MuJoCo to a tolerance, not bit for bit.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from toyblocks.dataset.check_episodes import episode_faults, replay_faults
+from toyblocks.dataset.check_episodes import episode_faults
 from toyblocks.dataset.check_statistics import StatisticsCheck
 from toyblocks.dataset.check_structure import StructureCheck, column_faults
 from toyblocks.dataset.check_videos import VideoCheck
@@ -49,7 +49,9 @@ def _content_faults(dataset: Dataset, stored: StoredEpisode, action: str | None,
     episode = dataset.restore(stored)
     yield from episode_faults(stored, episode, action)
     if replay:
-        yield from replay_faults(episode)
+        from toyblocks.dataset.check_replay import replay_faults  # MuJoCo is slow to import, and most checks do without
+
+        yield from replay_faults(episode.rollout, dataset.backends)
 
 
 def _walk(root: Path, findings: _Findings, replay: bool) -> Iterator[str]:

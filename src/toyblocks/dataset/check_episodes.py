@@ -80,14 +80,3 @@ def episode_faults(stored: StoredEpisode, episode: Episode, action: str | None) 
         yield "the plan's steps do not cover the rows"
     elif action:
         yield from _label_faults(stored, episode)
-
-
-def replay_faults(episode: Episode) -> Iterator[str]:
-    """Stepping `action[t]` from the start scene must give row t + 1, bit for bit."""
-    from toyblocks.sim.replay import replay  # MuJoCo is slow to import, and most checks do without
-
-    trace = replay(episode.scene, episode.actions)
-    for name in ("arm", "fingers", "block_poses"):
-        if not np.array_equal(getattr(trace, name)[:-1].astype(np.float32), getattr(episode.rollout.frames, name)[1:]):
-            yield "its actions do not lead to its states in this machine's simulator"
-            return

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from toyblocks.backends import Backends, BackendSettings
 from toyblocks.dataset import layout
 from toyblocks.dataset.columns import Feature, keys_of
 from toyblocks.dataset.episodes import Episode, restore
@@ -99,6 +100,14 @@ class Dataset:
         """The task texts, by `task_index`."""
         with blaming(self.root / layout.TASKS):
             return list(pd.read_parquet(self.root / layout.TASKS).index)  # by position, as LeRobot reads them
+
+    @cached_property
+    def backends(self) -> Backends:
+        """What made the episodes. A dataset that is only merged does not say, and gets the defaults."""
+        path = self.root / layout.PROVENANCE
+        with blaming(path):
+            recorded = read_json(path)["config"].get("backend", {}) if path.exists() else {}
+            return Backends(**BackendSettings(**recorded).model_dump(exclude_defaults=True))
 
     def _paired(self, entry_columns: list[str] | None) -> Iterator[tuple[Row, Row]]:
         entries = _table_rows(self.root / layout.ENTRIES, entry_columns)
