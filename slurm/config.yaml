@@ -7,6 +7,7 @@ config:
   # partition: cpu
   # gpu_partition: gpu
   # gpu_model: h100
+  gpu_environments: 256 # the fewest that a simulation job with a GPU is filled with
   gpu_flag: gres # `gres` asks with --gres=gpu:1, `gpus` with --gpus=1
 
 jobs: 200 # Slurm jobs queued or running at once

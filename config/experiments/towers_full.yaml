@@ -1,7 +1,8 @@
-# 32,000 episodes of three-block towers, for a cluster. A tenth of the problems use the validation glyphs.
+# 32,000 episodes of three-block towers, for a cluster with GPUs. A tenth of the problems use the validation glyphs.
 tasks:
   - {generator: towers, problems: 900}
   - {generator: towers, problems: 100, split: validation}
 episodes: 32
+backend: {physics: warp, device: cuda} # not yet run on a GPU; without this line it runs on CPUs
 shard_size: 32
 problems_per_job: 8 # 256 environments in each batch

@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from snakemake.io import ancient
 from snakemake.utils import available_cpu_count
 
+from toyblocks.backends import NO_GPU
 from toyblocks.errors import InputError, ToyBlocksError, suggest
 from toyblocks.pipeline import folder as results
 from toyblocks.pipeline import layout
@@ -79,7 +80,8 @@ class Driver:
 
         if loaded.backends.uses_gpu and self._workflow.local_exec:
             self._workflow.register_resource("gpu_jobs", max(1, len(visible_gpus())) * self._machine.jobs_per_gpu)
-        return schedule.schedule(graph.steps(loaded, code.Source()), folder, forced, loaded.backends)
+        steps = graph.steps(loaded, code.Source())
+        return schedule.schedule(steps, folder, forced, loaded.backends, self._machine.gpu_environments)
 
     def job(self, stage: str, wildcards: Wildcards) -> Job:
         """The job of `stage` with these wildcards."""
@@ -137,8 +139,11 @@ class Driver:
         outputs = {Path(output) for job in self._workflow.dag.needrun_jobs() for output in job.output}
         with _plainly():
             for folder, jobs in self._jobs.items():
-                self._locks.append(results.claim(folder, self._records[folder]))
                 running = [job for job in jobs.values() if folder / job.output in outputs]
+                # Only here: a dry run needs no GPU, nor does a login node.
+                if self._workflow.local_exec and any(job.gpu for job in running) and not visible_gpus():
+                    raise InputError(f"backend.device is 'cuda', but {NO_GPU}.")
+                self._locks.append(results.claim(folder, self._records[folder]))
                 if kept := results.prepare(folder, running):
                     print(f"Files that you added or edited are saved in {folder / layout.KEPT}: {len(kept)}.")
                 if not self._workflow.local_exec:

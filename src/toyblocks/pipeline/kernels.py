@@ -13,13 +13,19 @@ def _motion(device: str) -> None:
     wp.load_module(native, device=device)
 
 
+def _warp_physics(device: str) -> None:
+    from toyblocks.sim.mujoco_warp import warm_up
+
+    warm_up(device)
+
+
 def _render(device: str) -> None:
     from toyblocks.render.stage import warm_up
 
     warm_up(device)
 
 
-COMPILERS = {"plans": _motion, "renders": _render}
+COMPILERS = {"plans": _motion, "rollouts": _warp_physics, "renders": _render}
 
 
 def compile_kernels(stage: str, versions: Sequence[tuple[str, str]], device: str) -> None:

@@ -16,6 +16,8 @@ class MachineSettings(Settings):
 
     jobs_per_gpu: int = Field(1, ge=1, le=256)
     """How many jobs share each GPU of a workstation."""
+    gpu_environments: int = Field(256, ge=1, le=65536)
+    """The fewest episodes in a plan or rollout job with a GPU: batches of `problems_per_job` are joined to reach it."""
     account: str | None = None
     """The Slurm account to charge."""
     partition: str | None = None

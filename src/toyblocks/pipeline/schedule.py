@@ -1,6 +1,6 @@
 """From an experiment's steps and what is on disk, to the jobs that Snakemake is told about."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from toyblocks.pipeline.kernels import COMPILERS
 from toyblocks.pipeline.receipts import State
 
 GPU_STAGES = ("plans", "rollouts", "renders")
+
+type Batch = tuple[int, str]  # a group of problems, and a shard
 
 
 def _due(steps: list[Step], folder: Path, forced: Callable[[Step], bool]) -> set[Step]:
@@ -26,22 +28,45 @@ def _due(steps: list[Step], folder: Path, forced: Callable[[Step], bool]) -> set
     return due
 
 
-def _leaders(steps: list[Step], due: set[Step]) -> dict[Step, Step]:
+def _joined(steps: list[Step], least: int) -> dict[Batch, Batch]:
+    """Each batch, and the one whose job it joins so that every job has at least `least` episodes, if there are so many.
+
+    The same shard of neighbouring problems comes first, which mixes block counts.
+    """
+    sizes: Counter[Batch] = Counter()
+    for step in steps:
+        if step.stage == "rollouts" and step.batch:
+            sizes[step.batch] += len(step.pieces[0].episodes)
+    joined, held, left = {}, 0, sizes.total()
+    for batch in sorted(sizes, key=lambda batch: batch[::-1]):
+        if not held or (held >= least and left >= least):
+            host, held = batch, 0
+        joined[batch], held, left = host, held + sizes[batch], left - sizes[batch]
+    return joined
+
+
+def _leaders(steps: list[Step], due: set[Step], joined: dict[Batch, Batch]) -> dict[Step, Step]:
     """Whose job makes each step. A rule has fixed outputs, so a batch is the job of its first due step."""
     first: dict[tuple, Step] = {}
     return {
-        step: first.setdefault((step.stage, step.batch), step) if step.batch and step in due else step for step in steps
+        step: first.setdefault((step.stage, joined.get(step.batch, step.batch)), step)
+        if step.batch and step in due
+        else step
+        for step in steps
     }
 
 
-def schedule(steps: list[Step], folder: Path, forced: Callable[[Step], bool], backends: Backends) -> list[Job]:
+def schedule(
+    steps: list[Step], folder: Path, forced: Callable[[Step], bool], backends: Backends, gpu_environments: int = 1
+) -> list[Job]:
     """A job for every step. Snakemake runs those that are due and that its targets need."""
     due = _due(steps, folder, forced)
-    leaders = _leaders(steps, due)
+    leaders = _leaders(steps, due, _joined(steps, gpu_environments) if backends.uses_gpu else {})
     batches = defaultdict(list)
     for step, leader in leaders.items():
         batches[leader].append(step)
-    kernels = tuple({step.stage: step.code for step in steps if step.stage in COMPILERS}.items())
+    compiled = COMPILERS.keys() - (set() if backends.physics == "warp" else {"rollouts"})
+    kernels = tuple({step.stage: step.code for step in steps if step.stage in compiled}.items())
 
     jobs = []
     for step in steps:

@@ -1,6 +1,7 @@
 """The MuJoCo Warp back end, on a GPU or on Warp's CPU device."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from toyblocks.world.scene import Scene
 
 #: The most worlds in one launch. A CPU gains nothing from more than fit its cache.
 CPU_WORLDS, CUDA_WORLDS = 16, 4096
+
+_EMPTY = Scene((), np.zeros(0), np.zeros((0, 7)))
+_worlds = cache(Worlds)  # they take a second to build and keep no state, so simulators share them
 
 
 @dataclass(eq=False)
@@ -43,12 +47,10 @@ class WarpSimulator:
     def __init__(self, device: str = "cpu", contacts: int = CONTACTS) -> None:
         self._device, self._contacts = device, contacts
         self._most = CPU_WORLDS if device == "cpu" else CUDA_WORLDS
-        self._batches: dict[int, Worlds] = {}
         self._environments: dict[int, _Environment] = {}
         self._busy: dict[int, _Environment] = {}
-        empty = Scene((), np.zeros(0), np.zeros((0, 7)))
-        still = empty.last_action[None].astype(np.float32)
-        self._spare = _Environment(world_parameters(empty), 0, first_snapshot(empty), actions=still)
+        still = _EMPTY.last_action[None].astype(np.float32)
+        self._spare = _Environment(world_parameters(_EMPTY), 0, first_snapshot(_EMPTY), actions=still)
 
     def reset(self, env: int, scene: Scene) -> None:
         self._busy.pop(env, None)
@@ -78,10 +80,8 @@ class WarpSimulator:
 
     def _run(self, group: list[_Environment]) -> None:
         size = 1 << (len(group) - 1).bit_length()  # a graph has a fixed size, so keep to a few
-        if size not in self._batches:
-            self._batches[size] = Worlds(size, self._device, self._contacts)
         padded = group + [self._spare] * (size - len(group))
-        snapshots = self._batches[size].run(
+        snapshots = _worlds(size, self._device, self._contacts).run(
             np.stack([one.snapshot for one in padded]),
             np.stack([one.upcoming() for one in padded]),
             np.stack([one.parameters for one in padded]),
@@ -90,3 +90,11 @@ class WarpSimulator:
         for one, rows in zip(group, snapshots, strict=False):
             one.recorded.append(rows[: one.left].copy())
             one.snapshot, one.done = one.recorded[-1][-1].copy(), one.done + len(one.recorded[-1])
+
+
+def warm_up(device: str) -> None:
+    """Compile the kernels, so that jobs which start together don't each do it."""
+    simulator = WarpSimulator(device)
+    simulator.reset(0, _EMPTY)
+    simulator.send(0, _EMPTY.last_action[None])
+    simulator.advance()

@@ -1,6 +1,6 @@
 """How a scene is laid out for MuJoCo Warp: as rows of float32, in one model that has room for the most blocks.
 
-Blocks that a scene lacks are parked far overhead, asleep. So scenes with any block counts share a batch and its kernels.
+Blocks that a scene lacks are parked far overhead, asleep. So scenes of any size share a batch and its kernels.
 """
 
 import copy
