@@ -1,0 +1,210 @@
+"""MuJoCo Warp on Warp's CPU device and on a GPU, and our kernels built for one. One file, so one worker compiles."""
+
+import importlib
+import json
+import pkgutil
+import subprocess
+import sys
+from dataclasses import asdict, replace
+from operator import attrgetter
+from pathlib import Path
+
+import mujoco
+import numpy as np
+import pytest
+
+import toyblocks
+from toyblocks import diagnosis
+from toyblocks.backends import Backends
+from toyblocks.dataset.annotate import annotate
+from toyblocks.dataset.check import check
+from toyblocks.dataset.merge import merge
+from toyblocks.dataset.provenance import Provenance
+from toyblocks.dataset.settings import DatasetSettings
+from toyblocks.dataset.sources import ShardFiles
+from toyblocks.kernels import wp
+from toyblocks.sim import mujoco_warp_layout as layout
+from toyblocks.sim.model import scene_parameters
+from toyblocks.sim.replay import replay
+from toyblocks.tasks.physics import PhysicsSettings
+from toyblocks.tasks.problem import Problem
+from toyblocks.vecgen.engine import Engine
+from toyblocks.vecgen.generate import attempt_all, episode_job
+from toyblocks.vecgen.settings import ExecutionSettings
+from toyblocks.vecgen.storage import write_rollouts
+from toyblocks.world.blocks import blocks_from_names
+from toyblocks.world.formulas import Fact
+from toyblocks.world.scene import Scene
+
+WARP = Backends(physics="warp")
+PROBLEMS = [
+    Problem(f"of_{count}", blocks_from_names(["red", "green", *"abcdefg"][:count]), Fact("on", ("red", "green")))
+    for count in (2, 5, 9)
+]
+ONE_SCENE = ExecutionSettings(scenes_per_episode=1)
+on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+
+
+def simulator(device, **options):
+    from toyblocks.sim.mujoco_warp import WarpSimulator  # the other workers collect this file too
+
+    return WarpSimulator(device, **options)
+
+
+def sliding(count, edge=0.04, height=0.0, **options):
+    """Blocks in two rows, sent sliding at 0.4 m/s."""
+    poses = [[0.4 + 0.2 * (slot % 2), 0.06 * (slot // 2) - 0.2, height + edge / 2, 1, 0, 0, 0] for slot in range(count)]
+    velocity = np.append(np.zeros(9), [0.4, 0, 0, 0, 0, 0] * count)
+    blocks = blocks_from_names("abcdefghijklmnop"[:count])
+    return Scene(blocks, np.full(count, edge), np.array(poses), height, velocity=velocity, **options)
+
+
+def still(scene, frames):
+    return np.tile(scene.last_action, (frames, 1)).astype(np.float32)
+
+
+def run(simulator, scenes, lengths):
+    for env, (scene, frames) in enumerate(zip(scenes, lengths, strict=True)):
+        simulator.reset(env, scene)
+        simulator.send(env, still(scene, frames))
+    traces = {}
+    while finished := simulator.advance():
+        traces |= finished
+    return [traces[env] for env in range(len(scenes))]
+
+
+@pytest.fixture(scope="module")
+def made_on_warp():
+    return attempt_all(PROBLEMS, 1, execution=ONE_SCENE, backends=WARP)
+
+
+@on_each_device
+def test_each_world_has_its_own_blocks_table_friction_and_gravity(device):
+    scenes = [
+        sliding(1, 0.03, -0.05, friction=0.2),
+        sliding(16, 0.05, 0.05, friction=0.6),
+        sliding(5, 0.04, 0.02, friction=0.4, gravity=6.0),
+    ]
+    for scene, trace in zip(scenes, run(simulator(device), scenes, [21, 9, 14]), strict=True):
+        assert not trace.unstable
+        slid = trace.block_poses[-1, :, :3] - scene.poses[:, :3]
+        assert np.allclose(slid, [0.4**2 / (2 * scene.friction * scene.gravity), 0, 0], atol=0.002)
+        assert np.allclose(trace.qpos[-1], replay(scene, trace.actions).qpos[-1], atol=0.002)
+
+
+def test_no_model_field_that_differs_between_scenes_is_shared():
+    scene = sliding(16, 0.05, 0.03, friction=0.3, finger_friction=0.7, gravity=5.0)
+    nominal, model = layout.padded_model(), layout.padded_model().__copy__()
+    for name, values in scene_parameters(scene).items():
+        attrgetter(name)(model)[:] = values
+    mujoco.mj_setConst(model, mujoco.MjData(model))
+    arrays = [name for name in dir(model) if isinstance(getattr(model, name), np.ndarray)]
+    differing = {name for name in arrays if not np.allclose(getattr(model, name), getattr(nominal, name))}
+    used = {*importlib.import_module("mujoco_warp").Model.__annotations__, *scene_parameters(scene)} - {"bvh_aabb"}
+    assert (differing | {name for name in used if "." in name}) & used == set(layout.PARAMETERS)
+
+
+@on_each_device
+def test_episodes_succeed_as_in_mujoco(device):
+    made = attempt_all(PROBLEMS, 1, execution=ONE_SCENE, backends=replace(WARP, device=device))
+    for ours, theirs in zip(made, attempt_all(PROBLEMS, 1, execution=ONE_SCENE), strict=True):
+        assert (ours.failure, ours.retries, ours.replans) == ("", 0, 0)
+        assert 0 < np.abs(ours.frames.block_poses[-1, :, :3] - theirs.frames.block_poses[-1, :, :3]).max() < 0.001
+
+
+def test_on_the_cpu_an_episode_repeats_alone_and_in_one_piece(made_on_warp):
+    rollout = made_on_warp[1]
+    trace = replay(rollout.scene, rollout.frames.action, WARP)
+    assert np.array_equal(trace.block_poses[:-1], rollout.frames.block_poses[1:])
+    assert np.array_equal(trace.torque[:-1], rollout.frames.torque[1:])
+
+
+def test_a_failed_try_is_rewound_to_a_snapshot():
+    warp, sent, spoiled = simulator("cpu"), [], []
+
+    def never_let_go(step, path):
+        if step.skill == "place" and not spoiled:
+            spoiled.append(path.length)
+            return replace(path, actions=path.actions * ([1] * 7 + [0]))
+        return path
+
+    send = warp.send
+    warp.send = lambda env, actions: (sent.append(len(actions)), send(env, actions))
+    job = episode_job(PROBLEMS[1], 0, 0, PhysicsSettings(), ONE_SCENE, fault=never_let_go)
+    ((rollout,),) = Engine(warp).run([job])
+    assert (rollout.failure, rollout.retries) == ("", 1)
+    assert sum(sent) == len(rollout.frames) + spoiled[0]  # the pick was not stepped through again
+    trace = replay(rollout.scene, rollout.frames.action, WARP)
+    assert np.array_equal(trace.block_poses[:-1], rollout.frames.block_poses[1:])
+
+
+@on_each_device
+def test_a_nan_taints_its_own_world_until_that_is_reset(device):
+    warp, sound = simulator(device), sliding(2)
+    broken = replace(sound, velocity=np.where(np.arange(21) == 9, np.nan, 0))
+    first, second, third = run(warp, [sound, broken, sound], [5, 5, 5])
+    assert [first.unstable, second.unstable, third.unstable] == [False, True, False]
+    for trace in run(warp, [sound] * 3, [5, 5, 5]):
+        assert not trace.unstable and np.allclose(trace.qpos, first.qpos, atol=1e-5)
+
+
+@on_each_device
+def test_overflow_taints_every_world_that_it_touches_and_none_is_exported(device):
+    cramped = simulator(device, contacts=8)  # a block on the table makes four, and two worlds pool theirs
+    assert [trace.unstable for trace in run(cramped, [sliding(1), sliding(2)], [3, 3])] == [False, False]
+    assert [trace.unstable for trace in run(cramped, [sliding(1), sliding(4)], [3, 3])] == [True, True]
+    jobs = [episode_job(PROBLEMS[2], episode, 0, PhysicsSettings(), ONE_SCENE) for episode in range(2)]
+    for (rollout,) in Engine(cramped).run(jobs):
+        assert (rollout.failure, len(rollout.frames)) == ("the simulation became unstable", 0)
+
+
+def build(folder, rollouts, backends):
+    folder.mkdir()
+    write_rollouts(folder / "shard.npz", rollouts)
+    merge([ShardFiles(folder / "shard.npz")], folder / "merged", DatasetSettings())
+    provenance = Provenance("test", {"backend": asdict(backends)}, PROBLEMS)
+    annotate(folder / "merged", folder / "dataset", DatasetSettings(), provenance)
+    return folder / "dataset"
+
+
+def test_a_dataset_is_replayed_by_the_back_end_that_made_it(made_on_warp, tmp_path):
+    honest = build(tmp_path / "honest", made_on_warp[:1], WARP)
+    assert check(honest, replay=True) == []
+    assert "in MuJoCo Warp" in (honest / "README.md").read_text()
+    (fault,) = check(build(tmp_path / "mislabelled", made_on_warp[:1], Backends()), replay=True)
+    assert "do not lead to its states" in fault
+
+
+def test_a_dataset_from_a_gpu_is_replayed_to_a_tolerance_and_says_so(made_on_warp, tmp_path):
+    gpu, rollout = replace(WARP, device="cuda"), made_on_warp[0]
+    sound = build(tmp_path / "sound", made_on_warp, gpu)
+    assert check(sound, replay=True) == []
+    assert "does not repeat itself bit for bit" in (sound / "README.md").read_text()
+    open_handed = replace(rollout.frames, action=np.where(np.arange(8) == 7, np.float32(0.08), rollout.frames.action))
+    (fault,) = check(build(tmp_path / "false", [replace(rollout, frames=open_handed)], gpu), replay=True)
+    assert "even to 10 mm" in fault
+
+
+def test_the_doctor_tries_it():
+    assert "come to rest" in diagnosis._CHECKS["physics", "warp"]()
+
+
+def test_the_default_back_ends_import_neither_mujoco_warp_nor_torch():
+    code = "import json, sys, toyblocks.vecgen.shards as s; s.Engine.using(s.AUTO); print(json.dumps([*sys.modules]))"
+    loaded = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
+    assert "mujoco" in loaded and not {"mujoco_warp", "torch", "curobo"} & set(loaded)
+
+
+def test_every_kernel_compiles_for_an_h100():
+    kernels, written = set(), 0
+    for found in pkgutil.walk_packages(toyblocks.__path__, "toyblocks."):
+        source = Path(found.module_finder.find_spec(found.name).origin).read_text()
+        if count := source.count("@wp.kernel"):
+            written += count
+            members = vars(importlib.import_module(found.name)).values()
+            kernels |= {member for member in members if isinstance(member, wp.Kernel)}
+    assert len(kernels) == written > 0
+    for module in {kernel.module for kernel in kernels}:
+        (binary,) = wp.compile_aot_module(module, arch=90, use_ptx=False)
+        code = Path(binary).read_bytes()
+        assert all(kernel.key.encode() in code for kernel in kernels if kernel.module is module)
