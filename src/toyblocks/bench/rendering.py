@@ -55,7 +55,7 @@ def _rate(runs: Sequence[tuple[int, float]]) -> float:
 def measure(rollouts: Sequence[Rollout]) -> dict[str, float]:
     """`render_<camera>_vs_mjwarp` and the rates behind it, for the front and wrist cameras."""
     warm_up()
-    figures = {}
+    figures: dict[str, float] = {}
     for camera in ("front", "wrist"):
         # Taking turns, both sides meet the same load on the machine.
         ours, theirs = zip(*((_ours(one, camera, SIZE), _ray_traced(one, camera)) for one in rollouts), strict=True)

@@ -20,7 +20,9 @@ SHADOW_LEVEL = len(TOLERANCES) - 1  # only ever seen as a shadow
 
 
 @wp.kernel
-def _trace(mesh: wp.uint64, points: wp.array[wp.vec3], normals: wp.array[wp.vec3], openness_out: wp.array[float]):
+def _trace(
+    mesh: wp.uint64, points: wp.array[wp.vec3], normals: wp.array[wp.vec3], openness_out: wp.array[float]
+) -> None:
     corner = wp.tid()
     blocked = float(0.0)
     for ray in range(RAYS):
@@ -76,7 +78,7 @@ def _compact_order(centres: np.ndarray, indices: np.ndarray) -> np.ndarray:
 
 
 def _bake() -> dict[str, np.ndarray]:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for level, tolerance in enumerate(TOLERANCES):
         meshes = robot_meshes(level)
         for link, mesh, openness in zip(LINKS, meshes, _openness(meshes, tolerance), strict=True):

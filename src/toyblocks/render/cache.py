@@ -1,4 +1,4 @@
-"""Derived assets, kept between runs. Jobs may share the cache: a file appears whole, and a damaged one is made again."""
+"""Derived assets, kept between runs. Jobs may share them: a file appears whole, and a damaged one is made again."""
 
 import hashlib
 import zipfile

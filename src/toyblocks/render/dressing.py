@@ -28,7 +28,7 @@ from toyblocks.world.scene import Scene
 #: Display colours under white light, far enough apart to keep their names under any draw of the default look.
 BLOCK_COLOURS = {
     "red": (205, 30, 32), "green": (36, 158, 58), "blue": (30, 78, 205), "yellow": (240, 214, 30),
-    "orange": (240, 124, 20), "purple": (122, 48, 176), "pink": (244, 140, 188), "cyan": (40, 200, 214),
+    "orange": (240, 124, 20), "purple": (122, 48, 176), "pink": (244, 138, 204), "cyan": (40, 200, 214),
     "brown": (112, 68, 36), "white": (238, 238, 238), "grey": (126, 126, 128), "black": (26, 26, 28),
 }  # fmt: skip
 #: Glyph blocks are pale with dark print and edges, as no colour block is.

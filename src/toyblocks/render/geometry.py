@@ -56,7 +56,7 @@ def joined(parts: Sequence[Clusters]) -> Clusters:
 
 @cache
 def _rounded_cube() -> tuple[np.ndarray, np.ndarray]:
-    """For the corners (108, 3, 3) of a rounded box's triangles: the corner of its core that each is on, and its normal."""
+    """For the corners (108, 3, 3) of a rounded box's triangles: which corner of its core, and the normal there."""
     steps = np.array([-2, -1, 1, 2])
     quad = np.array([[[0, 0], [1, 0], [1, 1]], [[0, 0], [1, 1], [0, 1]]])
     grid = steps[np.concatenate([quad + cell for cell in np.ndindex(3, 3)])]

@@ -168,7 +168,7 @@ class Look(Settings):
     """The blocks' finish."""
     sensor: Sensor = Sensor()
     """What all cameras do to the light."""
-    cameras: dict[CameraName, CameraLook] = {}
+    cameras: dict[CameraName, CameraLook] = Field(default_factory=dict)
     """`front`, `wrist`, and any others by name."""
 
     @model_validator(mode="before")

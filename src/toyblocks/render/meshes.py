@@ -56,7 +56,7 @@ def full_meshes() -> tuple[Mesh, ...]:
 
 
 def _derive() -> dict[str, np.ndarray]:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for link, mesh in zip(LINKS, full_meshes(), strict=True):
         levels = simplify.simplify(mesh.vertices, mesh.faces, mesh.paints, TOLERANCES, keyed_rng("simplify"))
         for level, (faces, paints) in enumerate(levels):

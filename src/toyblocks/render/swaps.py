@@ -22,6 +22,8 @@ def _reassign(used: Sequence[str], pool: Sequence[str], rng: np.random.Generator
 
 def _renamed(block: Block, glyph: str, colour: str) -> Block:
     """The block with another look, and with the word for its look replaced in its name: `block_red1`, `a_2`."""
+    if (glyph, colour) == (block.glyph, block.colour):
+        return block
     old, new = (block.colour.replace("grey", "gr[ae]y"), colour) if colour else (block.glyph, glyph.lower())
     for word in re.finditer(old, block.name, re.IGNORECASE):
         changed = Block(block.name[: word.start()] + new + block.name[word.end() :], glyph, colour)
@@ -45,7 +47,7 @@ def swap_blocks(blocks: Sequence[Block], split: str, key: Key, *, glyphs: bool, 
         swaps |= _reassign([block.colour for block in blocks if block.colour], COLOURS, keyed_rng(*key, "colours"))
     swapped = [_renamed(old, swaps.get(old.glyph, old.glyph), swaps.get(old.colour, old.colour)) for old in blocks]
     names = [block.name for block in swapped]
-    for slot, block in enumerate(swapped):  # `gray` and `grey` have become one word
+    for slot in range(len(names)):  # `gray` and `grey` have become one word
         while names[slot] in names[:slot]:
             names[slot] += "2"
     return tuple(Block(name, block.glyph, block.colour) for name, block in zip(names, swapped, strict=True))

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from toyblocks.files import atomic_file
+from toyblocks.kernels import wp
+from toyblocks.render.kernels.lanes import record
+from toyblocks.render.kernels.yuv import to_yuv
 from toyblocks.render.settings import VideoSettings
 from toyblocks.render.shots import DEPTH_UNIT, MAX_DEPTH_STEPS, Clip
 from toyblocks.world.robot import FPS
@@ -21,9 +23,10 @@ _BT601, _SRGB_PRIMARIES, _SRGB_TRANSFER, _LIMITED_RANGE, _FULL_RANGE = 6, 1, 13,
 def _encoder(kind: str, settings: VideoSettings) -> tuple[str, str, dict[str, str]]:
     """Codec, pixel format and options: keyframes at a fixed interval, and no frame out of order."""
     interval = settings.keyframe_interval
-    x264 = {"x264-params": f"keyint={interval}:scenecut=0:bframes=0:rc-lookahead=0:mbtree=0:stitchable=1"}
+    x264 = {"x264-params": f"keyint={interval}:scenecut=0:bframes=0:stitchable=1"}
     if kind == "depth":
-        x265 = f"lossless=1:keyint={interval}:scenecut=0:bframes=0:open-gop=0:pools=none:frame-threads=1:info=0:log-level=none"
+        x265 = f"lossless=1:keyint={interval}:scenecut=0:bframes=0:open-gop=0"
+        x265 += ":pools=none:frame-threads=1:info=0:log-level=none"
         return "libx265", "gray12le", {"preset": "ultrafast", "x265-params": x265}
     if kind == "mask":
         return "libx264rgb", "rgb24", {"preset": "ultrafast", "qp": "0", **x264}
@@ -31,7 +34,7 @@ def _encoder(kind: str, settings: VideoSettings) -> tuple[str, str, dict[str, st
         os.environ.setdefault("SVT_LOG", "1")  # errors only
         svt = f"keyint={interval}:pred-struct=1:lp=1"
         return "libsvtav1", "yuv420p", {"preset": "10", "crf": str(settings.crf), "svtav1-params": svt}
-    return "libx264", "yuv420p", {"preset": "superfast", "crf": str(settings.crf), **x264}
+    return "libx264", "yuv420p", {"preset": "ultrafast", "crf": str(settings.crf), **x264}
 
 
 class ClipWriter:
@@ -57,7 +60,15 @@ class ClipWriter:
             context.color_range = _FULL_RANGE
         self.clip = Clip(path, np.zeros((1, MAX_DEPTH_STEPS + 1) if kind == "depth" else (3, 256), dtype=np.int64))
         self._container, self._stream, self._kind = container, stream, kind
-        self._converter, self._count = VideoReformatter(), 0
+        self._count, (width, height) = 0, size
+        self._pixels, self._planes = (
+            np.empty((height, width, 4), np.uint8),
+            np.empty((height * 3 // 2, width), np.uint8),
+        )
+        pixels, planes = (
+            wp.array(host.ravel(), device="cpu", copy=False) for host in (self._pixels.view(np.int32), self._planes)
+        )
+        self._convert = record(to_yuv, height // 2, pixels, width, height, planes, device="cpu")
 
     def write(self, image: np.ndarray) -> None:
         if self._kind == "depth":
@@ -70,8 +81,9 @@ class ClipWriter:
             values = image[..., None].repeat(3, axis=2)
             frame = av.VideoFrame.from_ndarray(values, "rgb24")
         else:
-            values = image
-            frame = self._converter.reformat(av.VideoFrame.from_numpy_buffer(image, "rgba"), format="yuv420p")
+            values = self._pixels[:] = image
+            self._convert.launch()
+            frame = av.VideoFrame.from_ndarray(self._planes, "yuv420p")
         if self._count % SAMPLE_EVERY == 0:
             for channel, counts in enumerate(self.clip.histogram):
                 counts += np.bincount(values[..., channel].ravel(), minlength=len(counts))

@@ -71,7 +71,7 @@ class View:
         self._labelling.launch()
 
     def labels(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of the last picture, at its pixels' centres: depth (H, W) float32 in m, and the instance mask (H, W) uint8."""
+        """At the last picture's pixel centres: depth (H, W) float32 in m, and the instance mask (H, W) uint8."""
         self._label(0, self._raster.columns * self._raster.rows)
         return self._labels[0].numpy().copy(), self._labels[1].numpy().copy()
 

@@ -45,7 +45,7 @@ class Placed:
 
 @wp.func
 def place(box: Box, to_base: wp.mat44) -> Placed:
-    return Placed(wp.transform_point(to_base, box.centre), wp.transpose(to_base[:3, :3]), box.half)
+    return Placed(wp.transform_point(to_base, box.centre), wp.transpose(to_base[:3, :3]), box.half)  # type: ignore[call-arg]
 
 
 @wp.func
@@ -79,7 +79,7 @@ def may_shade(box: Placed, direction: wp.vec3, spread: float, lower: wp.vec3, up
 
 
 @wp.func
-def shade_by_box(batch: Batch, box: Placed, direction: wp.vec3, spread: float):
+def shade_by_box(batch: Batch, box: Placed, direction: wp.vec3, spread: float) -> None:
     """Multiply LIT by the light that gets past the box from a lamp `spread` rad in radius."""
     work, towards = batch.work, box.to_box * direction
     # From the lamp the box is a hexagon: three slabs, each across the light and one of the box's edges.
@@ -102,7 +102,7 @@ def shade_by_box(batch: Batch, box: Placed, direction: wp.vec3, spread: float):
 
 
 @wp.func
-def occlude_by_box(batch: Batch, box: Placed, reach: float):
+def occlude_by_box(batch: Batch, box: Placed, reach: float) -> None:
     """Multiply OPENNESS by the share of the sky that the box leaves."""
     work, per_reach, per_size = batch.work, 1.0 / reach, 0.6 / wp.min(box.half)
     pixel = batch.first
@@ -117,7 +117,7 @@ def occlude_by_box(batch: Batch, box: Placed, reach: float):
 
 
 @wp.func
-def mirror_box(batch: Batch, box: Placed, reach: float, colour: wp.vec3, roughness: float):
+def mirror_box(batch: Batch, box: Placed, reach: float, colour: wp.vec3, roughness: float) -> None:
     """Add the box's image in a level surface to MIRRORED, in place of the environment's."""
     work, per_reach = batch.work, 1.0 / reach
     pixel = batch.first

@@ -62,7 +62,8 @@ EVERYTHING = -1  # as `moved`: the camera itself has, or nothing is drawn yet
 ROBOT_BITS = (1 << FURNITURE_BODY) - 1
 SELF_SHADOW_LIFT = 1.4  # texels above its own surface at which the robot looks up its shadow
 MIRROR_ROUGHNESS = 0.45  # a rougher table shows no image of the blocks
-_HUGE, _SHIFT, _FAR = 1.0e9, 64.0, 0x7FFFFFFF
+_HUGE, _LARGEST = 1.0e9, 0x7FFFFFFF
+_SHIFT = 64.0  # m: further than anything in the scene
 
 
 @wp.struct
@@ -94,7 +95,7 @@ class Memory:
 
 
 @wp.func
-def _fill(work: Floats, first: int, end: int, value: float):
+def _fill(work: Floats, first: int, end: int, value: float) -> None:
     index = first
     while index < end:
         put(work, index, value)
@@ -124,21 +125,22 @@ def _locate(raster: Raster, focal: float, work: Floats, samples: Ints, left: int
         put(work, FOOTPRINT + pixel, depth * (1.0 / focal))
         pixel += 1
     # As integers, for LLVM won't vectorize a float's minimum; shifted, so that all are positive.
-    low, high, footprint, rows = wp.vec3i(_FAR), wp.vec3i(), int(0), int(0)
+    low, high, footprint, rows = wp.vec3i(_LARGEST), wp.vec3i(), int(0), int(0)
     pixel = int(0)
     while pixel < PIXELS:
         uncovered = (bits_of(get(work, COVER + pixel)) - 1) >> 31
         for axis in range(3):
             along = bits_of(get(work, POSITION + axis * PIXELS + pixel) + _SHIFT)
-            low[axis] = wp.min(low[axis], (along | uncovered) & _FAR)
+            low[axis] = wp.min(low[axis], (along | uncovered) & _LARGEST)
             high[axis] = wp.max(high[axis], along | uncovered)
         footprint = wp.max(footprint, bits_of(get(work, FOOTPRINT + pixel)) | uncovered)
         rows |= (1 + uncovered) << (pixel // LANES)
         pixel += 1
     lower = wp.vec3(from_bits(low[0]), from_bits(low[1]), from_bits(low[2])) - wp.vec3(_SHIFT)
     upper = wp.vec3(from_bits(high[0]), from_bits(high[1]), from_bits(high[2])) - wp.vec3(_SHIFT)
+    size = from_bits(footprint)
     first, end = LANES * lowest_bit(rows), LANES * ((bits_of(float(rows)) >> 23) - 126)
-    return Batch(work, samples, left, top, group, first, end, lower, upper, from_bits(footprint))
+    return Batch(work, samples, left, top, group, first, end, lower, upper, size)  # type: ignore[call-arg]
 
 
 @wp.func
@@ -211,7 +213,7 @@ def _groups_in(samples: Ints) -> int:
 
 
 @wp.func
-def _store(work: Floats, start: int, stride: int, pixels_out: Ints):
+def _store(work: Floats, start: int, stride: int, pixels_out: Ints) -> None:
     for line in range(TILE_HEIGHT):
         x = int(0)
         while x < TILE_WIDTH:
@@ -231,7 +233,7 @@ def draw_tiles(
     scratch: Scratch,
     memory: wp.array[Memory],
     pixels_out: Ints,
-):
+) -> None:
     """Bring `pixels_out` up to date: whole tiles of R, G, B and a spare byte."""
     thread = wp.tid()
     work, samples, moved = scratch.floats[thread], scratch.ints[thread], get_int(raster.moved, 0)
@@ -272,6 +274,6 @@ def draw_tiles(
                     wp.max(footprint, batch.footprint),
                 )
             expose(batch, stage.gain)
-        memory[tile] = Memory(bodies, lower, upper, footprint)
+        memory[tile] = Memory(bodies, lower, upper, footprint)  # type: ignore[call-arg]
         stride = raster.columns * TILE_WIDTH
         _store(work, row * TILE_HEIGHT * stride + column * TILE_WIDTH, stride, pixels_out)

@@ -26,7 +26,9 @@ REFLECTION_RANGE, BACKDROP_RANGE = 32.0, 8.0  # the brightest radiance that thei
 DOME_CENTRE, DOME_RADIUS = wp.vec3(0.4, 0.0, 0.15), 1.1
 KNEE = 0.55  # the brightness above which highlights are compressed
 
-Harmonics = wp.types.matrix((9, 3), float)
+
+class Harmonics(wp.types.matrix((9, 3), float)):  # type: ignore[misc]
+    """Irradiance over pi, as the factors of 1, x, y, z, xy, yz, zx, xx - yy and zz of a normal."""
 
 
 @wp.struct
@@ -42,7 +44,7 @@ class Lamp:
 class Sky:
     """The environment. Textures hold square roots of radiance over their range."""
 
-    irradiance: Harmonics  # over pi, as factors of 1, x, y, z, xy, yz, zx, xx - yy and zz
+    irradiance: Harmonics
     reflections: Ints  # octahedral maps, one for each finish
     backdrop: Ints  # equirectangular, with the first column repeated
     width: int
@@ -58,7 +60,7 @@ def _fresnel(reflectance: wp.vec3, cosine: float, roughness: float) -> wp.vec3:
 
 
 @wp.func
-def add_lamp(batch: Batch, lamp: Lamp, finish: Finish):
+def add_lamp(batch: Batch, lamp: Lamp, finish: Finish) -> None:
     """Add the lamp's diffuse light and its GGX highlight, as far as LIT lets them through, to RADIANCE."""
     work, width = batch.work, wp.min(finish.roughness * finish.roughness + 0.5 * lamp.spread + 0.03, 1.0)
     pixel = batch.first
@@ -93,7 +95,7 @@ def _reflection(sky: Sky, first_row: int, ray: wp.vec3) -> wp.vec3:
 
 
 @wp.func
-def add_sky(batch: Batch, sky: Sky, finish: Finish):
+def add_sky(batch: Batch, sky: Sky, finish: Finish) -> None:
     """Add the environment's diffuse light and its reflection, less what is MIRRORED instead, to RADIANCE."""
     work = batch.work
     pixel = batch.first
@@ -125,7 +127,7 @@ def _turns(y: float, x: float) -> float:
 
 
 @wp.func
-def show_backdrop(batch: Batch, sky: Sky, eye: wp.vec3):
+def show_backdrop(batch: Batch, sky: Sky, eye: wp.vec3) -> None:
     """Set RADIANCE to the environment's. Unturned, the middle of its map is behind the robot."""
     work, offset = batch.work, eye - DOME_CENTRE
     pixel = batch.first
@@ -140,7 +142,7 @@ def show_backdrop(batch: Batch, sky: Sky, eye: wp.vec3):
 
 
 @wp.func
-def expose(batch: Batch, gain: wp.vec3):
+def expose(batch: Batch, gain: wp.vec3) -> None:
     """Add RADIANCE to COLOUR as display values, by COVER. The three channels are compressed alike, to keep the hue."""
     work = batch.work
     pixel = batch.first

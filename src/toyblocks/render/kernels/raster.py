@@ -85,7 +85,7 @@ def _span(along: wp.vec3, depths: wp.vec3, size: int) -> wp.vec2i:
 
 
 @wp.func
-def _put_plane(raster: Raster, index: int, plane: wp.vec3, overlap: float):
+def _put_plane(raster: Raster, index: int, plane: wp.vec3, overlap: float) -> None:
     put(raster.planes, index, plane[0])
     put(raster.planes, index + CLUSTER, plane[1])
     put(raster.planes, index + 2 * CLUSTER, plane[2] + overlap * (wp.abs(plane[0]) + wp.abs(plane[1])))
@@ -105,7 +105,7 @@ def span_of(raster: Raster, cluster: int, lane: int, side: int) -> int:
 
 
 @wp.kernel
-def _set_up(raster: Raster):
+def _set_up(raster: Raster) -> None:
     cluster = wp.tid()
     body = raster.bodies[cluster]
     if raster.moved[0] & body_bit(body) == 0:
@@ -125,15 +125,10 @@ def _set_up(raster: Raster):
         p, q, r = a - a[2] * origin, b - b[2] * origin, c - c[2] * origin
         normal = wp.cross(q - p, r - p)
         volume = wp.dot(normal, p)
-        least = (
-            -4.0
-            * OVERLAP
-            * wp.abs(wp.min(depths))
-            * (wp.abs(p[0] - q[0]) + wp.abs(p[1] - q[1]))
-            * wp.min(wp.abs(depths))
-        )
+        # A triangle seen edge on, thinner than the overlap, has no depth to speak of.
+        thinnest = 4.0 * OVERLAP * wp.min(depths) * wp.min(depths) * (wp.abs(p[0] - q[0]) + wp.abs(p[1] - q[1]))
         seen = (
-            int(volume < least - 1.0e-12)
+            int(volume < -wp.where(wp.min(depths) > 0.0, thinnest, 0.0) - 1.0e-12)
             & int(across[0] <= across[1])
             & int(down[0] <= down[1])
             & int(wp.max(depths) > 0.0)
@@ -162,7 +157,7 @@ def _set_up(raster: Raster):
 
 
 @wp.kernel
-def _bin(raster: Raster, margin: int):
+def _bin(raster: Raster, margin: int) -> None:
     line = wp.tid()
     axis = int(line >= raster.columns)
     step = wp.where(axis == 0, TILE_WIDTH, TILE_HEIGHT)
@@ -214,7 +209,7 @@ def _inside(edge: wp.vec3, row: float, span: wp.vec2) -> wp.vec2:
 
 
 @wp.func
-def _draw_triangle(raster: Raster, cluster: int, lane: int, left: int, top: int, work: Floats, samples: Ints):
+def _draw_triangle(raster: Raster, cluster: int, lane: int, left: int, top: int, work: Floats, samples: Ints) -> None:
     x, y = span_of(raster, cluster, lane, 0) - left, span_of(raster, cluster, lane, 1) - top
     a = _moved_to(plane_of(raster, cluster, lane, 0), -float(x), -float(y))
     b = _moved_to(plane_of(raster, cluster, lane, 1), -float(x), -float(y))
@@ -248,7 +243,7 @@ def _draw_triangle(raster: Raster, cluster: int, lane: int, left: int, top: int,
 
 
 @wp.func
-def rasterize(raster: Raster, column: int, row: int, work: Floats, samples: Ints):
+def rasterize(raster: Raster, column: int, row: int, work: Floats, samples: Ints) -> None:
     """Fill in NEARNESS and OWNER for one tile."""
     index = int(0)
     while index < 2 * SAMPLES:

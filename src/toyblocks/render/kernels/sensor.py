@@ -21,8 +21,8 @@ def _scrambled(value: wp.uint32) -> wp.uint32:
 
 
 @wp.kernel
-def add_noise(pixels: Ints, stride: int, width: int, noise: float, seed: Ints, picture_out: Ints):
-    """One row a thread. The noise has deviation `noise` levels at mid grey, and grows with the light as shot noise does."""
+def add_noise(pixels: Ints, stride: int, width: int, noise: float, seed: Ints, picture_out: Ints) -> None:
+    """One row a thread. `noise` is the deviation in levels at mid grey; like shot noise, it grows with the light."""
     row = wp.tid()
     start = _scrambled(_scrambled(wp.uint32(seed[0])) + wp.uint32(row))
     x = int(0)
@@ -47,7 +47,7 @@ def _instance(group: int) -> int:
 @wp.kernel
 def label_tiles(
     raster: Raster, scratch: Scratch, tiles: Ints, depth_out: wp.array2d[float], mask_out: wp.array2d[wp.uint8]
-):
+) -> None:
     """Depth (m) and instance for the tiles from `tiles[0]` up to `tiles[1]`. Its scratch samples pixel centres."""
     thread = wp.tid()
     work, samples = scratch.floats[thread], scratch.ints[thread]

@@ -53,7 +53,7 @@ class ShadowMap:
 
 
 @wp.kernel
-def draw_moments(raster: Raster, scratch: Scratch, drawn: Ints, moments_out: Floats):
+def draw_moments(raster: Raster, scratch: Scratch, drawn: Ints, moments_out: Floats) -> None:
     """Planes of cover, height and squared height. `drawn` remembers which tiles must be cleared."""
     thread = wp.tid()
     work, samples, plane = scratch.floats[thread], scratch.ints[thread], raster.width * raster.height
@@ -101,7 +101,7 @@ def blur_moments(
     table_height: float,
     shadowed_out: Ints,
     texels_out: Ints,
-):
+) -> None:
     """Blur the moments into packed texels. `shadowed_out` has a bit for each cell of a tile that holds any shadow."""
     thread = wp.tid()
     work, plane, back = scratch.floats[thread], raster.width * raster.height, raster.eye[1]
@@ -164,7 +164,7 @@ def robot_shades(shadows: ShadowMap, shadowed: Ints, lower: wp.vec3, upper: wp.v
 
 
 @wp.func
-def shade_by_robot(batch: Batch, shadows: ShadowMap, texels: Ints, lift: float):
+def shade_by_robot(batch: Batch, shadows: ShadowMap, texels: Ints, lift: float) -> None:
     """Multiply LIT by the light that gets past the robot, looking from `lift` texels above the surface."""
     work, last = batch.work, float(shadows.width - 2)
     pixel = batch.first

@@ -95,7 +95,7 @@ def _repeated(along: float, mirrored: int) -> float:
 
 
 @wp.func
-def table_surface(batch: Batch, table: TableTop):
+def table_surface(batch: Batch, table: TableTop) -> None:
     work, turn = batch.work, table.to_texture
     texels_per_metre = wp.length(turn) * float(TEXTURE_SIZE)
     pixel = batch.first
@@ -121,7 +121,7 @@ def table_surface(batch: Batch, table: TableTop):
 
 
 @wp.func
-def block_surface(batch: Batch, skin: BlockSkin, to_base: wp.mat44, faces: Ints, table_height: float):
+def block_surface(batch: Batch, skin: BlockSkin, to_base: wp.mat44, faces: Ints, table_height: float) -> None:
     work, rotation, centre = batch.work, to_base[:3, :3], wp.vec3(to_base[0, 3], to_base[1, 3], to_base[2, 3])
     per_size = 1.0 / skin.size
     pixel = batch.first
@@ -154,7 +154,7 @@ def block_surface(batch: Batch, skin: BlockSkin, to_base: wp.mat44, faces: Ints,
 
 
 @wp.kernel
-def set_up_shading(raster: Raster, corners: wp.array2d[wp.vec4], gradients_out: wp.array[wp.vec4]):
+def set_up_shading(raster: Raster, corners: wp.array2d[wp.vec4], gradients_out: wp.array[wp.vec4]) -> None:
     """For each triangle in view, its normal and openness over depth as a u + b v + c: three rows, in that order."""
     cluster = wp.tid()
     body = raster.bodies[cluster]
@@ -185,7 +185,7 @@ def _get_four(values: wp.array[wp.vec4], index: int) -> wp.vec4: ...
 
 
 @wp.func
-def mesh_surface(batch: Batch, gradients: wp.array[wp.vec4], paints: wp.array[wp.vec4]):
+def mesh_surface(batch: Batch, gradients: wp.array[wp.vec4], paints: wp.array[wp.vec4]) -> None:
     """Averaged over the pixel's samples, as triangles can be smaller than it."""
     work = batch.work
     pixel = batch.first

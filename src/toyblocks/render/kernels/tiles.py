@@ -50,7 +50,7 @@ def get3(work: Floats, index: int) -> wp.vec3:
 
 
 @wp.func
-def put3(work: Floats, index: int, value: wp.vec3):
+def put3(work: Floats, index: int, value: wp.vec3) -> None:
     put(work, index, value[0])
     put(work, index + PIXELS, value[1])
     put(work, index + 2 * PIXELS, value[2])

@@ -10,7 +10,7 @@ THREADS = 128  # to a side
 
 def make(rng: np.random.Generator) -> Material:
     dye, bands = pick(rng, DYES), 2 * np.pi * int(rng.choice([6, 10, 16, 24]))
-    warp, weft = rng.choice([(0, 0), (0, 0), (1, 0), (1, 1)]).tolist()
+    warp, weft = ((0, 0), (0, 0), (1, 0), (1, 1))[rng.integers(4)]
     share = 0.3 * (warp * np.clip(5 * np.sin(bands * ACROSS), 0, 1) + weft * np.clip(5 * np.sin(bands * DOWN), 0, 1))
     weave = np.sin(2 * np.pi * THREADS * ACROSS + 0.8) * np.sin(2 * np.pi * THREADS * DOWN + 0.8)
     slubs = shifted(rng, noise(20, 220)) + shifted(rng, noise(220, 20))

@@ -1,0 +1,113 @@
+"""HDRIs, table pictures and the cache of derived assets."""
+
+import numpy as np
+import OpenEXR
+import pytest
+from PIL import Image
+
+from toyblocks.errors import InputError
+from toyblocks.reading import read_yaml
+from toyblocks.render.cache import cached_arrays
+from toyblocks.render.pictures import BRIGHTEST, packaged_hdri, read_hdri, read_texture
+from toyblocks.render.settings import RenderSettings
+from toyblocks.render.sources import PACKAGED_HDRIS
+
+RGBE = np.random.default_rng(0).integers([128, 64, 16, 126], [256, 128, 64, 134], (12, 24, 4), dtype=np.uint8)
+TEXELS = (RGBE[..., :3] * 2.0 ** (RGBE[..., 3:] - 136.0)).astype(np.float32)
+
+
+def radiance_file(packed):
+    """Written by hand from the format's definition, flat or in runs."""
+    runs = [b"\2\2\0\x18" + b"".join(b"\x18" + plane.tobytes() for plane in row.T) for row in RGBE]
+    return b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 12 +X 24\n" + (b"".join(runs) if packed else RGBE.tobytes())
+
+
+def exr_file(folder, texels=TEXELS):
+    OpenEXR.File({}, {"RGB": texels}).write(str(folder / "made.exr"))
+    return (folder / "made.exr").read_bytes()
+
+
+@pytest.mark.parametrize("name", PACKAGED_HDRIS)
+def test_the_packaged_hdris_are_there_and_of_high_range(name):
+    texels = read_hdri(packaged_hdri(name))
+    assert texels.shape == (512, 1024, 3) and texels.max() > 4
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_radiance_files_are_read(tmp_path, packed):
+    (tmp_path / "sky.HDR").write_bytes(radiance_file(packed))
+    np.testing.assert_allclose(read_hdri(tmp_path / "sky.HDR"), TEXELS, rtol=0.04)
+
+
+def test_negative_and_infinite_texels_are_made_finite(tmp_path):
+    texels = TEXELS.copy()
+    texels[0, :4] = np.array([-1, np.nan, -np.inf, np.inf])[:, None]
+    exr_file(tmp_path, texels)
+    read = read_hdri(tmp_path / "made.exr")
+    assert read[0, :4, 0].tolist() == [0, 0, 0, BRIGHTEST] and (read[1:] == TEXELS[1:]).all()
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "RGBA", "CMYK", "I;16"])
+def test_table_pictures_of_any_mode_are_read(tmp_path, mode):
+    grey = Image.new("L", (40, 30), 153)
+    (Image.new(mode, grey.size, 153 * 257) if mode == "I;16" else grey.convert(mode)).save(tmp_path / "grey.tiff")
+    np.testing.assert_allclose(read_texture(tmp_path / "grey.tiff"), 0.3185, atol=0.002)
+
+
+def plain_jpeg(folder):
+    Image.new("RGB", (16, 8), "white").save(folder / "made.jpg")
+    return (folder / "made.jpg").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("notes.txt", lambda _: b"", "holds no .hdr"),
+        ("a.hdr", lambda _: b"", "a.hdr.*empty"),
+        ("a.hdr", lambda _: b"<html>", "not a Radiance"),
+        ("a.hdr", lambda _: radiance_file(True)[:-40], "a.hdr can't be used"),
+        ("a.hdr", lambda _: radiance_file(False)[:-40], "a.hdr can't be used"),
+        ("a.hdr", lambda _: b"#?RADIANCE\n\n-Y 90000 +X 90000\n", "scale it down"),
+        ("a.exr", lambda folder: exr_file(folder)[:-100], "a.exr can't be used"),
+        ("a.exr", lambda folder: exr_file(folder, 0 * TEXELS), "no light"),
+        ("a.jpg", plain_jpeg, "no gain map"),
+        ("a.jpg", lambda _: packaged_hdri("city").read_bytes()[:-900], "a.jpg can't be used"),
+    ],
+)
+def test_a_bad_hdri_is_refused_when_the_settings_are_read(tmp_path, name, content, expected):
+    (tmp_path / "skies").mkdir()
+    (tmp_path / "skies" / name).write_bytes(content(tmp_path))
+    (tmp_path / "render.yaml").write_text("passes: [{name: a, look: {environment: {source: skies}}}]")
+    with pytest.raises(InputError, match=expected):
+        read_yaml(tmp_path / "render.yaml", RenderSettings)
+
+
+def test_a_picture_that_goes_bad_is_checked_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOYBLOCKS_CACHE", str(tmp_path / "cache"))
+    good = plain_jpeg(tmp_path)
+    (tmp_path / "render.yaml").write_text("passes: [{name: a, look: {table: {material: made.jpg}}}]")
+    read_yaml(tmp_path / "render.yaml", RenderSettings)
+    (tmp_path / "made.jpg").write_bytes(good[:200])
+    with pytest.raises(InputError, match=r"made\.jpg"):
+        read_yaml(tmp_path / "render.yaml", RenderSettings)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda _: b"", lambda data: data[:300], lambda data: data[:400] + b"!" + data[401:]]
+)
+def test_the_cache_is_rebuilt_when_damaged_or_stale(tmp_path, monkeypatch, damage):
+    monkeypatch.setenv("TOYBLOCKS_CACHE", str(tmp_path))
+    source, made = tmp_path / "source", []
+
+    def fetch():
+        arrays = cached_arrays("numbers", [source], lambda: made.append(1) or {"numbers": np.arange(500)})
+        assert (arrays["numbers"] == np.arange(500)).all()
+        return len(made)
+
+    source.write_text("one")
+    assert [fetch(), fetch()] == [1, 1]
+    (stored,) = tmp_path.rglob("*.npz")
+    stored.write_bytes(damage(stored.read_bytes()))
+    assert [fetch(), fetch()] == [2, 2]
+    source.write_text("two")
+    assert fetch() == 3

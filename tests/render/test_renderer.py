@@ -1,0 +1,127 @@
+"""The rasterizer against MuJoCo's ray cast, and against itself without its caches."""
+
+import mujoco
+import numpy as np
+import pytest
+from scipy.ndimage import binary_erosion, maximum_filter, minimum_filter
+
+from toyblocks.render import shots
+from toyblocks.render.draws import draw_look
+from toyblocks.render.look import Look, load_look
+from toyblocks.render.meshes import full_meshes
+from toyblocks.render.renderer import Renderer
+from toyblocks.world.poses import quat_to_matrix, transform_to_pose
+from toyblocks.world.robot import link_transforms
+from toyblocks.world.table import TABLE_LOWER, TABLE_UPPER
+
+CAMERAS = ("front", "wrist")
+
+
+def drawn_for(rollout, draw, size, look=None):
+    return draw_look(look or load_look("randomized"), (draw,), rollout.scene, rollout.frames.block_poses, size)
+
+
+def state(rollout, row):
+    return rollout.frames.arm[row], rollout.frames.fingers[row], rollout.frames.block_poses[row]
+
+
+def ray_cast(scene, arm, fingers, poses, track, size):
+    """Depth and instances of the unsimplified robot, sharp cubes and the table's top, from the recorded camera."""
+    spec, box = mujoco.MjSpec(), mujoco.mjtGeom.mjGEOM_BOX
+    for index, pose in enumerate(transform_to_pose(link_transforms(arm, fingers))):
+        mesh = full_meshes()[index]
+        spec.add_mesh(name=str(index), uservert=mesh.vertices.ravel(), userface=mesh.faces.ravel())
+        kind = mujoco.mjtGeom.mjGEOM_MESH
+        spec.worldbody.add_geom(type=kind, meshname=str(index), pos=pose[:3], quat=pose[3:], contype=0, conaffinity=0)
+    for edge, pose in zip(scene.sizes, poses, strict=True):
+        spec.worldbody.add_geom(type=box, size=[edge / 2] * 3, pos=pose[:3], quat=pose[3:])
+    middle, half = (TABLE_UPPER + TABLE_LOWER) / 2, (TABLE_UPPER - TABLE_LOWER) / 2
+    spec.worldbody.add_geom(type=box, size=[*half, 0.02], pos=[*middle, scene.table_height - 0.02])
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    instances = [shots.ROBOT] * 11 + [shots.FIRST_BLOCK + slot for slot in range(len(poses))]
+    instances += [shots.TABLE, shots.BACKDROP]
+    fx, fy, cx, cy = track.intrinsics
+    eye, rotation = track.poses[0, :3].astype(float), quat_to_matrix(track.poses[0, 3:].astype(float))
+    depth, mask, geom = np.zeros(size[::-1]), np.zeros(size[::-1], dtype=int), np.zeros(1, dtype=np.int32)
+    for row, column in np.ndindex(depth.shape):
+        ray = rotation @ [(column + 0.5 - cx) / fx, (row + 0.5 - cy) / fy, 1]
+        length = np.linalg.norm(ray)
+        depth[row, column] = max(mujoco.mj_ray(model, data, eye, ray / length, None, 1, -1, geom), 0) / length
+        mask[row, column] = instances[geom[0]]
+    return depth, mask
+
+
+@pytest.mark.parametrize(("camera", "size"), [("front", (250, 142)), ("wrist", (126, 150))])
+def test_depth_and_masks_match_an_independent_ray_cast(rollouts, camera, size):
+    rollout = rollouts[0]
+    arm, fingers, poses = state(rollout, len(rollout.frames) // 2)
+    look = Look.model_validate({"extends": "randomized", "blocks": {"bevel": 0}})
+    renderer = Renderer(rollout.scene, drawn_for(rollout, 1, size, look), [camera], size)
+    renderer.render(arm, fingers, poses)
+    view = renderer.views[camera]
+    depth, mask = view.labels()
+    true_depth, true_mask = ray_cast(rollout.scene, arm, fingers, poses, view.camera.track(arm[None]), size)
+
+    hit = true_mask != shots.BACKDROP  # the ray cast has no stand
+    assert (mask == true_mask)[hit].mean() > 0.99
+    assert set(np.unique(mask[~hit & (minimum_filter(~hit, 3))])) <= {shots.BACKDROP, shots.TABLE}
+    assert ((depth == 0) == (mask == shots.BACKDROP)).all()
+    error, agreed = np.abs(depth - true_depth), mask == true_mask
+    on_blocks, on_robot = agreed & (mask >= shots.FIRST_BLOCK), binary_erosion(true_mask == shots.ROBOT)
+    assert on_blocks.sum() > 100 and error[on_blocks].max() < shots.DEPTH_UNIT / 2
+    assert np.quantile(error[agreed & (mask == shots.TABLE)], 0.95) < 2e-5
+    # Nothing shows through the robot, however near it is.
+    assert on_robot.sum() > 500 and (mask[on_robot] == shots.ROBOT).all()
+    assert np.median(error[on_robot]) < 0.002
+
+
+@pytest.mark.parametrize("draw", range(3))
+def test_cached_frames_equal_frames_drawn_from_nothing(rollouts, draw):
+    rollout, size = rollouts[draw], (160, 120)
+    look, frames = drawn_for(rollout, draw, size), rollout.frames
+    film = Renderer(rollout.scene, look, CAMERAS, size).film(frames.arm, frames.fingers, frames.block_poses)
+    for row, pictures in enumerate(film):
+        if row % 17 == 16 or row == len(frames) - 1:
+            fresh = Renderer(rollout.scene, look, CAMERAS, size).render(*state(rollout, row), frame=row)
+            for camera in CAMERAS:
+                np.testing.assert_array_equal(pictures[camera][..., :3], fresh[camera])
+
+
+def test_a_block_that_jumps_while_the_robot_rests_leaves_no_ghost(rollouts):
+    rollout, size, rng = rollouts[0], (160, 120), np.random.default_rng(0)
+    look, (arm, fingers, poses) = drawn_for(rollout, 5, size), state(rollout, 0)
+    renderer, poses = Renderer(rollout.scene, look, ["front"], size), poses.copy()
+    for step in range(8):
+        poses[step % len(poses), :3] = rng.uniform([0.35, -0.25, 0.03], [0.65, 0.25, 0.25])
+        fresh = Renderer(rollout.scene, look, ["front"], size).render(arm, fingers, poses)
+        np.testing.assert_array_equal(renderer.render(arm, fingers, poses)["front"], fresh["front"])
+
+
+@pytest.mark.parametrize("draw", range(4))
+@pytest.mark.parametrize("camera", CAMERAS)
+def test_tiles_leave_no_seams(rollouts, camera, draw):
+    """Moving the principal point by whole pixels moves the picture across the tiles, and must change nothing else."""
+    rollout, size = rollouts[draw], (256, 128)
+    values = drawn_for(rollout, 10 + draw, size).model_dump()
+    values["sensor"]["noise"], pictures = 0, []
+    for across, down in ((0, 0), (7, 3)):
+        values["cameras"][camera] |= {"shift_x": across / size[0], "shift_y": down / size[1]}
+        renderer = Renderer(rollout.scene, Look.model_validate(values), [camera], size)
+        pictures.append(renderer.render(*state(rollout, 25 * (draw + 1)))[camera].astype(int))
+    differences = np.abs(pictures[0][:-3, :-7] - pictures[1][3:, 7:]).max(axis=-1)
+    assert (differences > 3).sum() < 12  # a sample on the very edge of a triangle can fall either way
+
+
+def test_slow_motion_does_not_flicker(rollouts):
+    """As the arm creeps, pixels away from edges change evenly: shadows neither crawl nor shimmer."""
+    rollout, size = rollouts[0], (224, 224)
+    renderer = Renderer(rollout.scene, drawn_for(rollout, 0, size, load_look("plain")), ["front"], size)
+    (arm, fingers, poses), pictures, clear = state(rollout, 30), [], True
+    for step in range(12):
+        pictures.append(renderer.render(arm + 0.002 * step * np.eye(7)[0], fingers, poses)["front"].astype(int))
+        mask = renderer.views["front"].labels()[1]
+        clear &= (maximum_filter(mask, 3) == shots.TABLE) & (minimum_filter(mask, 3) == shots.TABLE)
+    assert np.abs(pictures[-1] - pictures[0])[clear].max() > 10
+    assert np.abs(np.diff(pictures, 2, axis=0))[:, clear].max() <= 5
