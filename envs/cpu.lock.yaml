@@ -174,7 +174,6 @@ dependencies:
       - etils==1.15.0
       - example-robot-data==6.0.0
       - farama-notifications==0.0.6
-      - fast-simplification==0.2.0
       - fastjsonschema==2.22.3
       - fsspec==2026.9.0
       - gitdb==4.0.12

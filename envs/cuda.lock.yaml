@@ -193,7 +193,6 @@ dependencies:
       - example-robot-data==6.0.0
       - execnet==2.1.2
       - farama-notifications==0.0.6
-      - fast-simplification==0.2.0
       - fastjsonschema==2.22.3
       - filelock==4.7.0
       - fsspec==2026.9.0
@@ -267,6 +266,7 @@ dependencies:
       - platformdirs==4.16.0
       - playwright==1.66.1
       - pluggy==1.7.0
+      - protobuf==7.37.1
       - psutil==7.2.2
       - pulp==3.3.2
       - pyarrow==27.0.0
@@ -312,6 +312,7 @@ dependencies:
       - sympy==1.14.0
       - tabulate==0.10.0
       - tenacity==9.2.1
+      - tensorboardx==2.6.5
       - termcolor==3.4.0
       - throttler==1.2.3
       - toml==0.10.2
