@@ -17,6 +17,7 @@ include: "workflow/rules/rollouts.smk"
 include: "workflow/rules/renders.smk"
 include: "workflow/rules/merged.smk"
 include: "workflow/rules/dataset.smk"
+include: "workflow/rules/evaluation.smk"
 
 
 rule all:

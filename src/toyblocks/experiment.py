@@ -11,6 +11,7 @@ from pydantic import Field
 from toyblocks.backends import Backends, BackendSettings, resolve
 from toyblocks.dataset.settings import DatasetSettings
 from toyblocks.errors import InputError
+from toyblocks.evaluation.settings import EvaluationSettings
 from toyblocks.reading import read_yaml
 from toyblocks.render.settings import RenderSettings
 from toyblocks.settings import Settings
@@ -48,6 +49,8 @@ class Experiment(Settings):
     """Cameras, picture size and looks."""
     dataset: DatasetSettings = DatasetSettings()
     """How the episodes are written down."""
+    evaluation: EvaluationSettings = EvaluationSettings()
+    """Policies to evaluate on new scenes of these problems."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import copy
 import shutil
 from collections import Counter
 
+import numpy as np
 import pytest
 import yaml
 from PIL import Image
@@ -14,6 +15,10 @@ from toyblocks.pipeline import graph, layout
 from toyblocks.pipeline.code import PACKAGE, Source
 from toyblocks.pipeline.reference import keys
 from toyblocks.pipeline.schedule import schedule
+from toyblocks.tasks.failures import FailedState, write_failures
+from toyblocks.world.blocks import blocks_from_names
+from toyblocks.world.formulas import Fact
+from toyblocks.world.scene import Scene
 
 TASKS = {
     "towers": {"generator": "towers"},
@@ -22,6 +27,7 @@ TASKS = {
     "goal": {"goal": "the red block is on the green block"},
     "play": {"generator": "play"},
     "search": {"generator": "search", "strategy": "strategy.py:look"},
+    "failures": {"failures": "red.json"},
 }
 PASSES = [{"name": "one", "look": "look.yaml"}, {"name": "two", "look": "plain"}]
 #: One problem for each task, two shards each, two passes.
@@ -64,6 +70,7 @@ EDITS = {
     "tasks.face": ("two", ONE_PROBLEM, "flip"),
     "tasks.pddl": ("goal.pdd[l]", ANNOTATION, "pddl"),
     "tasks.goal": ("the green block is on the red block", ONE_PROBLEM, "goal"),
+    "tasks.failures": ("blue.json", ONE_PROBLEM, "failures"),
     "tasks.blocks": (["red", "green", "a"], ONE_PROBLEM, "goal"),
     "tasks.goals": (7, ONE_PROBLEM, "play"),
     "tasks.mix.pick_place": (2, ONE_PROBLEM, "play"),
@@ -103,6 +110,12 @@ EDITS = {
     "dataset.validation": (0.5, MERGE),
     "dataset.data_file_mb": (7, MERGE),
     "dataset.video_file_mb": (7, MERGE),
+    # With no policy these make nothing due; tests/evaluation/test_workflow.py has their reruns.
+    "evaluation.policies": ({"still": "noop"}, Counter(trials=-(-3 * len(TASKS) // 2), evaluation=1, comparison=1)),
+    "evaluation.suites": (["knock"], NOTHING),
+    "evaluation.oracle": ("high", NOTHING),
+    **{f"evaluation.{key}": (7, NOTHING) for key in ("episodes", "seed", "time_limit", "horizon", "videos")},
+    **{f"evaluation.{key}": (7, NOTHING) for key in ("batch_size", "timeout")},
 }
 #: Every key of a look redoes its pass, and takes one of these values.
 LOOK = "render.passes.look."
@@ -117,6 +130,11 @@ class Built:
         self.folder, self.results = folder, folder / "results"
         (folder / "goal.pddl").write_text(PDDL)
         (folder / "strategy.py").write_text("def look(view):\n    yield\n")
+        for name in ("red", "blue"):
+            scene = Scene(blocks_from_names([name]), np.array([0.04]), np.array([[0.5, 0, 0.02, 1, 0, 0, 0]]))
+            write_failures(
+                folder / f"{name}.json", [FailedState(name, Fact("face_up", (name, "two")), scene).to_json()]
+            )
         (folder / "look.yaml").write_text("table: {material: table.png}")
         Image.new("RGB", (64, 64), "red").save(folder / "table.png")
         self.finish(BASE)

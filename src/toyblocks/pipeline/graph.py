@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from toyblocks.evaluation.policy_files import policy_identity
+from toyblocks.evaluation.settings import DECISIVE, PACING
 from toyblocks.experiment import Loaded
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.code import Source
@@ -99,6 +101,33 @@ def _simulation(loaded: Loaded, source: Source, problems: Step) -> tuple[list[St
     return plans, rollouts
 
 
+def _evaluation(loaded: Loaded, source: Source, problems: Step, files: dict[str, list[str]]) -> list[Step]:
+    """Each policy's trials and results, and their comparison. A piece takes its episodes from all problems in turn."""
+    experiment, config, settings = loaded.experiment, resolved_config(loaded), loaded.experiment.evaluation
+    count, size = settings.episodes or len(loaded.problems) * experiment.episodes, experiment.shard_size
+    run = settings.model_dump(mode="json", exclude={"policies", *PACING}) | {"episodes": count}
+    pieces = [
+        Piece("", f"{at // size:04}", at, min(at + size, count)) for at in range(0, count, size) if settings.policies
+    ]
+    whole = {key: config[key] for key in ("physics", "render", "dataset")}
+    acting = whole | {"dataset": {"action": experiment.dataset.action}}
+    decisive, pace = settings.model_dump(include=DECISIVE), settings.model_dump(include=PACING)
+    trials, results = [], []
+    for name, spec in settings.policies.items():
+        known, played = files | {spec: policy_identity(spec, file_digest)}, []
+        for suite in settings.suites:
+            shared = {"policy": name, "spec": spec, "suite": suite, "source": problems.settings | acting}
+            playing = _Stage("trials", source, known, **shared, run=decisive)
+            playing.settings["pace"] = pace  # after its digest: it changes no result
+            played += [playing.step([piece], []) for piece in pieces]
+        measuring = _Stage(
+            "evaluation", source, known, policy=name, spec=spec, source=problems.settings | whole, run=run
+        )
+        trials, results = [*trials, *played], [*results, measuring.step(pieces, played)]
+    comparing = [_Stage("comparison", source, policies=list(settings.policies)).step([], results)] if results else []
+    return [*trials, *results, *comparing]
+
+
 def steps(loaded: Loaded, source: Source) -> list[Step]:
     """Every step, each after those that it reads."""
     experiment, config = loaded.experiment, resolved_config(loaded)
@@ -126,10 +155,20 @@ def steps(loaded: Loaded, source: Source) -> list[Step]:
         size=config["render"]["size"],
         hopeless_problems=experiment.hopeless_problems,
     ).step(pieces, [*rollouts, *renders])
-    recorded = {key: value for key, value in config.items() if key not in DIVISION}
+    recorded = {key: value for key, value in config.items() if key not in {*DIVISION, "evaluation"}}
     annotated = _Stage("annotated", source, files, name=loaded.name, config=recorded).step([], [merged, problems])
     summary = _Stage("summary", source, name=loaded.name, takes=takes).step(pieces, [annotated, *rollouts])
     # The annotated folder and its receipt are only renamed, so the two steps share a fingerprint.
     published = Product((layout.DATASET,), annotated.product.fingerprint)
     dataset = Step("dataset", "", published, {}, (), (annotated, summary), (), None)
-    return [problems, *plans, *rollouts, *renders, merged, annotated, summary, dataset]
+    return [
+        problems,
+        *plans,
+        *rollouts,
+        *renders,
+        merged,
+        annotated,
+        summary,
+        dataset,
+        *_evaluation(loaded, source, problems, files),
+    ]

@@ -14,6 +14,9 @@ MERGED = "merged"
 DATASET = "dataset"
 SUMMARY = "summary.json"
 REPORT = "report.html"
+TRIALS = "trials/{policy}/{suite}/{shard}"
+EVALUATION = "evaluation/{policy}"
+COMPARISON = "evaluation/report.html"
 LOGS = "logs"
 RECEIPTS = "receipts"
 #: The resolved settings and back ends of the latest run. It also marks a folder as ours.
@@ -38,6 +41,9 @@ OUTPUTS = {
     "annotated": (ANNOTATED,),
     "summary": (SUMMARY, REPORT),
     "dataset": (DATASET,),
+    "trials": (TRIALS,),
+    "evaluation": (EVALUATION,),
+    "comparison": (COMPARISON,),
 }
 
 

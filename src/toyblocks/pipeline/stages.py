@@ -139,3 +139,34 @@ def summary(folder: Path, pieces: Sequence[Piece], *, name: str, takes: Takes) -
     from toyblocks.pipeline.outcome import write_outcome
 
     write_outcome(folder, pieces, takes, name, dataset=folder / layout.ANNOTATED)
+
+
+def trials(
+    folder: Path, pieces: Sequence[Piece], *, policy: str, spec: str, suite: str, source: Json, run: Json, pace: Json
+) -> None:
+    """Play one shard of a suite. `policy` names the results, and `spec` says what it is."""
+    from toyblocks.evaluation.sources import Source
+    from toyblocks.pipeline.evaluating import play_shard
+
+    (piece,) = pieces
+    with _building(folder, piece.path(layout.TRIALS, policy=policy, suite=suite)) as out:
+        play_shard(out, piece, spec, suite, Source.from_json(**source), run | pace)
+
+
+def evaluation(folder: Path, pieces: Sequence[Piece], *, policy: str, spec: str, source: Json, run: Json) -> None:
+    """Measure and film one policy's trials."""
+    from toyblocks.evaluation.results import write_results
+    from toyblocks.evaluation.settings import RunSettings
+    from toyblocks.evaluation.sources import Source
+    from toyblocks.pipeline.evaluating import records
+
+    with _building(folder, layout.EVALUATION.format(policy=policy)) as out:
+        paths = records(folder, pieces, policy, run["suites"])
+        write_results(out, paths, Source.from_json(**source), RunSettings(**run), spec, title=policy)
+
+
+def comparison(folder: Path, pieces: Sequence[Piece], *, policies: list[str]) -> None:
+    """Show the policies side by side."""
+    from toyblocks.evaluation.report import write_report
+
+    write_report([folder / layout.EVALUATION.format(policy=name) for name in policies], folder / layout.COMPARISON)

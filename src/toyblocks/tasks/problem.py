@@ -8,6 +8,7 @@ from toyblocks.errors import InputError
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.world.blocks import Block
 from toyblocks.world.formulas import Formula, Or, formula_from_json, formula_to_json
+from toyblocks.world.scene import Scene
 
 FORMAT_VERSION = 1
 
@@ -41,6 +42,7 @@ class Problem:
     clutter: Clutter = Clutter()
     ranges: tuple[tuple[str, tuple[float, float]], ...] = ()  # physics settings of its own, by key
     director: str = ""  # JSON: how play or search goes about a scene; "" if the planner is simply given the goal
+    start: Scene | None = None  # the state that every episode starts from, if none is to be drawn
     origin: Origin = field(default=Origin(), compare=False)
 
     def physics(self, experiment: PhysicsSettings) -> PhysicsSettings:
@@ -59,6 +61,7 @@ class Problem:
             "clutter": asdict(self.clutter),
             "ranges": {key: list(span) for key, span in self.ranges},
             "director": json.loads(self.director or "null"),
+            **({"start": self.start.to_json()} if self.start else {}),
         }
 
     @classmethod
@@ -76,4 +79,5 @@ class Problem:
             clutter=Clutter(**values["clutter"]),
             ranges=tuple((key, (low, high)) for key, (low, high) in sorted(values["ranges"].items())),
             director=json.dumps(values["director"]) if values["director"] else "",
+            start=Scene.from_json(values["start"]) if "start" in values else None,
         )

@@ -18,6 +18,7 @@ from toyblocks.errors import InputError, suggest
 from toyblocks.tasks import generators
 from toyblocks.tasks.checks import check_problem
 from toyblocks.tasks.entries import Entry, Generator
+from toyblocks.tasks.failures import FailuresTask, read_failures
 from toyblocks.tasks.pddl import DomainFile, read_pddl
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
@@ -58,17 +59,17 @@ def _find_generators() -> dict[str, type[Generator]]:
 
 
 GENERATORS = _find_generators()
-_SOURCES = ("generator", "pddl", "goal")
+_SOURCES = ("generator", "pddl", "goal", "failures")
 
 
 def _one_source(entry: Any) -> Any:
-    if isinstance(entry, Entry):
+    if isinstance(entry, Entry | FailuresTask):
         return entry
     keys = [str(key) for key in entry] if isinstance(entry, dict) else []
     if sum(key in _SOURCES for key in keys) != 1:
         hints = (f"'{key[:60]}' is unknown. {suggest(key, _SOURCES)}" for key in keys if key not in _SOURCES)
         hint = next((hint for hint in hints if "Did" in hint), "For example: {generator: stack, problems: 4}")
-        raise ValueError(f"a task needs exactly one of the keys generator, pddl and goal. {hint}")
+        raise ValueError(f"a task needs exactly one of the keys generator, pddl, goal and failures. {hint}")
     if "generator" in entry and (name := str(entry["generator"])) not in GENERATORS:
         raise ValueError(f"unknown generator '{name[:60]}'. {suggest(name, GENERATORS)}")
     return entry
@@ -76,13 +77,13 @@ def _one_source(entry: Any) -> Any:
 
 def _tag(entry: Any) -> str:
     values = entry if isinstance(entry, dict) else vars(entry)
-    return f"<{values.get('generator') or ('pddl' if 'pddl' in values else 'goal')}>"
+    return f"<{values.get('generator') or next(key for key in _SOURCES if key in values)}>"
 
 
 if TYPE_CHECKING:
-    type TaskSettings = Generator | PddlTask | SentenceTask
+    type TaskSettings = Generator | PddlTask | SentenceTask | FailuresTask
 else:
-    _MEMBERS = {**GENERATORS, "pddl": PddlTask, "goal": SentenceTask}
+    _MEMBERS = {**GENERATORS, "pddl": PddlTask, "goal": SentenceTask, "failures": FailuresTask}
     _UNION = reduce(or_, (Annotated[member, Tag(f"<{name}>")] for name, member in _MEMBERS.items()))
     #: One entry of `tasks`.
     TaskSettings = Annotated[_UNION, Discriminator(_tag), BeforeValidator(_one_source)]
@@ -136,6 +137,9 @@ def _problems(task: TaskSettings, seed: int, folder: Path, identities: set[str])
         identities.add(identity := _unused(task.identity, identities))
         yield from ((problem, "") for problem in task.generate(seed, identity, folder))
         return
+    if isinstance(task, FailuresTask):
+        yield from ((problem, "") for problem in read_failures(task, folder))
+        return
     if isinstance(task, PddlTask):
         found = [(problem, slug(path.stem)) for problem, path in _read_files(task, folder)]
     else:
@@ -155,7 +159,8 @@ def expand(tasks: Sequence[TaskSettings], *, seed: int, folder: Path, physics: P
     for number, task in enumerate(tasks):
         try:
             for problem, detail in _problems(task, seed, folder, identities):
-                check_problem(problem, physics)
+                if not problem.start:
+                    check_problem(problem, physics)
                 name = _unused(problem.name, problems, detail)
                 problems[name] = replace(problem, name=name)
         except InputError as error:

@@ -1,0 +1,109 @@
+"""`toyblocks eval`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from toyblocks.evaluation.metrics import Result
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, with a fault named by its flag."""
+    from pydantic import ValidationError
+
+    from toyblocks.errors import InputError
+    from toyblocks.evaluation.settings import RunSettings
+
+    given = {key: value for key, value in options.items() if value is not None}
+    try:
+        RunSettings.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag = str(first["loc"][0]).replace("_", "-").replace("suites", "suite")
+        raise InputError(f"--{flag}: {first['msg'].removeprefix('Value error, ')}") from None
+    return given
+
+
+def _tell(result: "Result", count: int, total: int) -> None:
+    print(
+        f"[{count}/{total}] {result.suite} {result.episode}: {result.outcome}, {result.seconds:.1f} s", file=sys.stderr
+    )
+
+
+def command(
+    out: Annotated[Path, _option("DIR", "For metrics.json, episodes.csv, report.html, videos and failures.")],
+    policy: Annotated[
+        str | None, _option("P", "expert, noop, replay, a checkpoint, module:object or ws://host:port.")
+    ] = None,
+    dataset: Annotated[Path | None, _option("D", "Run this dataset's episodes, or suites of its problems.")] = None,
+    experiment: Annotated[str | None, _option("E", "Run new scenes of a .yaml, a .pddl or a goal sentence.")] = None,
+    suite: Annotated[list[str] | None, _option("NAMES", "Such as nominal,lighting,knock; or all.")] = None,
+    episodes: Annotated[
+        int | None, _option("N", "Per suite. Default: as many as the dataset or experiment has.")
+    ] = None,
+    seed: Annotated[int | None, _option("N", "Picks the scenes. Default: 0.")] = None,
+    split: Annotated[str | None, _option("NAME", "Only this split of the dataset: train or validation.")] = None,
+    look: Annotated[str | None, _option("NAME", "plain, randomized or a look file. Default: the data's.")] = None,
+    time_limit: Annotated[float | None, _option("S", "Simulated seconds per episode. Default: by the goal.")] = None,
+    oracle: Annotated[
+        str | None, _option("LEVEL", "high: the planner gives text and points. low: our skills carry out P's.")
+    ] = None,
+    horizon: Annotated[int | None, _option("N", "Actions of a chunk to run before asking again. Default: all.")] = None,
+    batch_size: Annotated[int | None, _option("N", "Episodes at once, if P takes batches. Default: 16.")] = None,
+    timeout: Annotated[float | None, _option("S", "Seconds to wait for a server's answer. Default: 60.")] = None,
+    videos: Annotated[int | None, _option("N", "Successes, and failures, to film per suite. Default: 1.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Keep the episodes that DIR has of the same run.")] = False,
+    compare: Annotated[list[Path] | None, _option("DIR", "Another run to show in the report. Repeatable.")] = None,
+    tensorboard: Annotated[Path | None, _option("DIR", "Also log the metrics to this TensorBoard folder.")] = None,
+    step: Annotated[int, _option("N", "The training step under which they are logged.")] = 0,
+) -> None:
+    """Run a policy in closed loop, and measure it. With --compare and no --policy, only write a report."""
+    from toyblocks.errors import InputError
+    from toyblocks.evaluation import report
+    from toyblocks.evaluation.settings import policy_kind
+    from toyblocks.evaluation.tensorboard import log_metrics, require_writer
+
+    others = compare or []
+    for folder in others:  # a fault in one should not come to light only after the run
+        report.read_run(folder, out / report.REPORT)
+    if policy is None:
+        if not others:
+            raise InputError("Give --policy: expert, noop, replay, a checkpoint, module:object or ws://host:port.")
+        report.write_comparison(others, out)
+        print(f"Report: {out / report.REPORT}")
+        return
+    if (dataset is None) == (experiment is None):
+        raise InputError("Give either --dataset or --experiment.")
+    if split and not dataset:
+        raise InputError("--split picks among a dataset's episodes, so it needs --dataset.")
+    policy_kind(policy)
+    options = _checked(
+        {"suites": suite, "episodes": episodes, "seed": seed, "time_limit": time_limit, "oracle": oracle}
+        | {"horizon": horizon, "batch_size": batch_size, "timeout": timeout, "videos": videos}
+    )
+    if tensorboard:
+        require_writer(tensorboard)
+
+    from toyblocks.evaluation.evaluate import evaluate
+    from toyblocks.evaluation.opening import from_dataset, from_experiment
+
+    source = from_dataset(dataset, look, split) if dataset else from_experiment(experiment or "", look)
+    metrics = evaluate(policy, source, out, resume=resume, progress=_tell, **options)
+    if others:
+        report.write_report([out, *others], out / report.REPORT)
+    if tensorboard:
+        log_metrics(metrics, tensorboard, step)
+    for name, figures in metrics["suites"].items():
+        low, high = figures["interval"]
+        print(
+            f"{name}: {figures['success_rate']:.1%} success ({figures['successes']} of {figures['episodes']},"
+            f" 95% interval {low:.1%} to {high:.1%}), progress {figures['progress']:.2f}"
+        )
+    print(f"Report: {out / report.REPORT}")

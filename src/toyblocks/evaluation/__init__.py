@@ -1,0 +1,1 @@
+"""Closed-loop evaluation: the Gymnasium environment, policies, suites and metrics."""

@@ -1,0 +1,119 @@
+"""A whole run in one process: what `toyblocks eval` does."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from toyblocks.errors import InputError, ToyBlocksError
+from toyblocks.evaluation import results
+from toyblocks.evaluation.cases import Case
+from toyblocks.evaluation.metrics import Result
+from toyblocks.evaluation.opening import open_source
+from toyblocks.evaluation.policies import open_agent, policy_name
+from toyblocks.evaluation.policy_files import policy_identity
+from toyblocks.evaluation.records import record_name
+from toyblocks.evaluation.runner import run_cases
+from toyblocks.evaluation.settings import DECISIVE, RunSettings
+from toyblocks.evaluation.sources import Source
+from toyblocks.files import atomic_file
+from toyblocks.pipeline.digests import file_digest
+from toyblocks.pipeline.locks import try_lock
+from toyblocks.tasks.problem import Problem
+
+RECORDS = "episodes"
+RUN = f"{RECORDS}/run.json"  # what the records beside it are of; it also marks the folder as ours
+LOCK = ".eval.lock"
+
+
+def _identity(policy: str, source: Source, settings: RunSettings) -> dict[str, Any]:
+    sections = (section.model_dump(mode="json") for section in (source.physics, source.render, source.dataset))
+    content = json.dumps([*sections, *(problem.to_json() for problem in source.problems), len(source.recordings)])
+    digest = hashlib.sha256(content.encode()).hexdigest()
+    files = policy_identity(policy, file_digest)
+    return {"format_version": 1, "policy": files, "source": digest, **settings.model_dump(include=DECISIVE)}
+
+
+@contextmanager
+def _claimed(out: Path) -> Iterator[None]:
+    """Hold the folder, unless a run would replace files there that no run made."""
+    try:
+        for path in (out / name for name in (*results.NAMES, RECORDS)):
+            if path.exists() and not (out / RUN).is_file():
+                raise InputError(f"{path} was not made by this command, which would replace it. Choose another --out.")
+        out.mkdir(parents=True, exist_ok=True)
+        lock = try_lock(out / LOCK)
+    except OSError as error:
+        raise InputError(f"--out {out}: {error.strerror}.") from error
+    if not lock:
+        raise ToyBlocksError(f"Another evaluation is writing to {out}. Wait for it, or stop it.")
+    with lock:
+        yield
+
+
+def _check_resumable(out: Path, identity: dict[str, Any]) -> None:
+    try:
+        before = dict(json.loads((out / RUN).read_bytes()))
+    except (ValueError, TypeError):
+        raise InputError(f"{out / RUN} is damaged. Run again without --resume.") from None
+    if changed := [key for key, value in identity.items() if before.get(key) != value]:
+        raise InputError(f"Can't resume: the run in {out} had another {changed[0].replace('_', ' ')}.")
+
+
+def _start_afresh(out: Path, identity: dict[str, Any]) -> None:
+    for folder in filter(Path.is_dir, (out / RECORDS).glob("*")):
+        shutil.rmtree(folder)
+    (out / results.METRICS).unlink(missing_ok=True)
+    with atomic_file(out / RUN) as partial:
+        partial.write_text(json.dumps(identity, indent=1) + "\n")
+
+
+def evaluate(
+    policy: str | Any,
+    source: Source | Problem | Path | str,
+    out: Path | str,
+    *,
+    resume: bool = False,
+    progress: Callable[[Result, int, int], None] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Run `policy`, write the results into `out` and return the metrics. `options` are those of `RunSettings`.
+
+    `progress` is told each result, how many episodes are finished, and of how many.
+    """
+    source, out, name = open_source(source), Path(out), policy_name(policy)
+    settings = RunSettings.model_validate({"suites": [source.default_suite], **options})
+    identity = _identity(name, source, settings)
+    paths = {
+        (suite, index): out / RECORDS / suite / record_name(index)
+        for suite in settings.suites
+        for index in source.indices(suite, settings.episodes)
+    }
+    with closing(open_agent(policy, source, settings)) as agent, _claimed(out):
+        if ours := resume and (out / RUN).is_file():
+            _check_resumable(out, identity)
+        left = [key for key, path in paths.items() if not (ours and path.is_file())]
+
+        def path(case: Case) -> Path:
+            nonlocal ours
+            if not ours:  # only now, so that a policy which fails at once leaves the last run's results alone
+                _start_afresh(out, identity)
+                ours = True
+            return paths[case.suite, case.index]
+
+        cases = (source.case(index, suite, settings.seed, settings.time_limit) for suite, index in left)
+        try:
+            for count, result in enumerate(run_cases(cases, agent, settings.batch_size, path), 1):
+                if progress:
+                    progress(result, len(paths) - len(left) + count, len(paths))
+        except (ToyBlocksError, KeyboardInterrupt) as error:
+            if not ours:
+                raise
+            cause = str(error) or "It was interrupted."
+            kept = results.write_results(out, filter(Path.is_file, paths.values()), source, settings, name, cause)
+            advice = f"{kept['episodes']} of {len(paths)} episodes are kept in {out}. Add --resume to go on from there."
+            raise (type(error) if str(error) else ToyBlocksError)(f"{cause}\n{advice}") from error
+        return results.write_results(out, paths.values(), source, settings, name)

@@ -1,0 +1,121 @@
+"""How policies are evaluated: the experiment's `evaluation`, and the options of `toyblocks eval`."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from toyblocks.errors import InputError, suggest
+from toyblocks.settings import Settings
+
+#: `recorded` is a dataset's own episodes, `nominal` is new ones like them, and each of the rest changes one thing.
+type Suite = Literal[
+    "recorded", "nominal", "lighting", "camera_pose", "unseen_glyphs", "distractors", "occlusion", "friction",
+    "block_size", "gravity", "sensor_noise", "control_rate", "latency", "knock",
+]  # fmt: skip
+SUITES: tuple[str, ...] = get_args(Suite.__value__)
+
+BUILT_IN = ("expert", "noop", "replay")
+MAX_SECONDS = 900.0  # of simulated time in one episode
+#: The settings that decide what happens in an episode, and those that never change a result.
+DECISIVE, PACING = {"seed", "time_limit", "oracle", "horizon"}, {"batch_size", "timeout"}
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")]
+
+
+def suite_names(names: Any) -> tuple[str, ...]:
+    """The suites that a name, a list of names or `all` stand for, each once."""
+    words = re.findall(r"[^,\s]+", " ".join(map(str, names if isinstance(names, list | tuple) else [names])))
+    words = [word.lower().replace("-", "_") for word in words]
+    for word in words:
+        if word not in (*SUITES, "all"):
+            raise InputError(f"unknown suite '{word[:60]}'. {suggest(word, (*SUITES, 'all'))}")
+    return tuple(dict.fromkeys(name for word in words for name in (SUITES[1:] if word == "all" else [word])))
+
+
+def policy_kind(policy: str) -> str:
+    """One of BUILT_IN, or `server`, `object` or `checkpoint`."""
+    if policy in BUILT_IN:
+        return policy
+    if re.match(r"wss?://", policy, re.IGNORECASE):
+        return "server"
+    if os.path.lexists(policy):
+        return "checkpoint"
+    if re.fullmatch(r"(.+\.py|\w+(\.\w+)*):[^\W\d]\w*(\.\w+)*", policy):
+        return "object"
+    hint = suggest(policy, BUILT_IN)
+    raise InputError(
+        f"'{policy[:200]}' is no built-in policy, checkpoint folder, module:object or ws://host:port."
+        f" {hint if 'Did' in hint else f'Built in: {", ".join(BUILT_IN)}.'}"
+    )
+
+
+def _anchored(policy: str, folder: Path) -> str:
+    """With the checkpoint or the module that lies in `folder` as an absolute path."""
+    module, colon, name = policy.rpartition(":")
+    if policy not in BUILT_IN and "://" not in policy:
+        if not colon:
+            # A checkpoint may not be trained yet, so only a near miss of a built-in name is refused here.
+            if (
+                not os.path.lexists(folder / policy)
+                and "/" not in policy
+                and "Did" in (hint := suggest(policy, BUILT_IN))
+            ):
+                raise ValueError(f"there is no policy '{policy[:60]}'. {hint}")
+            return str((folder / Path(policy).expanduser()).absolute())
+        if (file := folder / f"{module.removesuffix('.py')}.py").is_file():
+            return f"{file.absolute()}:{name}"
+    return policy
+
+
+class RunSettings(Settings):
+    """What a run asks of any policy."""
+
+    suites: tuple[Suite, ...] = Field(("nominal",), min_length=1)
+    """The [suites](evaluation.md#suites) to run, or `all`."""
+    episodes: int | None = Field(None, ge=1, le=1_000_000)
+    """Episodes per suite, taken from the problems in turn. By default as many as the experiment generates."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """Picks the scenes. Whatever its value, they are none of those that generation draws."""
+    time_limit: float | None = Field(None, gt=0, le=MAX_SECONDS)
+    """Simulated seconds per episode. By default 20, plus 18 per fact of the goal and 5 per block."""
+    oracle: Literal["none", "high", "low"] = "none"
+    """`high`: the planner gives the policy action text and points. `low`: our skills carry out the policy's."""
+    horizon: int | None = Field(None, ge=1)
+    """How many actions of a chunk are run before the policy is asked again. By default all."""
+    batch_size: int = Field(16, ge=1, le=1024)
+    """Episodes that run side by side, for a policy that takes batches."""
+    timeout: float = Field(60.0, gt=0, le=86_400)
+    """Seconds that a server may take over one answer."""
+    videos: int = Field(1, ge=0)
+    """How many successes, and how many failures, of each suite are filmed."""
+
+    @field_validator("suites", mode="before")
+    @classmethod
+    def _named(cls, names: Any) -> tuple[str, ...]:
+        try:
+            return suite_names(names)
+        except InputError as error:
+            raise ValueError(str(error)) from error
+
+
+class EvaluationSettings(RunSettings):
+    """What the targets under `evaluation/` run. None of it changes the dataset."""
+
+    policies: dict[Name, str] = Field(default_factory=dict)
+    """By the name of its results: `expert`, `noop`, `replay`, a checkpoint, `module:object` or `ws://host:port`."""
+
+    @field_validator("suites")
+    @classmethod
+    def _drawn(cls, suites: tuple[str, ...]) -> tuple[str, ...]:
+        if "recorded" in suites:
+            raise ValueError("'recorded' is for `toyblocks eval --dataset`. Did you mean 'nominal'?")
+        return suites
+
+    @field_validator("policies")
+    @classmethod
+    def _from_folder(cls, policies: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        folder = Path((info.context or {}).get("folder") or ".")
+        return {name: _anchored(policy, folder) for name, policy in policies.items()}

@@ -1,0 +1,79 @@
+"""The states in which a policy failed, as `toyblocks eval` stores them and as an experiment's problems."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from toyblocks.errors import InputError
+from toyblocks.files import atomic_file
+from toyblocks.settings import Settings
+from toyblocks.tasks.glyphs import Split
+from toyblocks.tasks.problem import Problem
+from toyblocks.tasks.vocabulary import slug
+from toyblocks.world.formulas import Formula, blocks_in, formula_from_json, formula_to_json
+from toyblocks.world.scene import Scene
+from toyblocks.world.table import MAX_BLOCKS
+
+FORMAT_VERSION = 1
+FILE = "failures.json"
+
+
+class FailuresTask(Settings):
+    """One problem for each state in which a policy failed. All of a problem's episodes start from that state."""
+
+    failures: str = Field(min_length=1)
+    """The results folder of an evaluation, or its `failures.json`, relative to the experiment file."""
+
+    split: Split = "train"
+    """Labels the episodes."""
+
+
+@dataclass(frozen=True, eq=False)
+class FailedState:
+    name: str
+    goal: Formula
+    scene: Scene
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, "goal": formula_to_json(self.goal), "scene": self.scene.to_json()}
+
+
+def write_failures(path: Path, states: Iterable[dict[str, Any]]) -> None:
+    """Store the `to_json` values of failed states."""
+    with atomic_file(path) as partial:
+        partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "states": list(states)}) + "\n")
+
+
+def _problem(state: dict[str, Any], split: str) -> Problem:
+    scene, goal = Scene.from_json(state["scene"]), formula_from_json(state["goal"])
+    count, numbers = len(scene.blocks), (scene.sizes, scene.poses, scene.arm, scene.fingers, scene.last_action)
+    shapes = [(count,), (count, 7), (7,), (2,), (8,)]
+    if count > MAX_BLOCKS or [one.shape for one in numbers] != shapes or not all(np.isfinite(x).all() for x in numbers):
+        raise ValueError(f"the scene of '{state['name']}' has wrong or missing numbers")
+    if not set(blocks_in(goal)) <= set(scene.names):
+        raise ValueError(f"the goal of '{state['name']}' names a block that its scene lacks")
+    return Problem(f"recover_{slug(state['name'])}", scene.blocks, goal, split=split, start=scene)
+
+
+def read_failures(task: FailuresTask, folder: Path) -> list[Problem]:
+    path = folder / Path(task.failures).expanduser()
+    try:
+        path = path / FILE if path.is_dir() else path
+        stored = json.loads(path.read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer ToyBlocks: upgrade to read it.")
+        problems = [_problem(state, task.split) for state in stored["states"]]
+    except OSError as error:
+        raise InputError(
+            f"cannot read {path}: {error.strerror}. `toyblocks eval --out DIR` writes DIR/{FILE}."
+        ) from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is no {FILE} of `toyblocks eval` ({error!r:.200}).") from None
+    if not problems:
+        raise InputError(f"{path} holds no states: the policy never failed.")
+    return problems
