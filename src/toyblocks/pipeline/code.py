@@ -112,10 +112,14 @@ class Source:
     def _dependencies(self, stage: str) -> dict[str, str]:
         """Name to hash or version, for the function `stage` of stages.py and all that it can import."""
         code, names = self._outline_stage(stage)
-        found, waiting = {STAGES: code}, list(names)
+        return {STAGES: code} | self.imported_by(*names)
+
+    def imported_by(self, *modules: str) -> dict[str, str]:
+        """Name to hash or version, for these modules and all that they can import, stages.py aside."""
+        found, waiting = dict[str, str](), list(modules)
         while waiting:
             name = waiting.pop()
-            if name in self._paths and name not in found and name != LAYOUT:
+            if name in self._paths and name not in found and name not in (LAYOUT, STAGES):
                 found[name], names = self._outlined(name)
                 waiting += [*names, _parent(name)]
             elif (library := name.split(".")[0]) in LIBRARIES:

@@ -35,7 +35,7 @@ def _plainly() -> Iterator[None]:
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 
-def _experiment_file(name: str) -> Path:
+def experiment_file(name: str) -> Path:
     files = {path.stem: path for suffix in ("yml", "yaml") for path in sorted(EXPERIMENTS.glob(f"*.{suffix}"))}
     if name not in files:
         raise InputError(f"{EXPERIMENTS / name}.yaml: no such experiment. {suggest(name, files) if files else ''}")
@@ -44,6 +44,8 @@ def _experiment_file(name: str) -> Path:
 
 class Driver:
     """Most methods take a stage, and return the function of a job's wildcards that a rule's directive wants."""
+
+    outputs: Mapping[str, tuple[str, ...]] = layout.OUTPUTS
 
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._workflow = workflow
@@ -70,7 +72,7 @@ class Driver:
         from toyblocks.experiment import load_input  # a cluster's nodes do without these
         from toyblocks.pipeline import code, graph, schedule
 
-        loaded = load_input(self._input or str(_experiment_file(folder.name)))
+        loaded = load_input(self._input or str(experiment_file(folder.name)))
         self._records[folder] = {"name": loaded.name, "config": graph.resolved_config(loaded)}
         dag = self._workflow.dag
         stages, files = {rule.name for rule in dag.forcerules}, set(map(Path, dag.forcefiles))
@@ -85,7 +87,7 @@ class Driver:
 
     def job(self, stage: str, wildcards: Wildcards) -> Job:
         """The job of `stage` with these wildcards."""
-        folder, output = self._folder(wildcards), layout.OUTPUTS[stage][0].format(**wildcards)
+        folder, output = self._folder(wildcards), self.outputs[stage][0].format(**wildcards)
         with _plainly():
             if folder not in self._jobs:
                 jobs = self._schedule(folder) if self._workflow.is_main_process else results.read_jobs(folder)
