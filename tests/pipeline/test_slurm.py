@@ -13,7 +13,7 @@ from toyblocks.dataset.check import check
 
 pytestmark = pytest.mark.skipif(not os.environ.get("TOYBLOCKS_TEST_SLURM"), reason="set TOYBLOCKS_TEST_SLURM=1")
 
-# No back end uses a GPU yet. This stand-in claims that the CPU ones do, so the rules' real requests reach Slurm.
+# The node's GPU can't compute. This stand-in has the CPU back ends claim one, so the rules' real requests reach Slurm.
 STAND_IN = """
 from toyblocks.backends import Backends
 Backends.uses_gpu = True

@@ -14,7 +14,7 @@ rule renders:
     resources:
         **driver.placement("renders"),
         mem_mb=driver.growing("renders", 2000),
-        runtime=driver.growing("renders", 10, per_episode=3),
+        runtime=driver.growing("renders", 10, per_episode=1.5),
     params:
         assignment=driver.assignment("renders"),
     message:
