@@ -1,5 +1,7 @@
 """Each kind of obstruction in a built scene: the way is cleared when it is blocked, and only then."""
 
+from itertools import pairwise
+
 import pytest
 
 from toyblocks.cli import main
@@ -69,9 +71,7 @@ def test_a_tall_tower_is_begun_within_reach(built, goal, solve):
     names = "abcdefghij"
     spots = {name: (0.38 + 0.12 * (index % 3), -0.24 + 0.12 * (index // 3)) for index, name in enumerate(names[:-1])}
     scene = built(0.05, 0.05, j=(0.7, 0.3), **spots)
-    steps, reasons = solve(
-        scene, goal(*(f"on {upper} {lower}" for upper, lower in zip(names, names[1:], strict=False)))
-    )
+    steps, reasons = solve(scene, goal(*(f"on {upper} {lower}" for upper, lower in pairwise(names))))
     assert steps[:2] == ["(pick j)", "(place j table)"] and reasons[0].endswith("is out of reach there")
 
 
@@ -92,3 +92,10 @@ def test_plan_explains_its_extra_steps(tmp_path, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert ended.value.code == 0
     assert lines[0] == "(pick c) ; c stands on a, which (pick a) needs clear" and lines[-1] == "(place a b)"
+
+
+def test_a_tower_that_is_too_tall_for_its_scene_is_not_begun(built, goal, pursue):
+    names = "abcdefghij"
+    scene = built(0.06, **{name: (0.38 + 0.12 * (at % 3), -0.24 + 0.12 * (at // 3)) for at, name in enumerate(names)})
+    rollout = pursue(scene, goal(*(f"on {upper} {lower}" for upper, lower in pairwise(names))))
+    assert rollout.failure == "no plan was found" and "tower" in rollout.detail

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from toyblocks.bench import execution
 from toyblocks.bench.settings import SIZES
+from toyblocks.tasks.generators.stack import Stack
 from toyblocks.tasks.physics import PhysicsSettings
-from toyblocks.tasks.sources import GENERATORS, expand
+from toyblocks.tasks.sources import expand
 from toyblocks.vecgen.generate import attempt_all
 
 type Figures = dict[str, float]
@@ -22,7 +23,7 @@ def _rendering(episodes: int) -> Figures:
     from toyblocks.bench import rendering  # MuJoCo Warp is slow to import
 
     # Short episodes, in which set-up weighs most.
-    problems = expand([GENERATORS["stack"](problems=episodes)], seed=0, folder=Path(), physics=PhysicsSettings())
+    problems = expand([Stack(problems=episodes)], seed=0, folder=Path(), physics=PhysicsSettings())
     return rendering.measure([rollout for rollout in attempt_all(problems, 1) if not rollout.failure])
 
 

@@ -1,11 +1,13 @@
 """Forward and inverse kinematics as Warp functions. Frames are 4x4 transforms to the robot's base."""
 
+from typing import Any
+
 import numpy as np
 
 from toyblocks.kernels import wp
 from toyblocks.world import robot
 
-vec7 = wp.types.vector(7, wp.float32)
+vec7: Any = wp.types.vector(7, wp.float32)
 mat73 = wp.types.matrix((7, 3), wp.float32)
 mat67 = wp.types.matrix((6, 7), wp.float32)
 

@@ -11,7 +11,8 @@ from toyblocks.motion.kinematics import first_guess, solve_ik, to_frame, vec7
 from toyblocks.motion.queries import ITSELF, RELEASED, TABLE, Check, Reach, Reached
 from toyblocks.world.poses import pose_to_transform
 
-SAME_BRANCH = wp.constant(1.7)  # rad from the first guess; a move to a flipped wrist or shoulder swings wide
+# How far (rad) a posture may be from the first guess. A move to a swung elbow or a flipped wrist dips and swings wide.
+NATURAL = wp.constant(vec7(0.85, 1.7, 0.75, 1.7, 1.7, 1.7, 1.7))
 LARGEST_JUMP = wp.constant(0.6)  # rad between neighbouring poses of a chain; more means another IK branch
 FINGER_STRIDE = wp.constant(0.03)  # m of width between checks: each finger moves by its own thickness
 CHECKS_PER_STRETCH = wp.constant(3)  # poses are at most about 5 cm apart, and the smallest block is 2 cm
@@ -35,7 +36,7 @@ def _reach(
     arm, mask = first_guess(to_frame(pose_in[first]), swivel_in[chain]), int(0)
     for index in range(first, first_in[chain + 1]):
         solution, solved = solve_ik(to_frame(pose_in[index]), arm)
-        if not solved or wp.max(wp.abs(solution - arm)) > wp.where(index == first, SAME_BRANCH, LARGEST_JUMP):
+        if not solved or wp.max(wp.abs(solution - arm) - wp.where(index == first, NATURAL, vec7(LARGEST_JUMP))) > 0.0:
             mask |= ITSELF
             break
         for back in range(wp.where(index == first, 1, CHECKS_PER_STRETCH)):

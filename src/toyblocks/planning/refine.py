@@ -75,7 +75,7 @@ def make_plan(scene: Scene, goal: Formula, key: Key, searches: int = SEARCHES) -
     try:
         targets = alternatives(goal, scene.blocks, tallest)
     except Impossible as impossible:
-        return Plan(failure=impossible.cause)
+        return Plan(failure=str(impossible))
     rng, scenes, failure = keyed_rng(*key), [scene], "no sequence of skills reaches the goal"
     planned: list[PlannedStep] = []
     obstructions: list[Obstruction] = []

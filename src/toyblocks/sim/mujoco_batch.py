@@ -26,8 +26,8 @@ class MujocoSimulator:
 
     def _place(self, env: int, block_count: int) -> tuple[Batch, int]:
         if env in self._places:
-            count, *place = self._places[env]
-            self._free[count].append(tuple(place))
+            count, batch, row = self._places[env]
+            self._free[count].append((batch, row))
         free = self._free.setdefault(block_count, [])
         if not free:
             batch = Batch(nominal_model(block_count), _PAGE, nthread=1, persistent=True)

@@ -31,7 +31,7 @@ class Spots:
     openings: np.ndarray  # (S,) m to which the gripper opens there
     costs: np.ndarray  # (S,) the cheapest that fits is taken; 1 is worth about 30 cm of carrying
 
-    def __getitem__(self, index: np.ndarray) -> "Spots":
+    def __getitem__(self, index: np.ndarray | np.integer) -> "Spots":
         return Spots(*(values[index] for values in vars(self).values()))
 
     def __add__(self, other: "Spots") -> "Spots":

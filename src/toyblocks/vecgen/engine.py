@@ -11,7 +11,7 @@ import numpy as np
 from toyblocks.backends import Backends
 from toyblocks.motion.curobo import CuroboMotion
 from toyblocks.motion.native import NativeMotion
-from toyblocks.motion.queries import Asking, Check, Reach, Transit
+from toyblocks.motion.queries import Asking, Reach, Transit
 from toyblocks.sim.mujoco_batch import MujocoSimulator
 from toyblocks.sim.selection import open_simulator
 from toyblocks.sim.simulator import Simulator
@@ -99,7 +99,7 @@ class Engine:
                 else:
                     asked[type(query)][env] = query
             for kind, queries in asked.items():
-                serve: Any = {Reach: self._motion.reach, Check: self._motion.check}[kind]
+                serve: Any = self._motion.reach if kind is Reach else self._motion.check
                 answers.update(zip(queries, serve(list(queries.values())), strict=True))
             # A call to the planner costs the same however few of its rows are filled, so it waits for stragglers.
             if self._planner and transits and not answers:

@@ -65,10 +65,9 @@ def held_block(scene: Scene) -> int | None:
 
 def _oriented(fact: Fact, scene: Scene, strict: bool) -> bool:
     slot = scene.slot(fact.args[0])
-    index, angle = orientations.nearest(scene.poses[slot, 3:])
-    if strict and fact.name == "face_up":
-        # Only the tilt matters to which face is up, not the turn about the vertical.
-        angle = tilt(scene.poses[slot])
+    index, off_square = orientations.nearest(scene.poses[slot, 3:])
+    # Only the tilt matters to which face is up, not the turn about the vertical.
+    angle = tilt(scene.poses[slot]) if fact.name == "face_up" else float(off_square)
     return int(index) in orientations_of(fact, scene.blocks[slot]) and (not strict or angle < SQUARE_ANGLE)
 
 
@@ -82,7 +81,7 @@ def tilt(pose: np.ndarray) -> float:
 def _next_to(fact: Fact, scene: Scene, strict: bool) -> bool:
     pair = [scene.slot(name) for name in fact.args]
     distance = np.linalg.norm(scene.poses[pair[0], :2] - scene.poses[pair[1], :2])
-    return on_table(scene)[pair].all() and distance < scene.sizes[pair].mean() + NEIGHBOUR_GAP
+    return bool(on_table(scene)[pair].all() and distance < scene.sizes[pair].mean() + NEIGHBOUR_GAP)
 
 
 _MEASURES: dict[str, Callable[[Fact, Scene, bool], bool]] = {
