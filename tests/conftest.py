@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def rollouts():
     """Two verified episodes each of a problem with four blocks and of one with three."""
-    from toyblocks.vecgen.generate import generate
+    from toyblocks.generation.episodes import generate
 
     problems = [
         Problem("red_on_green", blocks_from_names(["red", "green", "a", "7"]), Fact("on", ("red", "green"))),

@@ -10,8 +10,8 @@ from toyblocks.dataset.check import check
 from toyblocks.dataset.labels import subtask
 from toyblocks.dataset.reader import read_episode
 from toyblocks.dataset.sources import ShardFiles
+from toyblocks.generation.episodes import attempt_all
 from toyblocks.tasks.problem import Problem
-from toyblocks.vecgen.generate import attempt_all
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.blocks import blocks_from_names

@@ -14,6 +14,7 @@ import yaml
 
 from toyblocks.backends import Backends, BackendSettings, resolve, why_no_curobo
 from toyblocks.errors import InputError
+from toyblocks.generation.episodes import episode_job
 from toyblocks.keys import keyed_rng
 from toyblocks.motion.bends import fit_bends
 from toyblocks.motion.curobo import JOINTS, CuroboMotion
@@ -22,7 +23,6 @@ from toyblocks.motion.timing import Leg, Momentum, time_legs
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.engine import Engine
-from toyblocks.vecgen.generate import episode_job
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import Fact

@@ -22,6 +22,7 @@ from toyblocks.dataset.merge import merge
 from toyblocks.dataset.provenance import Provenance
 from toyblocks.dataset.settings import DatasetSettings
 from toyblocks.dataset.sources import ShardFiles
+from toyblocks.generation.episodes import attempt_all, episode_job
 from toyblocks.kernels import wp
 from toyblocks.sim import mujoco_warp_layout as layout
 from toyblocks.sim.model import scene_parameters
@@ -29,7 +30,6 @@ from toyblocks.sim.replay import replay
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.engine import Engine
-from toyblocks.vecgen.generate import attempt_all, episode_job
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.blocks import blocks_from_names
@@ -190,7 +190,7 @@ def test_the_doctor_tries_it():
 
 
 def test_the_default_back_ends_import_neither_mujoco_warp_nor_torch():
-    code = "import json, sys, toyblocks.vecgen.shards as s; s.Engine.using(s.AUTO); print(json.dumps([*sys.modules]))"
+    code = "import json, sys, toyblocks.generation.shards as s; s.Engine.using(s.AUTO); print(json.dumps([*sys.modules]))"
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
     assert "mujoco" in loaded and not {"mujoco_warp", "torch", "curobo"} & set(loaded)
 

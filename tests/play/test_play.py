@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from toyblocks.generation.episodes import attempt_all
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.generators.play import Play
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.sources import expand
 from toyblocks.vecgen import verify
-from toyblocks.vecgen.generate import attempt_all
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.world.facts import holds, on_table
 from toyblocks.world.table import WORKSPACE_LOWER, WORKSPACE_UPPER

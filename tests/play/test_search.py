@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from toyblocks.errors import InputError, ToyBlocksError
+from toyblocks.generation.episodes import attempt_all
 from toyblocks.play.search import SearchDirector
 from toyblocks.play.sight import left_to_right, look_at
 from toyblocks.tasks.generators.search import Search
@@ -13,7 +14,6 @@ from toyblocks.tasks.sentences import describe
 from toyblocks.tasks.sources import expand
 from toyblocks.vecgen.engine import Engine
 from toyblocks.vecgen.episode import Episode, Label
-from toyblocks.vecgen.generate import attempt_all
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.world.formulas import blocks_in
 from toyblocks.world.poses import quat_to_matrix

@@ -12,11 +12,11 @@ import numpy as np
 from mujoco.batch import Batch
 
 from toyblocks.experiment import Experiment
+from toyblocks.generation.shards import Shard, plan_shards, roll_out_shards
 from toyblocks.sim.model import model_xml, scene_parameters
 from toyblocks.sim.simulator import controls, scene_qpos
 from toyblocks.tasks.sources import expand
 from toyblocks.vecgen.rollout import Rollout
-from toyblocks.vecgen.shards import Shard, plan_shards, roll_out_shards
 from toyblocks.vecgen.storage import read_rollouts
 from toyblocks.world.robot import FPS
 

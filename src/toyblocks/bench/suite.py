@@ -6,10 +6,10 @@ from pathlib import Path
 
 from toyblocks.bench import execution
 from toyblocks.bench.settings import SIZES
+from toyblocks.generation.episodes import attempt_all
 from toyblocks.tasks.generators.stack import Stack
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.sources import expand
-from toyblocks.vecgen.generate import attempt_all
 
 type Figures = dict[str, float]
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from toyblocks.backends import AUTO, Backends
 from toyblocks.errors import ToyBlocksError
 from toyblocks.files import atomic_file
+from toyblocks.generation.episodes import episode_job, planned_scene
 from toyblocks.motion.native import NativeMotion
 from toyblocks.planning.plan import Plan
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.engine import Engine
-from toyblocks.vecgen.generate import episode_job, planned_scene
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.scene import Scene

@@ -1,0 +1,1 @@
+"""From problems to rollouts, in memory or in shards."""
