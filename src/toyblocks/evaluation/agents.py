@@ -14,6 +14,7 @@ from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.world.facts import holds
 
 DEMONSTRATION_TRIES = 4
+BLIND_STEPS = 100  # that are sent at a time by a policy which never looks
 
 
 class Agent:
@@ -25,9 +26,9 @@ class Agent:
     def begin(self, trials: Sequence[Trial]) -> None:
         """Forget the last batch."""
 
-    def act(self, trials: Sequence[Trial]) -> list[np.ndarray]:
-        """An action for each of the batch's trials that are still running."""
-        return [trial.case.scene.last_action for trial in trials]
+    def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
+        """The next action of each trial that is still running; or several, if it would not look in between."""
+        return [[trial.case.scene.last_action] * BLIND_STEPS for trial in trials]
 
     def attempts(self, trial: Trial) -> list[Tried] | None:
         """The skills tried, if they were named; otherwise they are read from the motion."""
@@ -45,8 +46,8 @@ class ExpertAgent(Agent):
     def begin(self, trials: Sequence[Trial]) -> None:
         self._experts = {trial: Expert(trial.case.key) for trial in trials}
 
-    def act(self, trials: Sequence[Trial]) -> list[np.ndarray]:
-        return [self._experts[trial].act(trial.info()) for trial in trials]
+    def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
+        return [[self._experts[trial].act(trial.info())] for trial in trials]
 
 
 def _demonstration(trial: Trial) -> Frames | None:
@@ -67,13 +68,12 @@ class Replay(Agent):
     def begin(self, trials: Sequence[Trial]) -> None:
         self._frames = {trial: _demonstration(trial) for trial in trials}
 
-    def act(self, trials: Sequence[Trial]) -> list[np.ndarray]:
-        return [
-            frames.action[min(trial.steps, len(frames) - 1)]
-            if (frames := self._frames[trial])
-            else trial.case.scene.last_action
-            for trial in trials
-        ]
+    def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
+        def ahead(trial: Trial) -> list[np.ndarray]:
+            actions = frames.action if (frames := self._frames[trial]) else trial.case.scene.last_action[None]
+            return list(actions.take(trial.steps + np.arange(BLIND_STEPS), axis=0, mode="clip"))
+
+        return list(map(ahead, trials))
 
     def divergence(self, trial: Trial) -> float | None:
         if not (frames := self._frames[trial]):

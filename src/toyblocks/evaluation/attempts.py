@@ -46,9 +46,11 @@ class Motion:
         )
         self._shut = widths < start.sizes.min() - 2 * GRIP_SLACK
         held = np.full(len(widths), -1)
-        for tick in np.flatnonzero(~self._shut & (widths < start.sizes.max() + GRIP_SLACK)):
-            slot = held_block(self.scene(tick))
-            held[tick] = -1 if slot is None else slot
+        gripped = (np.abs(widths[:, None] - start.sizes) < GRIP_SLACK).any(axis=1)
+        for begin, end in _runs(gripped, SHORTEST_GRIP):
+            # Fingers that lose their block close further, so one look tells for the whole stretch.
+            slot = held_block(self.scene((begin + end) // 2))
+            held[begin:end] = -1 if slot is None else slot
         slots = range(len(start.sizes))
         self.grips = sorted((*run, slot) for slot in slots for run in _runs(held == slot, SHORTEST_GRIP))
         self._neighbours = [fact for fact in facts_in(goal) if fact.name == "next_to"]

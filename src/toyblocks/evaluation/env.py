@@ -85,7 +85,7 @@ class BlocksEnv(gym.Env):
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         trial = self._running()
         if not trial.outcome:
-            step(self.simulator, {trial: action})
+            step(self.simulator, {trial: [action]})
         return trial.observation(self.cameras), *_signals(trial), trial.info()
 
     def render(self) -> Any:
@@ -141,7 +141,7 @@ class BlocksVectorEnv(gym.vector.VectorEnv):
     def step(self, actions: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if not self._trials:
             raise gym.error.ResetNeeded("Call reset() first.")
-        running = {trial: action for trial, action in zip(self._trials, actions, strict=True) if not trial.outcome}
+        running = {trial: [action] for trial, action in zip(self._trials, actions, strict=True) if not trial.outcome}
         step(self._single.simulator, running)
         self._trials = [trial if trial in running else self._begin(trial.env) for trial in self._trials]
         rewards, terminated, truncated = map(np.array, zip(*map(_signals, self._trials), strict=True))

@@ -13,7 +13,7 @@ from toyblocks.evaluation import results
 from toyblocks.evaluation.cases import Case
 from toyblocks.evaluation.metrics import Result
 from toyblocks.evaluation.opening import open_source
-from toyblocks.evaluation.policies import open_agent, policy_name
+from toyblocks.evaluation.policies import open_agent, policy_name, with_its_oracle
 from toyblocks.evaluation.policy_files import policy_identity
 from toyblocks.evaluation.records import record_name
 from toyblocks.evaluation.runner import run_cases
@@ -86,6 +86,7 @@ def evaluate(
     """
     source, out, name = open_source(source), Path(out), policy_name(policy)
     settings = RunSettings.model_validate({"suites": [source.default_suite], **options})
+    settings = with_its_oracle(policy, settings)
     identity = _identity(name, source, settings)
     paths = {
         (suite, index): out / RECORDS / suite / record_name(index)

@@ -42,7 +42,7 @@ class Acting(Agent):
         self._model.reset()
         self._chunks = {trial: _Chunk(_guide(trial) if self._guided else None) for trial in trials}
 
-    def act(self, trials: Sequence[Trial]) -> list[np.ndarray]:
+    def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
         asking = {}
         for trial in trials:
             chunk, cue = self._chunks[trial], None
@@ -62,7 +62,7 @@ class Acting(Agent):
         sent = []
         for chunk in map(self._chunks.__getitem__, trials):
             action, chunk.done = chunk.actions.popleft()
-            sent.append(action)
+            sent.append([action])
         return sent
 
     def attempts(self, trial: Trial) -> list[Tried] | None:
@@ -102,7 +102,7 @@ class Ordering(Agent):
         observations = [observation_of(trial, self._cameras, model.traits.privileged) for trial in trials]
         return list(map(model.order, model.ask(observations, "goal.action")))
 
-    def act(self, trials: Sequence[Trial]) -> list[np.ndarray]:
+    def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
         scenes = {trial: replace(trial.scene, command=self._sent[trial]) for trial in trials}
         for trial in self._controls.keys() & scenes.keys():
             try:
@@ -113,7 +113,7 @@ class Ordering(Agent):
         for trial, order in zip(idle, self._orders(idle), strict=True):
             self._controls[trial] = self._hands[trial].carry_out(order, scenes[trial], trial.ticks)
             self._sent[trial] = next(self._controls[trial])
-        return [self._sent[trial] for trial in trials]
+        return [[self._sent[trial]] for trial in trials]
 
     def attempts(self, trial: Trial) -> list[Tried] | None:
         tried = self._hands[trial].attempts

@@ -9,13 +9,29 @@ from toyblocks.evaluation.agents import Agent, ExpertAgent, Replay
 from toyblocks.evaluation.levels import Acting, Ordering
 from toyblocks.evaluation.models import Model
 from toyblocks.evaluation.objects import PythonModel, load_object
-from toyblocks.evaluation.policy_files import checkpoint_folder
+from toyblocks.evaluation.policy_files import checkpoint_folder, reference_folder
 from toyblocks.evaluation.remote import Server
 from toyblocks.evaluation.settings import RunSettings, policy_kind
 from toyblocks.evaluation.sources import Source
 
 
+def with_its_oracle(policy: str | Any, settings: RunSettings) -> RunSettings:
+    """The reference policy is a low level and nothing more, so it runs under the oracle high level unasked."""
+    if isinstance(policy, str) and policy_kind(policy) == "checkpoint" and reference_folder(Path(policy)):
+        if settings.oracle == "low":
+            raise InputError(f"{policy} is a low-level policy, so it takes no oracle 'low'. Did you mean 'high'?")
+        return settings.model_copy(update={"oracle": "high"})
+    return settings
+
+
 def _checkpoint(path: Path, source: Source, settings: RunSettings) -> Model:
+    if reference := reference_folder(path):
+        from toyblocks.learning.requirements import require_torch
+
+        require_torch("The reference policy")
+        from toyblocks.learning.policy import load_policy
+
+        return PythonModel(load_policy(reference), str(reference))
     folder = checkpoint_folder(path)
     if settings.oracle != "none":
         raise InputError(
@@ -31,6 +47,7 @@ def _checkpoint(path: Path, source: Source, settings: RunSettings) -> Model:
 def open_agent(policy: str | Any, source: Source, settings: RunSettings) -> Agent:
     """`policy` is as for `toyblocks eval --policy`, or a Python object itself."""
     kind = policy_kind(policy) if isinstance(policy, str) else ""
+    settings = with_its_oracle(policy, settings)
     if (kind, settings.oracle) == ("expert", "low"):
         return Ordering(None, source)
     if built_in := {"expert": ExpertAgent, "noop": Agent, "replay": Replay}.get(kind):

@@ -10,16 +10,27 @@ from toyblocks.evaluation.settings import policy_kind
 
 #: Where `lerobot-train` puts the model, from each of the folders that a user might name.
 _INSIDE = ("", "pretrained_model", "last/pretrained_model", "checkpoints/last/pretrained_model")
+#: What `toyblocks train` saves.
+_REFERENCE = ("policy.json", "policy.safetensors")
+
+
+def reference_folder(path: Path) -> Path | None:
+    """The folder of the reference policy at `path`, if that is one."""
+    folder = path.parent if path.name in _REFERENCE else path
+    return folder if any((folder / name).is_file() for name in _REFERENCE) else None
 
 
 def checkpoint_folder(path: Path) -> Path:
-    """The folder with config.json and the weights."""
+    """The folder with the description and the weights."""
+    if folder := reference_folder(path):
+        return folder
     start = path.parent if path.name in ("config.json", "model.safetensors") else path
     for folder in (start / inside for inside in _INSIDE):
         if (folder / "config.json").is_file() and any(folder.glob("model*.safetensors")):
             return folder
     raise InputError(
-        f"{path} is no checkpoint: that is a folder with config.json and model.safetensors."
+        f"{path} is no checkpoint: that is a folder with config.json and model.safetensors,"
+        " or one that `toyblocks train` has saved."
         " Pickled weights (.pt, .bin, .ckpt) are not read; load those in a policy server."
     )
 

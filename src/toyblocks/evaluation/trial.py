@@ -80,10 +80,13 @@ class Trial:
         truth = Truth(self.scene, self.case.goal)
         return {"is_success": self.outcome == SUCCESS, "outcome": self.outcome, "task": self.case.task, "truth": truth}
 
-    def _send(self, action: np.ndarray) -> None:
-        self._on_their_way.append(joint_targets(action, self._space, self.scene))
-        target, last, period = self._on_their_way.popleft(), self.scene.last_action, self.case.period
-        self._simulator.send(self.env, target[None] if period == 1 else np.linspace(last, target, period + 1)[1:])
+    def _send(self, actions: Sequence[np.ndarray]) -> None:
+        targets, period = [self.scene.last_action], self.case.period
+        for action in actions:
+            self._on_their_way.append(joint_targets(action, self._space, self.scene))
+            target = self._on_their_way.popleft()
+            targets += [target] if period == 1 else list(np.linspace(targets[-1], target, period + 1)[1:])
+        self._simulator.send(self.env, np.array(targets[1:]))
 
     def _succeeded(self) -> bool:
         scene = self.scene
@@ -97,6 +100,17 @@ class Trial:
         return not verify.unfinished(self.case.goal, self.case.scene, hold)
 
     def _receive(self, trace: Trace) -> None:
+        """Take in one action's ticks at a time. What was simulated past the end, or past a knock, never happened."""
+        knocked = self.knocked
+        for start in range(0, len(trace.qpos), self.case.period):
+            rows = slice(start, start + self.case.period)
+            self._judge(
+                Trace(trace.qpos[rows], trace.qvel[rows], trace.torque[rows], trace.actions[rows], trace.unstable)
+            )
+            if self.outcome or self.knocked != knocked:
+                return
+
+    def _judge(self, trace: Trace) -> None:
         self.steps += 1
         if trace.unstable:
             self.outcome = "the simulation became unstable"
@@ -118,11 +132,11 @@ class Trial:
             self.outcome = OUT_OF_TIME
 
 
-def step(simulator: Simulator, actions: Mapping[Trial, np.ndarray]) -> None:
-    """Run one action in each of these trials of the simulator."""
+def step(simulator: Simulator, actions: Mapping[Trial, Sequence[np.ndarray]]) -> None:
+    """Run each trial's actions. More than one saves time, but they must be joint positions and may be cut short."""
     waiting = {trial.env: trial for trial in actions}
-    for trial, action in actions.items():
-        trial._send(action)
+    for trial, own in actions.items():
+        trial._send(own)
     while waiting:
         for env, trace in simulator.advance().items():
             waiting.pop(env)._receive(trace)
