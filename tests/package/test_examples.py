@@ -1,0 +1,61 @@
+import runpy
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import toyblocks
+from toyblocks.backends import Backends
+from toyblocks.dataset.annotate import annotate
+from toyblocks.dataset.merge import merge
+from toyblocks.dataset.provenance import Provenance
+from toyblocks.dataset.settings import DatasetSettings
+from toyblocks.dataset.sources import ShardFiles
+from toyblocks.experiment import Experiment
+from toyblocks.vecgen.storage import write_rollouts
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def dataset(rollouts, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    write_rollouts(folder / "rollouts.npz", rollouts[:1])
+    merge([ShardFiles(folder / "rollouts.npz")], folder / "merged", DatasetSettings())
+    config = Experiment(tasks=[{"generator": "stack"}], render={"passes": []}).model_dump(mode="json")
+    config["backend"] = asdict(Backends())
+    annotate(folder / "merged", folder / "dataset", DatasetSettings(), Provenance("examples", config, []))
+    return folder / "dataset"
+
+
+@pytest.fixture
+def example(monkeypatch, capsys):
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_generate(example):
+    assert example("1_generate.py").count("(place a red) (done)") == 2
+
+
+def test_replay_and_render(example, dataset, tmp_path):
+    assert "red block" in example("2_replay_and_render.py", dataset, tmp_path / "last.png")
+    red, green, blue = np.asarray(Image.open(tmp_path / "last.png"), dtype=int).T
+    assert ((red > 2 * green) & (red > 2 * blue)).sum() > 200
+
+
+def test_environment(example, dataset):
+    assert example("3_environment.py", dataset) == "success\n"
+
+
+def test_the_public_names_exist_and_are_documented():
+    page = (ROOT / "docs/architecture.md").read_text()
+    for name in toyblocks.__all__:
+        assert getattr(toyblocks, name).__name__ == name and f"`{name}`" in page
