@@ -50,9 +50,9 @@ def problems(folder: Path, pieces: Sequence[Piece], *, problems: list[Json]) -> 
 def plans(folder: Path, pieces: Sequence[Piece], *, seed: int, physics: Json, backend: Json) -> None:
     """Draw the start scenes, and plan each."""
     from toyblocks.backends import Backends
+    from toyblocks.generation.shards import plan_shards
     from toyblocks.pipeline.shards import shards
     from toyblocks.tasks.physics import PhysicsSettings
-    from toyblocks.vecgen.shards import plan_shards
 
     plan_shards(shards(folder, pieces), PhysicsSettings(**physics), seed, Backends(**backend))
 
@@ -62,10 +62,10 @@ def rollouts(
 ) -> None:
     """Carry out the plans in the simulator."""
     from toyblocks.backends import Backends
+    from toyblocks.generation.shards import roll_out_shards
     from toyblocks.pipeline.shards import shards
     from toyblocks.tasks.physics import PhysicsSettings
     from toyblocks.vecgen.settings import ExecutionSettings
-    from toyblocks.vecgen.shards import roll_out_shards
 
     settings = PhysicsSettings(**physics), ExecutionSettings(**execution)
     roll_out_shards(shards(folder, pieces), *settings, seed, Backends(**backend))
@@ -155,6 +155,7 @@ def trials(
 
 def evaluation(folder: Path, pieces: Sequence[Piece], *, policy: str, spec: str, source: Json, run: Json) -> None:
     """Measure and film one policy's trials."""
+    from toyblocks.evaluation.policies import with_its_oracle
     from toyblocks.evaluation.results import write_results
     from toyblocks.evaluation.settings import RunSettings
     from toyblocks.evaluation.sources import Source
@@ -162,7 +163,8 @@ def evaluation(folder: Path, pieces: Sequence[Piece], *, policy: str, spec: str,
 
     with _building(folder, layout.EVALUATION.format(policy=policy)) as out:
         paths = records(folder, pieces, policy, run["suites"])
-        write_results(out, paths, Source.from_json(**source), RunSettings(**run), spec, title=policy)
+        settings = with_its_oracle(spec, RunSettings(**run))
+        write_results(out, paths, Source.from_json(**source), settings, spec, title=policy)
 
 
 def comparison(folder: Path, pieces: Sequence[Piece], *, policies: list[str]) -> None:

@@ -1,0 +1,77 @@
+"""The reference policy's training batches. Each depends on the seed and its own number alone."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from toyblocks.dataset.layout import IMAGES
+from toyblocks.keys import keyed_rng
+from toyblocks.learning.chunks import CHUNK_SIZE, KNOTS, encode
+from toyblocks.learning.demonstrations import Demonstrations, filmed_cameras, open_labelled, require_cameras
+from toyblocks.learning.inputs import network_inputs
+from toyblocks.learning.nudges import nudged
+from toyblocks.learning.settings import Design, TrainSettings
+from toyblocks.learning.situations import BLOCK_KEYS, POINT_KEYS, ROBOT_KEYS, Blocks, blocks_of, robot_of
+from toyblocks.render.look import FRONT
+from toyblocks.world.poses import pose_to_transform
+
+COMMAND = "command.tool_pose"
+#: A pose sample costs as much to make as to learn from, so this many batches are made at once and used this often.
+POOL, USES = 32, 2
+
+
+class Batches(torch.utils.data.Dataset):
+    """Item n is step n's chunks, noise and flow times, and then the network's inputs."""
+
+    def __init__(self, root: Path, settings: TrainSettings) -> None:
+        cameras: tuple[str, ...] = ()
+        if settings.input == "images":
+            require_cameras(dataset := open_labelled(root), [FRONT])
+            cameras = tuple(dict.fromkeys([FRONT, *filmed_cameras(dataset)]))
+        self._settings, self._keys = settings, (*ROBOT_KEYS, *POINT_KEYS, *(() if cameras else BLOCK_KEYS))
+        self.shown = Demonstrations(root, (*self._keys, COMMAND), "train", settings.demonstrations)
+        self.rows = self.shown.rows(recovery=settings.recovery)
+        actions = tuple(np.unique(self.shown.columns["goal.action"][self.rows]).tolist())
+        self.design = Design(actions=actions, cameras=cameras, width=settings.width, depth=settings.depth)
+        self._pool: tuple[int, list[Tensor]] = (-1, [])
+
+    def __len__(self) -> int:
+        return self._settings.steps
+
+    def _pictures(self, rows: np.ndarray, camera: str) -> np.ndarray:
+        unique, places = np.unique(rows, return_inverse=True)
+        return np.stack([self.shown.picture(row, camera) for row in unique])[places]
+
+    def _samples(self, count: int, rng: np.random.Generator) -> list[Tensor]:
+        """Chunks, and then the network's inputs."""
+        rows, columns = rng.choice(self.rows, count), self.shown.columns
+        seen, starts = {key: columns[key][rows] for key in self._keys}, self.shown.first[rows]
+        ahead, done = self.shown.ahead(rows, KNOTS)
+        robot, commands = robot_of(seen), columns[COMMAND][ahead].astype(float)
+        poses = pose_to_transform(commands[..., :7])
+        sight: Blocks | np.ndarray
+        if self.design.cameras:  # a picture can't be nudged
+            seen |= {IMAGES + camera: self._pictures(rows, camera) for camera in self.design.cameras}
+            sight = self._pictures(starts, FRONT)
+        else:
+            robot, sight, poses = nudged(robot, blocks_of(seen, columns["scene.block_poses"][starts]), poses, rng)
+        chunks = torch.from_numpy(encode(robot.tool, poses, commands[..., 7], done)).float()
+        return [chunks, *network_inputs(self.design, seen, robot, sight)]
+
+    def _from_pool(self, step: int) -> list[Tensor]:
+        size, seed = self._settings.batch_size, self._settings.seed
+        number, (turn, place) = step // (POOL * USES), divmod(step, POOL)
+        if self._pool[0] != number:
+            self._pool = number, self._samples(POOL * size, keyed_rng(seed, "pool", number))
+        chosen = torch.from_numpy(keyed_rng(seed, "order", turn).permutation(POOL * size)[place::POOL])
+        return [part[chosen] for part in self._pool[1]]
+
+    def __getitem__(self, step: int) -> list[Tensor]:
+        rng, size = keyed_rng(self._settings.seed, "batch", step), self._settings.batch_size
+        chunks, *inputs = self._samples(size, rng) if self.design.cameras else self._from_pool(step)
+        noise = rng.standard_normal((size, CHUNK_SIZE), dtype=np.float32)
+        # Squared, as most of what there is to learn is at early times, where the noisy chunk gives little away.
+        times = np.square(rng.random((size, 1), dtype=np.float32))
+        return [chunks, torch.from_numpy(noise), torch.from_numpy(times), *inputs]

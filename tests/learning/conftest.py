@@ -1,0 +1,89 @@
+"""Datasets of real episodes: one filmed at 32 by 24 pixels, and one without video that has failed grasps."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+
+from toyblocks.cli import main
+from toyblocks.dataset.annotate import annotate
+from toyblocks.dataset.merge import merge
+from toyblocks.dataset.provenance import Provenance
+from toyblocks.dataset.settings import DatasetSettings
+from toyblocks.dataset.sources import ShardFiles
+from toyblocks.experiment import Experiment
+from toyblocks.generation.episodes import generate
+from toyblocks.render.stage import render_shard
+from toyblocks.tasks.sources import expand
+from toyblocks.vecgen.storage import write_rollouts
+
+torch.set_num_threads(1)
+
+
+def build(folder, **values):
+    """The experiment's dataset, made as the workflow makes it but in this process."""
+    experiment = Experiment.model_validate(values, context={"folder": folder})
+    problems, shards = expand(experiment.tasks, seed=0, folder=folder, physics=experiment.physics), []
+    for problem in problems:
+        path = folder / f"{problem.name}.npz"
+        write_rollouts(path, generate(problem, experiment.episodes, execution=experiment.execution))
+        renders = {(entry.name, 0): folder / problem.name for entry in experiment.render.passes}
+        for (name, _), out in renders.items():
+            render_shard(path, out, experiment.render.film(name), seed=0, copy=0)
+        shards.append(ShardFiles(path, renders))
+    merge(shards, folder / "merged", experiment.dataset.merging, size=experiment.render.size)
+    provenance = Provenance("toy", experiment.model_dump(mode="json"), problems)
+    annotate(folder / "merged", folder / "dataset", experiment.dataset, provenance)
+    return folder / "dataset"
+
+
+@pytest.fixture(scope="session")
+def filmed(tmp_path_factory):
+    """Two episodes to train on, and one for validation."""
+    tasks = [{"generator": "stack", "problems": 2}, {"generator": "rotate", "split": "validation"}]
+    render = {"size": [32, 24], "passes": [{"name": "plain", "look": "plain"}]}
+    return build(tmp_path_factory.mktemp("filmed"), tasks=tasks, episodes=1, render=render)
+
+
+@pytest.fixture(scope="session")
+def unfilmed(tmp_path_factory):
+    """Three episodes each of two `stack` problems and of a flip."""
+    tasks = [{"generator": "stack", "problems": 2}, {"generator": "flip"}]
+    values = {"episodes": 3, "execution": {"interrupted_grasps": 0.4}, "render": {"passes": []}}
+    return build(tmp_path_factory.mktemp("unfilmed"), tasks=tasks, **values)
+
+
+@pytest.fixture(scope="session")
+def in_deltas(unfilmed, tmp_path_factory):
+    out = tmp_path_factory.mktemp("deltas") / "dataset"
+    provenance = Provenance("toy", {"render": {"size": [224, 224]}}, [])
+    annotate(unfilmed.parent / "merged", out, DatasetSettings(action="tool_delta"), provenance)
+    return out
+
+
+@pytest.fixture(scope="session")
+def column():
+    """Reads a dataset's column with none of the project's code."""
+
+    def read(root, key):
+        files = sorted(Path(root).glob("data/*/*.parquet"))
+        return np.array(pa.concat_tables(pq.read_table(path, columns=[key]) for path in files)[key].to_pylist())
+
+    return read
+
+
+@pytest.fixture
+def toyblocks(capsys):
+    """Runs the command, checks its exit status, and returns all that it printed."""
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        printed = "".join(capsys.readouterr())
+        assert stop.value.code == status, printed
+        return printed
+
+    return run

@@ -1,0 +1,101 @@
+"""What the policy is given and what it answers, against the dataset's own columns and SciPy."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from toyblocks.learning.arms import arms_along
+from toyblocks.learning.chunks import KNOTS, decode, encode
+from toyblocks.learning.demonstrations import Demonstrations
+from toyblocks.learning.features import block_features
+from toyblocks.learning.nudges import nudged
+from toyblocks.learning.situations import (
+    BLOCK_KEYS,
+    POINT_KEYS,
+    ROBOT_KEYS,
+    blocks_of,
+    robot_of,
+    rotation_matrix,
+    rotation_vector,
+)
+from toyblocks.world.poses import invert, pose_to_transform, transform
+from toyblocks.world.robot import FPS, tool_transform
+
+
+@pytest.fixture(scope="module")
+def shown(unfilmed):
+    more = ("plan.target", "plan.block", "plan.phase", "command.tool_pose", "robot.tool_pose")
+    return Demonstrations(unfilmed, (*ROBOT_KEYS, *POINT_KEYS, *BLOCK_KEYS, *more), "train")
+
+
+@pytest.fixture(scope="module")
+def situation(shown):
+    return robot_of(shown.columns), blocks_of(shown.columns, shown.columns["scene.block_poses"][shown.first])
+
+
+def commands(shown, offsets):
+    ahead, done = shown.ahead(np.arange(len(shown.first)), offsets)
+    values = shown.columns["command.tool_pose"][ahead].astype(float)
+    return pose_to_transform(values[..., :7]), values[..., 7], done
+
+
+@given(st.lists(st.floats(-1.8, 1.8), min_size=3, max_size=3))
+def test_rotation_vectors_agree_with_scipy(vector):
+    matrix = Rotation.from_rotvec(vector).as_matrix()
+    assert np.allclose(rotation_matrix(np.array(vector)), matrix)
+    assert np.allclose(rotation_vector(matrix), vector)
+
+
+def test_two_pixels_give_the_block_and_its_target_in_space(shown, situation):
+    columns, blocks = shown.columns, situation[1]
+    poses = columns["scene.block_poses"].reshape(len(blocks.edge), -1, 7)
+    assert np.array_equal(blocks.block[:, :3, 3], poses[np.arange(len(poses)), columns["plan.block"], :3])
+    landing = columns["goal.action"] != "pick"
+    assert np.abs(blocks.target - columns["plan.target"])[landing].max() < 0.001
+    assert np.ptp((blocks.target[:, 2] - blocks.table)[landing] / blocks.edge[landing]) > 0.9  # on table and on block
+
+
+def test_the_tools_velocity_is_that_of_its_path(shown, situation):
+    inner = np.flatnonzero(shown.columns["plan.phase"] == "carry")
+    path = shown.columns["robot.tool_pose"][:, :3]
+    measured = (path[inner + 1] - path[inner - 1]) * FPS / 2
+    assert np.abs(situation[0].velocity[inner, :3] - measured).mean() < 0.1 * np.abs(measured).mean()
+
+
+def test_features_do_not_depend_on_how_a_cubes_faces_are_named(situation):
+    robot, blocks = situation
+    turn = Rotation.from_euler("xz", [90, 180], degrees=True)
+    quats = (Rotation.from_quat(blocks.start[:, 3:], scalar_first=True) * turn).as_quat(scalar_first=True)
+    renamed = replace(
+        blocks,
+        block=blocks.block @ transform(turn.as_matrix(), [0, 0, 0]),
+        start=np.hstack([blocks.start[:, :3], quats]),
+        support=blocks.support @ turn.as_matrix(),
+    )
+    assert np.allclose(block_features(robot, renamed), block_features(robot, blocks), atol=1e-4)
+
+
+def test_a_decoded_chunk_leads_the_arm_along_the_demonstration(shown, situation):
+    tool, (poses, widths, done) = situation[0].tool, commands(shown, np.arange(8))
+    decoded, opened, ended = decode(tool, encode(tool, *commands(shown, KNOTS)), 8)
+    reached = tool_transform(arms_along(decoded, shown.columns["observation.state"][:, :7]))
+    assert np.abs(reached - poses)[:, ::2, :3].max() < 0.002
+    assert np.quantile(np.abs(reached - poses)[..., :3, 3], 0.99) < 0.003
+    assert np.abs(opened - widths).max() < 0.004
+    assert np.array_equal(ended[:, ::2], done[:, ::2])
+
+
+def test_nudged_commands_bring_the_hand_or_the_held_block_back_to_its_path(shown, situation):
+    (robot, blocks), poses = situation, commands(shown, KNOTS)[0]
+    moved, seen, led = nudged(robot, blocks, poses, np.random.default_rng(0))
+    assert np.abs(moved.tool - robot.tool)[:, :3, 3].mean() > 0.002
+    free, held = (shown.columns["plan.phase"] == phase for phase in ("approach", "carry"))
+    free &= robot.width > 0.06
+    assert np.allclose(led[free, -1], poses[free, -1])
+    assert np.allclose(seen.block[free], blocks.block[free])
+    carried = led[:, -1] @ invert(moved.tool) @ seen.block
+    assert np.allclose(carried[held], (poses[:, -1] @ invert(robot.tool) @ blocks.block)[held], atol=1e-6)
