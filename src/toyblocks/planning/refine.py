@@ -51,7 +51,8 @@ def _obstruction(step: Step, blocked: Blocked, scene: Scene, done: Sequence[Step
         remedies.append(acted)
     named = dict.fromkeys(scene.names[slot] for slot in culprits or sorted(frozenset().union(*blocked.blockers)))
     reason = f"{step.text(scene.names)} {blocked.cause.format(' or '.join(named))}"
-    since = max(put_down.get(slot, 0) for slot in (*remedies, *anchors(acted)))
+    concerned = [*remedies, *(anchor for slot in step.blocks for anchor in anchors(slot))]
+    since = max(put_down.get(slot, 0) for slot in concerned)
     return Obstruction(step, tuple(dict.fromkeys(remedies)), reason, since)
 
 

@@ -71,7 +71,9 @@ def table_spots(request: Request) -> Spots:
     fits = (distances > corners + request.edge / 2 + NEIGHBOUR_GAP).all(axis=1)
     fits &= np.hypot(*centres.T) < reach_radius(scene.table_height + request.edge + heights[slot])
     spots = with_openings(request.edge, centres[fits], np.full(fits.sum(), YAW_SPREAD * request.noise[1]), costs[fits])
-    next_use = next((step for step in request.upcoming if slot in step.blocks), None)
+    next_use = next(
+        (step for step in request.upcoming if slot in step.blocks[: 1 if step.skill == "place" else None]), None
+    )
     return skills()[next_use.skill].stage(request, next_use, spots) if next_use else spots
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach
 from toyblocks.motion.timing import PEAK_SPEED, Leg
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
-from toyblocks.skills.effects import landing_fault
+from toyblocks.skills.effects import landing_fault, stack_under
 from toyblocks.skills.grasps import DOWNWARD, skew, squared
 from toyblocks.skills.landing import YAW_LIMIT, with_openings
 from toyblocks.skills.transfer import HOVER, blocked_by
@@ -25,20 +25,25 @@ GAP = 0.002  # m left between the blocks
 RUN_UP = 0.012  # m behind the block at which the tips come down
 LONGEST, STAGED = 0.12, 0.04  # m of pushing: at most, and from a spot chosen for it
 OFF_LINE = np.radians(8)  # between the push and the other block's face, and between it and the pushed block's
-LANE_ROOM = 0.035  # m beside the lane's middle that the block and the fingers need
+LANE_ROOM = 0.03  # m that the fingers need beside the pushed block
+LANE_TAKEN = "needs the lane where {} stands"
 OPEN_SPACE = 0.17  # m around a block that others are to be pushed up to
 
 
 def _lanes(scene: Scene, slot: int, other: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each side of the `other` block: the way out from it (4, 2), and whether a block can come in there (4,)."""
+    """For each side of the `other` block that is in the workspace: the way out (L, 2), and who is there (L,)."""
     angles = skew(scene, other) + np.arange(4) * np.pi / 2
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
-    edge = scene.sizes[[slot, other]].mean()
-    points = scene.poses[other, :2] + outward[:, None] * np.linspace(edge, 2 * edge + STAGED, 4)[:, None]
-    rest = ~np.isin(np.arange(len(scene.sizes)), [slot, other])
-    gaps = np.linalg.norm(points[:, :, None] - scene.poses[rest, :2], axis=-1) - scene.sizes[rest] / 2
+    edge, centre = scene.sizes[[slot, other]].mean(), scene.poses[other, :2]
+    points = centre + outward[:, None] * np.linspace(1.3 * edge, 2 * edge + STAGED, 4)[:, None]
+    gaps = np.linalg.norm(points[:, :, None] - scene.poses[:, :2], axis=-1).min(axis=1) - (scene.sizes + edge) / 2
+    apart = [stack_under(scene, block)[-1] not in (slot, other) for block in range(len(scene.sizes))]
     inside = ((points[:, 0] > WORKSPACE_LOWER) & (points[:, 0] < WORKSPACE_UPPER)).all(axis=1)
-    return outward, inside & (gaps > LANE_ROOM).all(axis=(1, 2))
+    return outward[inside], (((gaps < LANE_ROOM) & apart) @ (1 << np.arange(len(apart))))[inside]
+
+
+def _would_skew(request: Request, slot: int, other: int) -> bool:
+    return slot in request.square and abs(skew(request.scene, other)) > YAW_LIMIT
 
 
 class Push(Skill):
@@ -47,18 +52,21 @@ class Push(Skill):
 
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
         scene, (slot, other), edge = request.scene, request.step.blocks, request.edge
-        outward, free = _lanes(scene, slot, other)
-        if slot in request.square and abs(skew(scene, other)) > YAW_LIMIT:
+        if _would_skew(request, slot, other):
             return Blocked("would leave the block askew, like its neighbour", movable=(other,))
         start = scene.poses[slot, :2]
-        side = outward[np.argmax(outward @ (start - scene.poses[other, :2]))]
+        (x, y), turned = start - scene.poses[other, :2], skew(scene, other)
+        facing = turned + np.round((np.arctan2(y, x) - turned) / (np.pi / 2)) * np.pi / 2
+        side = np.array([np.cos(facing), np.sin(facing)])
         way = scene.poses[other, :2] + side * (edge + scene.sizes[other]) / 2 - start
         length, heading = np.hypot(*way), np.arctan2(way[1], way[0])
         yaw = (heading + np.pi / 4) % (np.pi / 2) - np.pi / 4
         off_face = np.arccos(np.clip(-way @ side / max(length, 1e-9), -1, 1))
         if length > LONGEST or off_face > OFF_LINE or abs(yaw - skew(scene, slot)) > OFF_LINE:
-            cause = "needs the blocks lined up" if free.any() else "has no free side to come from"
-            return Blocked(cause, movable=(slot if free.any() else other,))
+            masks = _lanes(scene, slot, other)[1]
+            if masks.all():
+                return replace(blocked_by(LANE_TAKEN, masks), movable=(other,))
+            return Blocked("needs the blocks lined up", movable=(slot,))
 
         # Off the face's normal it is a corner that arrives first.
         length -= GAP + edge / 2 * np.sin(off_face)
@@ -75,9 +83,7 @@ class Push(Skill):
         touches = np.tile([UNTOUCHED] * 3 + [CARRIED] * 2 + [RELEASED] * 2, (2, 1))
         reached = yield Reach(scene, slot, poses, edge * (touches == CARRIED), touches, grips, np.zeros(2))
         if not reached.free.any():
-            return replace(
-                blocked_by("needs the lane where {} stands", reached.blockers[reached.reachable]), movable=(other,)
-            )
+            return replace(blocked_by(LANE_TAKEN, reached.blockers[reached.reachable]), movable=(other,))
         best = int(np.argmin(np.where(reached.free, np.abs(reached.arms[:, 0, 6] - scene.arm[6]), np.inf)))
         arms = reached.arms[best]
         legs = (
@@ -100,8 +106,10 @@ class Push(Skill):
             return replace(
                 spots, costs=spots.costs + 10 * (cramped + np.linalg.norm(spots.centres - WORKSPACE_CENTRE, axis=1))
             )
-        outward, free = _lanes(scene, slot, other)
-        centres = scene.poses[other, :2] + outward[free] * (scene.sizes[[slot, other]].mean() + STAGED)
+        if _would_skew(request, slot, other):
+            return spots
+        outward, masks = _lanes(scene, slot, other)
+        centres = scene.poses[other, :2] + outward[masks == 0] * (scene.sizes[[slot, other]].mean() + STAGED)
         # Cheaper than any other spot; of these, the one that leaves the most room to carry the row on.
         costs = 10 * np.linalg.norm(centres - WORKSPACE_CENTRE, axis=1) - 10
         return spots + with_openings(request.edge, centres, np.full(len(centres), skew(scene, other)), costs)
