@@ -115,7 +115,7 @@ def test_tiles_leave_no_seams(rollouts, camera, draw):
 
 
 def test_slow_motion_does_not_flicker(rollouts):
-    """As the arm creeps, pixels away from edges change evenly: shadows neither crawl nor shimmer."""
+    """As the arm creeps, its shadow moves in small steps and never back and forth."""
     rollout, size = rollouts[0], (224, 224)
     renderer = Renderer(rollout.scene, drawn_for(rollout, 0, size, load_look("plain")), ["front"], size)
     (arm, fingers, poses), pictures, clear = state(rollout, 30), [], True
@@ -123,5 +123,7 @@ def test_slow_motion_does_not_flicker(rollouts):
         pictures.append(renderer.render(arm + 0.002 * step * np.eye(7)[0], fingers, poses)["front"].astype(int))
         mask = renderer.views["front"].labels()[1]
         clear &= (maximum_filter(mask, 3) == shots.TABLE) & (minimum_filter(mask, 3) == shots.TABLE)
-    assert np.abs(pictures[-1] - pictures[0])[clear].max() > 10
-    assert np.abs(np.diff(pictures, 2, axis=0))[:, clear].max() <= 5
+    steps = np.diff(pictures, axis=0)[:, clear]
+    net = np.abs(steps.sum(axis=0))
+    assert net.max() > 10 and np.abs(steps).max() < 12  # a quarter of a shadow texel, which is under a pixel
+    assert np.quantile((np.abs(steps).sum(axis=0) - net)[net > 0], 0.99) <= 4

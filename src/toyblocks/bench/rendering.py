@@ -18,7 +18,7 @@ from toyblocks.vecgen.rollout import Rollout
 
 SIZE, LARGE = (224, 224), (640, 360)
 STRIDE = 40  # frames
-LARGE_EVERY = 3  # episodes between those that are also filmed at the large size
+LARGE_FRAMES = 150  # of each episode that are also filmed at the large size
 
 
 def _drawn(rollout: Rollout, size: tuple[int, int]) -> Look:
@@ -26,11 +26,11 @@ def _drawn(rollout: Rollout, size: tuple[int, int]) -> Look:
     return draw_look(load_look("randomized"), key, rollout.scene, rollout.frames.block_poses, size)
 
 
-def _ours(rollout: Rollout, camera: str, size: tuple[int, int]) -> tuple[int, float]:
-    """Frames and CPU-seconds."""
+def _ours(rollout: Rollout, camera: str, size: tuple[int, int], most: int | None = None) -> tuple[int, float]:
+    """Frames and CPU-seconds, for the whole episode or its first `most` frames."""
     frames, start = rollout.frames, time.process_time()
     renderer = Renderer(rollout.scene, _drawn(rollout, size), [camera], size)
-    count = sum(1 for _ in renderer.film(frames.arm, frames.fingers, frames.block_poses))
+    count = sum(1 for _ in renderer.film(frames.arm[:most], frames.fingers[:most], frames.block_poses[:most]))
     return count, time.process_time() - start
 
 
@@ -63,6 +63,6 @@ def measure(rollouts: Sequence[Rollout]) -> dict[str, float]:
             f"render_{camera}_vs_mjwarp": _rate(ours) / _rate(theirs),
             f"render_{camera}_fps": _rate(ours),
             f"mjwarp_{camera}_fps": _rate(theirs),
-            f"render_{camera}_640x360_fps": _rate([_ours(one, camera, LARGE) for one in rollouts[::LARGE_EVERY]]),
+            f"render_{camera}_640x360_fps": _rate([_ours(one, camera, LARGE, LARGE_FRAMES) for one in rollouts]),
         }
     return figures

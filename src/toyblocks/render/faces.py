@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from toyblocks.render.cache import cached_arrays
-from toyblocks.render.materials._noise import noise
+from toyblocks.render.materials import _noise
 from toyblocks.world.blocks import GLYPHS
 
 CELL = 64  # texels along a face
@@ -67,11 +67,11 @@ def _draw() -> dict[str, np.ndarray]:
     blanks = [np.full((CELL, CELL), -DISTANCE_RANGE)] * 6
     distances = np.concatenate([*map(_glyph_distance, GLYPHS), *map(_mark_distance, _PIPS), *blanks, blanks[0][:2]])
     # Every face has the same grain, so that it tells nothing of how a blank block lies.
-    grain = np.resize(0.5 + 0.2 * noise(6, 120)[:CELL, :CELL], distances.shape)
+    grain = np.resize(0.5 + 0.2 * _noise.noise(6, 120)[:CELL, :CELL], distances.shape)
     return {"channels": np.array([0.5 + distances / DISTANCE_RANGE, grain, 0 * grain], dtype=np.float32)}
 
 
 @cache
 def face_channels() -> np.ndarray:
     """(3, rows, CELL) in 0..1, the cells one below the other: the print's distance field, wood grain, and nothing."""
-    return cached_arrays("faces", [Path(__file__)], _draw)["channels"]
+    return cached_arrays("faces", [Path(__file__), Path(_noise.__file__)], _draw)["channels"]

@@ -4,7 +4,6 @@ A drawn look is a look too, with every value fixed: saved as a file, it makes th
 """
 
 from functools import cache
-from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -33,7 +32,7 @@ CameraName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 class Environment(Settings):
     source: Annotated[Any, HDRI_SOURCE] = "apartment"
     """The HDRI that is both light and backdrop: a packaged one, `packaged`, `room`, a file or a folder."""
-    rotation: Angle = 0.0
+    rotation: Angle = -25.0
     """About the vertical."""
     strength: Annotated[Any, Number(0, 10)] = 0.45
     """The light that it sheds, where 1 alone exposes the table correctly."""
@@ -147,7 +146,7 @@ def _merged(base: Any, changes: Any) -> Any:
 
 @cache
 def _built_in(name: str) -> dict[str, Any]:
-    changes = {} if name == "plain" else yaml.safe_load(resources.read_text(__package__, f"{name}.yaml"))
+    changes = {} if name == "plain" else yaml.safe_load(Path(__file__).with_name(f"{name}.yaml").read_text())
     return _merged({"cameras": _CAMERAS}, changes)
 
 

@@ -35,6 +35,7 @@ from toyblocks.render.kernels.raster import Raster, bodies_in, body_bit, rasteri
 from toyblocks.render.kernels.shadow_maps import robot_shades, shade_by_robot
 from toyblocks.render.kernels.surfaces import BlockSkin, Finish, TableTop, block_surface, mesh_surface, table_surface
 from toyblocks.render.kernels.tiles import (
+    BY_CORNER,
     COLOUR,
     COVER,
     FOOTPRINT,
@@ -45,7 +46,6 @@ from toyblocks.render.kernels.tiles import (
     POSITION,
     RADIANCE,
     ROTATED_GRID,
-    SAMPLES,
     TILE_HEIGHT,
     TILE_WIDTH,
     TO_EYE,
@@ -103,16 +103,31 @@ def _fill(work: Floats, first: int, end: int, value: float) -> None:
 
 
 @wp.func
+def _runs_of(samples: Ints, group: int) -> int:
+    """A bit for each run of LANES pixels in which the group shows."""
+    runs, pixel = int(0), int(0)
+    while pixel < PIXELS:
+        shows = int(0)
+        for corner in range(4):
+            shows |= int(get_int(samples, BY_CORNER + OWNER + corner * PIXELS + pixel) == group)
+        runs |= shows << (pixel // LANES)
+        pixel += 1
+    return runs
+
+
+@wp.func
 def _locate(raster: Raster, focal: float, work: Floats, samples: Ints, left: int, top: int, group: int) -> Batch:
     """Fill in COVER, and POSITION, TO_EYE and FOOTPRINT at the middle of the part of each pixel that `group` covers."""
     back = raster.eye[1]
     eye = wp.vec3(back[0, 3], back[1, 3], back[2, 3])
-    pixel = int(0)
-    while pixel < PIXELS:
+    runs = _runs_of(samples, group)
+    first, end = LANES * lowest_bit(runs), LANES * ((bits_of(float(runs)) >> 23) - 126)
+    pixel = first
+    while pixel < end:
         sums, count = wp.vec3(), float(0.0)
         for corner in range(4):
-            index = 4 * pixel + corner
-            mine = float(get_int(samples, OWNER + index) >> GROUP_SHIFT == group)
+            index = BY_CORNER + corner * PIXELS + pixel
+            mine = float(get_int(samples, OWNER + index) == group)
             nearness = from_bits(get_int(samples, NEARNESS + index))
             sums += mine * wp.vec3(wp.static(ROTATED_GRID[corner][0]), wp.static(ROTATED_GRID[corner][1]), nearness)
             count += mine
@@ -125,21 +140,19 @@ def _locate(raster: Raster, focal: float, work: Floats, samples: Ints, left: int
         put(work, FOOTPRINT + pixel, depth * (1.0 / focal))
         pixel += 1
     # As integers, for LLVM won't vectorize a float's minimum; shifted, so that all are positive.
-    low, high, footprint, rows = wp.vec3i(_LARGEST), wp.vec3i(), int(0), int(0)
-    pixel = int(0)
-    while pixel < PIXELS:
+    low, high, footprint = wp.vec3i(_LARGEST), wp.vec3i(), int(0)
+    pixel = first
+    while pixel < end:
         uncovered = (bits_of(get(work, COVER + pixel)) - 1) >> 31
         for axis in range(3):
             along = bits_of(get(work, POSITION + axis * PIXELS + pixel) + _SHIFT)
             low[axis] = wp.min(low[axis], (along | uncovered) & _LARGEST)
             high[axis] = wp.max(high[axis], along | uncovered)
         footprint = wp.max(footprint, bits_of(get(work, FOOTPRINT + pixel)) | uncovered)
-        rows |= (1 + uncovered) << (pixel // LANES)
         pixel += 1
     lower = wp.vec3(from_bits(low[0]), from_bits(low[1]), from_bits(low[2])) - wp.vec3(_SHIFT)
     upper = wp.vec3(from_bits(high[0]), from_bits(high[1]), from_bits(high[2])) - wp.vec3(_SHIFT)
     size = from_bits(footprint)
-    first, end = LANES * lowest_bit(rows), LANES * ((bits_of(float(rows)) >> 23) - 126)
     return Batch(work, samples, left, top, group, first, end, lower, upper, size)  # type: ignore[call-arg]
 
 
@@ -204,11 +217,17 @@ def _disturbed(tile: Memory, stage: Set, to_base: wp.array[wp.mat44], moved: int
 
 
 @wp.func
-def _groups_in(samples: Ints) -> int:
-    groups, index = int(0), int(0)
-    while index < SAMPLES:
-        groups |= 1 << (get_int(samples, OWNER + index) >> GROUP_SHIFT)
-        index += 1
+def _sort_samples(samples: Ints) -> int:
+    """Fill in BY_CORNER, with groups for owners. Returns a bit for each group in the tile."""
+    groups, pixel = int(0), int(0)
+    while pixel < PIXELS:
+        for corner in range(4):
+            group = get_int(samples, OWNER + 4 * pixel + corner) >> GROUP_SHIFT
+            nearness = get_int(samples, NEARNESS + 4 * pixel + corner)
+            put_int(samples, BY_CORNER + OWNER + corner * PIXELS + pixel, group)
+            put_int(samples, BY_CORNER + NEARNESS + corner * PIXELS + pixel, nearness)
+            groups |= 1 << group
+        pixel += 1
     return groups
 
 
@@ -246,7 +265,7 @@ def draw_tiles(
             continue
         rasterize(raster, column, row, work, samples)
         _fill(work, COLOUR, COLOUR + 3 * PIXELS, 0.0)
-        lower, upper, footprint, groups = wp.vec3(_HUGE), wp.vec3(-_HUGE), float(0.0), _groups_in(samples)
+        lower, upper, footprint, groups = wp.vec3(_HUGE), wp.vec3(-_HUGE), float(0.0), _sort_samples(samples)
         while groups != 0:
             group = lowest_bit(groups)
             groups &= groups - 1

@@ -5,6 +5,7 @@ through the accessors below (Warp's indexing adds strides and wraps negative ind
 computed index is an integer while all that it stores is a float, so that the two can't overlap.
 """
 
+import ctypes
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,11 @@ def pack(channels: np.ndarray) -> np.ndarray:
 def upload(array: Any, values: np.ndarray | int) -> None:
     """Overwrite a device array."""
     if array.device.is_cpu:
-        array.numpy()[:] = values
+        if not hasattr(array, "host"):  # making the view takes longer than filling it
+            view = array.numpy()
+            # From the bare address, as Warp's own view would keep the array alive in a cycle.
+            array.host = np.ndarray(view.shape, view.dtype, (ctypes.c_char * view.nbytes).from_address(array.ptr))
+        array.host[:] = values
     else:
         array.assign(np.asarray(values, dtype=np.int32 if array.dtype is wp.int32 else np.float32))
 

@@ -19,10 +19,9 @@ ROTATED_GRID = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))
 #: Offsets into a thread's integers, one value a sample.
 NEARNESS = 0  # the bits of 1 / depth, which compare as the floats do; 0 where nothing was drawn
 OWNER = SAMPLES  # the tag of the nearest triangle
-ROW_FIRST, ROW_END = (
-    2 * SAMPLES,
-    2 * SAMPLES + TILE_HEIGHT,
-)  # a value a row: the pairs of pixels that a triangle may touch
+BY_CORNER = 2 * SAMPLES  # both again, as four rows of pixels each: one for each sample of a pixel
+ROW_FIRST = 4 * SAMPLES  # one value a row: the first pair of pixels that a triangle may touch
+ROW_END = ROW_FIRST + TILE_HEIGHT
 
 #: Offsets into a thread's floats: two rows with a value per sample, then rows of one or three values per pixel.
 (

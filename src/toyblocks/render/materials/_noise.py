@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from toyblocks.keys import keyed_rng
+from toyblocks.render.cache import cached_arrays
 from toyblocks.render.pictures import TEXTURE_SIZE, srgb_to_linear
 
 #: Positions (1, S) and (S, 1) across the texture, from 0 to 1.
@@ -24,11 +26,15 @@ class Material:
 @cache
 def noise(across: float, down: float, slope: float = 1.0) -> np.ndarray:
     """(S, S) with deviation 1: features from that many to a side, finer ones fading by the power `slope`."""
-    rows, columns = np.fft.fftfreq(TEXTURE_SIZE)[:, None], np.fft.rfftfreq(TEXTURE_SIZE)
-    frequency = TEXTURE_SIZE * np.hypot(columns / across, rows / down)
-    phases = keyed_rng("noise", str((across, down, slope))).uniform(0, 2 * np.pi, frequency.shape)
-    field = np.fft.irfft2(np.exp(1j * phases) * frequency / (1 + frequency**2) ** (0.5 + slope))
-    return (field / field.std()).astype(np.float32)
+
+    def make() -> dict[str, np.ndarray]:
+        rows, columns = np.fft.fftfreq(TEXTURE_SIZE)[:, None], np.fft.rfftfreq(TEXTURE_SIZE)
+        frequency = TEXTURE_SIZE * np.hypot(columns / across, rows / down)
+        phases = keyed_rng("noise", str((across, down, slope))).uniform(0, 2 * np.pi, frequency.shape)
+        field = np.fft.irfft2(np.exp(1j * phases) * frequency / (1 + frequency**2) ** (0.5 + slope))
+        return {"field": (field / field.std()).astype(np.float32)}
+
+    return cached_arrays(f"noise-{TEXTURE_SIZE}-{across}-{down}-{slope}", [Path(__file__)], make)["field"]
 
 
 def shifted(rng: np.random.Generator, field: np.ndarray) -> np.ndarray:
