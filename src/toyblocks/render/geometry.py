@@ -39,7 +39,7 @@ def clustered(corners: np.ndarray, shading: np.ndarray, paints: np.ndarray | int
     """Clusters of triangles (F, 3, 3) in the order given."""
 
     def padded(values: np.ndarray, dtype: type) -> np.ndarray:
-        spare = np.zeros((-len(values) % CLUSTER, *values.shape[1:]), dtype=dtype)
+        spare: np.ndarray = np.zeros((-len(values) % CLUSTER, *values.shape[1:]), dtype=dtype)
         return np.concatenate([values.astype(dtype), spare]).reshape(-1, CLUSTER, *values.shape[1:])
 
     tags = padded(np.broadcast_to(group << GROUP_SHIFT | paints << PAINT_SHIFT, len(corners)), np.int32)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,10 +44,10 @@ def full_meshes() -> tuple[Mesh, ...]:
 
     meshes = []
     for link, path in zip(LINKS, mesh_files(), strict=True):
-        parts = trimesh.load_scene(path).dump()
+        parts: list[Any] = trimesh.load_scene(path).dump()
         corners = np.concatenate([part.triangles for part in parts]).reshape(-1, 3)
-        colours = np.array([part.visual.material.baseColorFactor[:3] for part in parts], dtype=float)  # type: ignore
-        paints = np.linalg.norm(colours[:, None] - PAINTS, axis=-1).argmin(axis=1)
+        colours = np.array([part.visual.material.baseColorFactor[:3] for part in parts], dtype=float)
+        paints = np.linalg.norm(colours[:, None] - PAINTS.astype(float), axis=-1).argmin(axis=1)
         _, first, faces = np.unique(
             np.round(corners / WELD).astype(int), axis=0, return_index=True, return_inverse=True
         )

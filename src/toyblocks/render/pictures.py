@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -71,7 +72,8 @@ def _radiance(path: Path) -> np.ndarray:
         raise ValueError("it is not a Radiance picture")
     _refuse_huge(int(shape[2]), int(shape[1]))
     # FFmpeg reads zeros past the end of the data, so with other bytes there a file cut short decodes differently.
-    first, second = (av.CodecContext.create("hdr", "r").decode(av.Packet(data + end))[0] for end in (b"", b"\x90" * 64))
+    decoders: list[Any] = [av.CodecContext.create("hdr", "r") for _ in range(2)]
+    first, second = decoders[0].decode(av.Packet(data))[0], decoders[1].decode(av.Packet(data + b"\x90" * 64))[0]
     if bytes(first.planes[0]) != bytes(second.planes[0]):
         raise ValueError("it is cut short")
     green, blue, red = (np.frombuffer(plane, np.float32).reshape(first.height, -1) for plane in first.planes)

@@ -98,8 +98,8 @@ def _shell(rng: np.random.Generator, lower: np.ndarray, upper: np.ndarray) -> tu
     shade[on_wall & (wall * _SLOPE < 0.1 - EYE)] *= rng.choice([0.3, 1.3])  # the skirting board
 
     below = slice(HEIGHT // 2, None)
-    width = rng.uniform(0.12, 0.5)
-    cells = level[below] * _FLAT[:, None] / np.float32([width, width * rng.choice([1, 1, 6])])[:, None, None]
+    tile = (rng.uniform(0.12, 0.5) * np.array([1, rng.choice([1, 1, 6])])).astype(np.float32)
+    cells = level[below] * _FLAT[:, None] / tile[:, None, None]
     whole = np.floor(cells).astype(np.int32)
     tones = rng.normal(1, rng.uniform(0.02, 0.15), (16, 16)) - rng.choice([0, 0, 0, 0.5]) * (
         np.indices((16, 16)).sum(axis=0) % 2

@@ -6,7 +6,7 @@ computed index is an integer while all that it stores is a float, so that the tw
 """
 
 import ctypes
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,12 +24,12 @@ MODULE_OPTIONS = {
     ),
 }
 
-Floats = wp.array[float]
-Ints = wp.array[int]
+Floats: TypeAlias = wp.array[float]  # noqa: UP040 (Warp reads no `type` statement)
+Ints: TypeAlias = wp.array[int]  # noqa: UP040
 
 
 @wp.func_native("return values.data[index];")
-def get(values: Floats, index: int) -> float: ...
+def get(values: Floats, index: int) -> float: ...  # type: ignore[empty-body]
 
 
 @wp.func_native("values.data[index] = value;")
@@ -37,7 +37,7 @@ def put(values: Floats, index: int, value: float) -> None: ...
 
 
 @wp.func_native("return values.data[index];")
-def get_int(values: Ints, index: int) -> int: ...
+def get_int(values: Ints, index: int) -> int: ...  # type: ignore[empty-body]
 
 
 @wp.func_native("values.data[index] = value;")
@@ -45,11 +45,11 @@ def put_int(values: Ints, index: int, value: int) -> None: ...
 
 
 @wp.func_native("int bits; memcpy(&bits, &value, 4); return bits;")
-def bits_of(value: float) -> int: ...
+def bits_of(value: float) -> int: ...  # type: ignore[empty-body]
 
 
 @wp.func_native("float value; memcpy(&value, &bits, 4); return value;")
-def from_bits(bits: int) -> float: ...
+def from_bits(bits: int) -> float: ...  # type: ignore[empty-body]
 
 
 @wp.func
