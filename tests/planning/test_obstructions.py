@@ -32,6 +32,10 @@ def test_a_block_on_top_is_unstacked(built, goal, solve):
     assert reasons[0] == "c stands on a, which (pick a) needs clear" and reasons[2:] == ["", ""]
 
 
+def test_unstacking_that_the_goal_asks_for_is_not_clearing(built, goal, solve):
+    assert solve(built(a=(0.45, -0.1), c="a"), goal("clear a")) == (["(pick c)", "(place c table)"], ["", ""])
+
+
 def test_a_neighbour_on_one_side_only_changes_the_grasp(built, goal, solve):
     scene = built(a=(0.45, -0.1), c=(0.45, -0.056), b=(0.55, 0.15))
     assert solve(scene, goal("on a b")) == (["(pick a)", "(place a b)"], ["", ""])

@@ -5,6 +5,7 @@ import pytest
 
 from toyblocks.skills.base import Choice, Request
 from toyblocks.skills.registry import skills
+from toyblocks.world.facts import holds
 from toyblocks.world.orientations import NAMES, TURNED, TURNS
 from toyblocks.world.poses import quat_to_matrix
 from toyblocks.world.steps import Step
@@ -29,8 +30,10 @@ def test_each_turn_works_at_the_ends_of_the_ranges(built, goal, pursue, way, siz
 
 
 def test_a_block_is_turned_on_top_of_its_stack(built, goal, pursue):
-    rollout = pursue(built(b=(0.5, 0), a="b"), goal("on a b", "ori_of a o20"))
+    scene = built(b=(0.5, 0, 28), a="b")
+    rollout = pursue(scene, goal("on a b", "face_up a five"))
     assert steps(rollout) == ["(flip a left)"]
+    assert holds(goal("ori_of a o20"), replace(scene, poses=rollout.frames.block_poses[-1]))
 
 
 def test_a_block_is_stacked_in_line_unless_it_must_be_square(built, goal, pursue):

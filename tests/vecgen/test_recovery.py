@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from toyblocks.sim.replay import replay
-from toyblocks.vecgen import episode
+from toyblocks.vecgen import episode, verify
 from toyblocks.world.formulas import Fact
 
 
@@ -70,6 +70,13 @@ def test_a_dropped_block_is_planned_for_where_it_fell(task, pursue):
         ("place", 3, 0, False, True),
     ]
     assert Fact("on_table", ("a",)) in rollout.attempts[2].state
+
+
+def test_a_failure_that_needs_no_mending_starts_no_recovery(built, goal, pursue, monkeypatch):
+    verdicts = iter(["", "another block was disturbed"])
+    monkeypatch.setattr(verify, "side_effect", lambda *_: next(verdicts, ""))
+    rollout = pursue(built(a=(0.42, -0.15), c="a", b=(0.55, 0.15)), goal("on a b"), retry="live")
+    assert [labels[3:] for labels in story(rollout)] == [(False, False), (True, False), *[(False, False)] * 3]
 
 
 @pytest.mark.parametrize("retry", ["rewind", "live"])

@@ -94,8 +94,9 @@ class Tally:
             "real_time_factor": demo / ours,
             "physics_real_time_factor": demo / max(seconds["physics"], 1e-9),
             "execution_vs_physics": seconds["physics"] / ours,
-            "planning_share": seconds["plans"] / ours,
         }
+        if not counts["directed"]:  # play and search plan as they go
+            figures["planning_share"] = seconds["plans"] / ours
         if self.done["place"]:
             figures["pick_place_seconds"] = (self.frames["pick"] + self.frames["place"]) / FPS / self.done["place"]
         if counts["slips"]:
@@ -124,6 +125,7 @@ def measure(**settings: Any) -> dict[str, float]:
             roll_out_shards([shard], experiment.physics, experiment.execution, experiment.seed)
             tally.seconds["rollouts"] += time.process_time() - planned
             tally.seconds["plans"] += planned - began
+            tally.counts["directed"] += bool(shard.problem.director)
             verified = list(read_rollouts(shard.rollouts))
             tally.seconds["physics"] += bare_physics_seconds(verified) if verified else 0
             tally.add([*verified, *read_rollouts(shard.failures)])

@@ -11,7 +11,8 @@
     (handempty)
     (ori_of ?a - block ?o - orientation)
 
-    ; Goals are strict and start scenes are not. Every block that the robot puts down is both of these.
+    ; Goals are strict and start scenes are not. The robot centres each block that it puts down, and
+    ; squares it too, unless it is stacked on a block that stands askew and the goal doesn't mind.
     (centred ?a - block)   ; within a quarter of an edge of the middle of its support
     (square ?a - block)    ; within 15 degrees of its orientation
 

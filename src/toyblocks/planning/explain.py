@@ -16,7 +16,8 @@ def _reason_to_move(
     """For the pick at `index`, in the `scene` before it."""
     slot, names = steps[index].step.blocks[0], scene.names
     below, landing = support_of(scene, slot), steps[index + 1].step.blocks[1:]
-    if landing or (below is not None and (goal.supports.get(slot) == TABLE or (slot, below) in goal.not_on)):
+    wanted_off = goal.supports.get(slot) == TABLE or (slot, below) in goal.not_on or below in goal.clear
+    if landing or (below is not None and wanted_off):
         return ""
     for found in obstructions:
         if slot in found.remedies and not any(

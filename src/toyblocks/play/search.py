@@ -2,6 +2,7 @@
 
 import importlib.abc
 import importlib.util
+import operator
 import sys
 import traceback
 from collections.abc import Callable, Generator, Iterator
@@ -97,7 +98,7 @@ class SearchDirector:
                     turn = turns.send(view) if turns else next(turns := self._begin(view))
                 except StopIteration:
                     return GAVE_UP
-                if not isinstance(turn, Turn) or turn.block not in range(len(order)):
+                if not isinstance(turn, Turn) or operator.index(turn.block) not in range(len(order)):
                     raise ValueError(f"expected Turn(block, way) with a block below {len(order)}, not {turn!r}")
                 if turn.way not in TURNS:
                     raise ValueError(f"'{turn.way}' is no way to turn. {suggest(str(turn.way), TURNS)}")

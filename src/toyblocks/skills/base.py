@@ -58,6 +58,10 @@ class Request:
     def edge(self) -> float:
         return float(self.scene.sizes[self.slot])
 
+    def squaring(self) -> "Request":
+        """For a skill whose effect is an orientation: the block has to end square, whatever the goal says."""
+        return replace(self, square=self.square | {self.slot})
+
     @cached_property
     def noise(self) -> np.ndarray:
         """(8,) numbers in -1..1 that depend on the choice's seed alone."""

@@ -45,10 +45,10 @@ class Flip(Skill):
         turns = axis_rotation(axis, sign * (np.pi / 2 - shortfalls))
         costs = TILT_COST * np.abs(tilts - np.pi / 4) + SHORTFALL_COST * shortfalls
         grasps = make_grasps(request, tools, turns, costs, UP + TURNS[way].T @ UP)
-        return Transfer(request, grasps, support, phase="turn").search()
+        return Transfer(request.squaring(), grasps, support, phase="turn").search()
 
     def fault(self, request: Request, after: Scene) -> str:
-        return landing_fault(request, after, support_of(request.scene, request.slot), request.step.option)
+        return landing_fault(request.squaring(), after, support_of(request.scene, request.slot), request.step.option)
 
     def stage(self, request: Request, step: Step, spots: Spots) -> Spots:
         if step.option not in EASY_RADIUS:

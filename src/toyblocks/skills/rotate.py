@@ -15,7 +15,7 @@ class Rotate(Skill):
 
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
         grasps = top_grasps(request, TURNS[request.step.option])
-        return Transfer(request, grasps, support_of(request.scene, request.slot), phase="turn").search()
+        return Transfer(request.squaring(), grasps, support_of(request.scene, request.slot), phase="turn").search()
 
     def fault(self, request: Request, after: Scene) -> str:
-        return landing_fault(request, after, support_of(request.scene, request.slot), request.step.option)
+        return landing_fault(request.squaring(), after, support_of(request.scene, request.slot), request.step.option)

@@ -120,6 +120,7 @@ class Episode:
     def _follow(self, plan: Plan, goal: Formula) -> Asking[Failed | None]:
         """Why the plan can't be followed to the goal, if it can't."""
         steps = tuple(planned.step for planned in plan.steps)
+        self.recorder.planned = {step.blocks[0] for step in steps}
         for index, planned in enumerate(plan.steps):
             state = observe(self.recorder.scene)
             request = Request(self.recorder.scene, planned.step, planned.choice, steps[index + 1 :], plan.square)
@@ -200,6 +201,8 @@ class Episode:
     def _finish(self) -> Asking[None]:
         """Come to rest, open the gripper as far as there is room, hold still, and judge the result."""
         recorder, scene = self.recorder, self.recorder.scene
+        if not recorder.attempts:
+            raise Failed("there was nothing to do")
         rest = recorder.momentum.rest
         widths = np.array([GRIPPER_OPEN, max(rest[7], scene.sizes.max() + 2 * verify.OPEN_GAP)])
         masks = yield Check(scene, 0, np.tile(rest[:7], (2, 1)), widths, np.full(2, UNTOUCHED), np.zeros(2), np.eye(4))

@@ -36,6 +36,7 @@ class Recorder:
     def __init__(self, start: Scene) -> None:
         self.start = self.scene = start
         self.attempts: list[Attempt] = []
+        self.planned: set[int] = set()  # the slots that the plan in hand acts on: there is no making good any other
         self._pieces: list[_Piece] = []
 
     @property
@@ -67,7 +68,7 @@ class Recorder:
             settled = not earlier.failed and earlier.skill != "pick"
             owed = {debt for debt in owed if debt[1] != earlier.blocks[0] or not settled}
             (owed.add if earlier.failed else owed.discard)((earlier.skill, earlier.blocks[0]))
-        return owed
+        return {debt for debt in owed if debt[1] in self.planned}
 
     def _begin(self, step: Step, target: np.ndarray, state: tuple[Fact, ...], clearing: bool) -> None:
         segment, attempt = 0, 0
