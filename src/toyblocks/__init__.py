@@ -23,6 +23,7 @@ _HOMES = {
     "read_episodes": ".dataset.reader",
     "BlocksEnv": ".evaluation.env",
     "BlocksVectorEnv": ".evaluation.env",
+    "Expert": ".evaluation.expert",
     "evaluate": ".evaluation.evaluate",
     "ChunkDataset": ".learning.samples",
 }

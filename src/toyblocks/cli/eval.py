@@ -15,20 +15,16 @@ def _option(metavar: str, text: str) -> Any:
 
 
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were given, with a fault named by its flag."""
-    from pydantic import ValidationError
-
+    """The options, once they are known to be valid. A fault is named by its flag."""
     from toyblocks.errors import InputError
-    from toyblocks.evaluation.settings import RunSettings
+    from toyblocks.evaluation.settings import run_settings
 
-    given = {key: value for key, value in options.items() if value is not None}
     try:
-        RunSettings.model_validate(given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        flag = str(first["loc"][0]).replace("_", "-").replace("suites", "suite")
-        raise InputError(f"--{flag}: {first['msg'].removeprefix('Value error, ')}") from None
-    return given
+        run_settings(options)
+    except InputError as error:
+        key, _, cause = str(error).partition(":")
+        raise InputError(f"--{key.replace('_', '-').replace('suites', 'suite')}:{cause}") from None
+    return options
 
 
 def _tell(result: "Result", count: int, total: int) -> None:

@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 from toyblocks.errors import InputError, suggest
 from toyblocks.evaluation.actions import BOXES
 from toyblocks.evaluation.opening import open_source
-from toyblocks.evaluation.settings import MAX_SECONDS, suite_names
+from toyblocks.evaluation.settings import MAX_SECONDS, run_settings
 from toyblocks.evaluation.sources import Source
 from toyblocks.evaluation.trial import OUT_OF_TIME, SUCCESS, Trial, step
 from toyblocks.render.look import FRONT
@@ -44,7 +44,9 @@ class BlocksEnv(gym.Env):
         render_mode: str | None = None,
     ) -> None:
         self.source, self.render_mode = open_source(source, look), render_mode
-        self.suite, *others = suite_names(suite or self.source.default_suite)
+        self.suite, *others = run_settings(
+            {"suites": suite or self.source.default_suite, "time_limit": time_limit}
+        ).suites
         if others:
             raise InputError(f"An environment runs one suite, not '{suite}'.")
         self._indices = self.source.indices(self.suite)

@@ -17,7 +17,7 @@ from toyblocks.evaluation.policies import open_agent, policy_name, with_its_orac
 from toyblocks.evaluation.policy_files import policy_identity
 from toyblocks.evaluation.records import record_name
 from toyblocks.evaluation.runner import run_cases
-from toyblocks.evaluation.settings import DECISIVE, RunSettings
+from toyblocks.evaluation.settings import DECISIVE, RunSettings, run_settings
 from toyblocks.evaluation.sources import Source
 from toyblocks.files import atomic_file
 from toyblocks.pipeline.digests import file_digest
@@ -84,8 +84,9 @@ def evaluate(
 
     `progress` is told each result, how many episodes are finished, and of how many.
     """
+    policy = str(policy) if isinstance(policy, Path) else policy
     source, out, name = open_source(source), Path(out), policy_name(policy)
-    settings = RunSettings.model_validate({"suites": [source.default_suite], **options})
+    settings = run_settings(options | {"suites": options.get("suites") or source.default_suite})
     settings = with_its_oracle(policy, settings)
     identity = _identity(name, source, settings)
     paths = {

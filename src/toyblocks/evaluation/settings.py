@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
 from toyblocks.errors import InputError, suggest
 from toyblocks.settings import Settings
@@ -25,13 +26,13 @@ DECISIVE, PACING = {"seed", "time_limit", "oracle", "horizon"}, {"batch_size", "
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")]
 
 
-def suite_names(names: Any) -> tuple[str, ...]:
+def _suite_names(names: Any) -> tuple[str, ...]:
     """The suites that a name, a list of names or `all` stand for, each once."""
     words = re.findall(r"[^,\s]+", " ".join(map(str, names if isinstance(names, list | tuple) else [names])))
     words = [word.lower().replace("-", "_") for word in words]
     for word in words:
         if word not in (*SUITES, "all"):
-            raise InputError(f"unknown suite '{word[:60]}'. {suggest(word, (*SUITES, 'all'))}")
+            raise ValueError(f"unknown suite '{word[:60]}'. {suggest(word, (*SUITES, 'all'))}")
     return tuple(dict.fromkeys(name for word in words for name in (SUITES[1:] if word == "all" else [word])))
 
 
@@ -95,10 +96,18 @@ class RunSettings(Settings):
     @field_validator("suites", mode="before")
     @classmethod
     def _named(cls, names: Any) -> tuple[str, ...]:
-        try:
-            return suite_names(names)
-        except InputError as error:
-            raise ValueError(str(error)) from error
+        return _suite_names(names)
+
+
+def run_settings(options: Mapping[str, Any]) -> RunSettings:
+    """The options that are not None. The message of a fault begins with its key."""
+    for key in options.keys() - RunSettings.model_fields.keys():
+        raise InputError(f"{key}: no such option. {suggest(key, RunSettings.model_fields)}")
+    try:
+        return RunSettings.model_validate({key: value for key, value in options.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}") from None
 
 
 class EvaluationSettings(RunSettings):

@@ -123,7 +123,7 @@ def _distractors(case: Case) -> Case:
 def _occlusion(case: Case) -> Case:
     rng, half = _rng(case), PATCH_SIDE * min(case.size) / 2
     slot = case.scene.slot(str(rng.choice(blocks_in(case.goal))))
-    centre = case.pixel(case.scene.poses[slot, :3]) + rng.uniform(-half, half, 2)
+    centre = case.pixel(case.scene.poses[slot, :3]) + rng.uniform(-half, half, 2) / 2
     left, top, right, bottom = np.clip([centre - half, centre + half], 0, case.size).astype(int).ravel().tolist()
     return replace(case, patch=(left, top, right, bottom))
 
