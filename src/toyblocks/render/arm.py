@@ -16,6 +16,7 @@ CREASE = np.cos(np.radians(42))  # faces that meet at a sharper angle keep their
 RAYS = 24  # from each corner of each face
 REACH = 0.09  # m: what is further off moves with other joints, so it is not baked
 INSET = 0.35  # of the way to its face's centre that a corner is sampled, as the corner itself may be buried
+OVERLAP = 1.2  # of a level's tolerance, by which open borders are pushed under their neighbours
 SHADOW_LEVEL = len(TOLERANCES) - 1  # only ever seen as a shadow
 
 
@@ -68,6 +69,17 @@ def _smoothed(mesh: Mesh, openness: np.ndarray) -> np.ndarray:
     return np.column_stack([unit(sums[:, :3]), sums[:, 3] / (sums[:, 4] + 1e-30)]).reshape(-1, 3, 4)
 
 
+def _overlapping(mesh: Mesh, distance: float) -> np.ndarray:
+    """The vertices, with those on open borders moved outwards: a link's loose covers, simplified apart, would gape."""
+    start, end = mesh.faces.ravel().astype(np.int64), mesh.faces[:, [1, 2, 0]].ravel().astype(np.int64)
+    border = ~np.isin(start * len(mesh.vertices) + end, end * len(mesh.vertices) + start)
+    normals = unit(face_normals(mesh.vertices[mesh.faces])).repeat(3, axis=0)
+    outwards, sums = np.cross(mesh.vertices[end] - mesh.vertices[start], normals)[border], np.zeros_like(mesh.vertices)
+    for ends in (start[border], end[border]):
+        np.add.at(sums, ends, outwards)
+    return mesh.vertices + distance * unit(sums)
+
+
 def _compact_order(centres: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """`indices` ordered so that each run of CLUSTER lies close together."""
     if len(indices) <= CLUSTER:
@@ -82,7 +94,7 @@ def _bake() -> dict[str, np.ndarray]:
     for level, tolerance in enumerate(TOLERANCES):
         meshes = robot_meshes(level)
         for link, mesh, openness in zip(LINKS, meshes, _openness(meshes, tolerance), strict=True):
-            corners = mesh.vertices[mesh.faces]
+            corners = _overlapping(mesh, OVERLAP * tolerance)[mesh.faces]
             order = _compact_order(corners.mean(axis=1), np.arange(len(corners)))
             baked = {"corners": corners, "shading": _smoothed(mesh, openness), "paints": mesh.paints}
             arrays |= {f"{link}/{level}/{key}": values[order] for key, values in baked.items()}
