@@ -19,6 +19,7 @@ _HOMES = {
     "View": ".play.sight",
     "Look": ".render.look",
     "Renderer": ".render.renderer",
+    "Dataset": ".dataset.reader",
     "read_episode": ".dataset.reader",
     "read_episodes": ".dataset.reader",
     "BlocksEnv": ".evaluation.env",

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from toyblocks.bench import execution
 from toyblocks.bench.settings import SIZES
+from toyblocks.experiment import Experiment
 from toyblocks.generation.episodes import attempt_all
-from toyblocks.tasks.generators.stack import Stack
-from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.sources import expand
 
 type Figures = dict[str, float]
@@ -19,12 +18,13 @@ def _task(generator: str, problems: int, episodes: int, slips: float = 0.0, **op
     return execution.measure(tasks=tasks, episodes=episodes, execution={"interrupted_grasps": slips})
 
 
-def _rendering(episodes: int) -> Figures:
+def _rendering(generator: str, episodes: int, prefix: str = "") -> Figures:
     from toyblocks.bench import rendering  # MuJoCo Warp is slow to import
 
-    # Short episodes, in which set-up weighs most.
-    problems = expand([Stack(problems=episodes)], seed=0, folder=Path(), physics=PhysicsSettings())
-    return rendering.measure([rollout for rollout in attempt_all(problems, 1) if not rollout.failure])
+    experiment = Experiment.model_validate({"tasks": [{"generator": generator, "problems": episodes}]})
+    problems = expand(experiment.tasks, seed=experiment.seed, folder=Path(), physics=experiment.physics)
+    figures = rendering.measure([rollout for rollout in attempt_all(problems, 1) if not rollout.failure])
+    return {prefix + key: value for key, value in figures.items()}
 
 
 def _parts(size: str) -> dict[str, Callable[[], Figures]]:
@@ -40,14 +40,16 @@ def _parts(size: str) -> dict[str, Callable[[], Figures]]:
         "play": partial(_task, "play", scaled(1, 2, 10), scaled(1, 2, 5), goals=scaled(2, 40, 40)),
         "interrupted": partial(_task, "play", scaled(1, 2, 10), scaled(1, 2, 5), 1.0, goals=scaled(2, 10, 10)),
         "search": partial(_task, "search", scaled(1, 1, 6), shard),
-        "render": partial(_rendering, scaled(1, 6, 12)),
+        "render": partial(_rendering, "towers", scaled(1, 4, 8)),
+        # Set-up weighs most in short episodes.
+        "render_short": partial(_rendering, "stack", scaled(1, 6, 12), "short_"),
     }
 
 
 def run(size: str, parts: tuple[str, ...]) -> Iterator[tuple[str, Figures]]:
-    """Each part and its figures, by their keys in the JSON output. `execution_vs_physics` is that of `towers`."""
+    """Each part and its figures, by their keys in the JSON output. The keys with no prefix are those of `towers`."""
     _task("stack", 1, 1)  # loading kernels is a cost per process, not per episode
     for name in parts:
         figures = _parts(size)[name]()
-        named = figures if name == "render" else {f"{name}_{key}": value for key, value in figures.items()}
+        named = figures if name.startswith("render") else {f"{name}_{key}": value for key, value in figures.items()}
         yield name, named | ({"execution_vs_physics": figures["execution_vs_physics"]} if name == "towers" else {})
