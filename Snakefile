@@ -2,6 +2,7 @@
 #
 #   snakemake                            builds results/quickstart/dataset
 #   snakemake results/<name>/dataset     builds config/experiments/<name>.yaml
+#   snakemake results/paper              trains and tests the policies of config/studies/paper.yaml
 #
 # The rules say what each stage makes and what it costs. Which jobs exist, what each reads and which are due is worked
 # out in src/toyblocks/pipeline/; see docs/running.md.
@@ -18,6 +19,7 @@ include: "workflow/rules/renders.smk"
 include: "workflow/rules/merged.smk"
 include: "workflow/rules/dataset.smk"
 include: "workflow/rules/evaluation.smk"
+include: "workflow/rules/studies.smk"
 
 
 rule all:
@@ -28,11 +30,14 @@ rule all:
 
 onstart:
     driver.start()
+    studies.start()
 
 
 onsuccess:
     driver.finish()
+    studies.finish()
 
 
 onerror:
     driver.finish()
+    studies.finish()

@@ -9,7 +9,7 @@ from torch import Tensor
 from toyblocks.dataset.layout import IMAGES
 from toyblocks.keys import keyed_rng
 from toyblocks.learning.chunks import CHUNK_SIZE, KNOTS, encode
-from toyblocks.learning.demonstrations import Demonstrations, filmed_cameras, open_labelled, require_cameras
+from toyblocks.learning.demonstrations import Demonstrations, filmed_cameras, front_size, open_labelled, require_cameras
 from toyblocks.learning.inputs import network_inputs
 from toyblocks.learning.nudges import nudged
 from toyblocks.learning.settings import Design, TrainSettings
@@ -20,6 +20,7 @@ from toyblocks.world.poses import pose_to_transform
 COMMAND = "command.tool_pose"
 #: A pose sample costs as much to make as to learn from, so this many batches are made at once and used this often.
 POOL, USES = 32, 2
+DECODED_BYTES = 2**28  # of pictures that are kept, so that a small dataset is decoded only once
 
 
 class Batches(torch.utils.data.Dataset):
@@ -34,15 +35,23 @@ class Batches(torch.utils.data.Dataset):
         self.shown = Demonstrations(root, (*self._keys, COMMAND), "train", settings.demonstrations)
         self.rows = self.shown.rows(recovery=settings.recovery)
         actions = tuple(np.unique(self.shown.columns["goal.action"][self.rows]).tolist())
-        self.design = Design(actions=actions, cameras=cameras, width=settings.width, depth=settings.depth)
+        size = front_size(self.shown.dataset) if cameras else None
+        self.design = Design(actions=actions, cameras=cameras, size=size, width=settings.width, depth=settings.depth)
         self._pool: tuple[int, list[Tensor]] = (-1, [])
+        self._decoded: dict[tuple[int, str], np.ndarray] = {}
 
     def __len__(self) -> int:
         return self._settings.steps
 
     def _pictures(self, rows: np.ndarray, camera: str) -> np.ndarray:
-        unique, places = np.unique(rows, return_inverse=True)
-        return np.stack([self.shown.picture(row, camera) for row in unique])[places]
+        pictures = []
+        for row in rows.tolist():
+            if (picture := self._decoded.get((row, camera))) is None:
+                picture = self.shown.picture(row, camera)
+                if len(self._decoded) * picture.nbytes < DECODED_BYTES:
+                    self._decoded[row, camera] = picture
+            pictures.append(picture)
+        return np.stack(pictures)
 
     def _samples(self, count: int, rng: np.random.Generator) -> list[Tensor]:
         """Chunks, and then the network's inputs."""

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from toyblocks.errors import InputError
+from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.files import atomic_file
 from toyblocks.learning.settings import Design, TrainSettings
 from toyblocks.settings import Settings
@@ -83,5 +83,8 @@ def write_checkpoint(
         DESCRIPTION: text.encode(),
     }
     for name, content in contents.items():
-        with atomic_file(folder / name) as partial:
-            partial.write_bytes(content)
+        try:
+            with atomic_file(folder / name) as partial:
+                partial.write_bytes(content)
+        except OSError as error:
+            raise ToyBlocksError(f"{folder / name} could not be written, and is left as it was: {error}") from error

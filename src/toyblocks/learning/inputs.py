@@ -6,6 +6,7 @@ from torch import Tensor
 
 from toyblocks.dataset.columns import Columns
 from toyblocks.dataset.layout import IMAGES
+from toyblocks.errors import InputError
 from toyblocks.learning.features import block_features, robot_features
 from toyblocks.learning.heatmaps import heatmaps
 from toyblocks.learning.settings import Design
@@ -22,7 +23,9 @@ def network_inputs(design: Design, seen: Columns, robot: Robot, sight: Blocks | 
     if isinstance(sight, Blocks):
         return [torch.from_numpy(np.hstack([robot_features(robot), block_features(robot, sight)])).float(), actions]
     front, *others = (_channels(seen[IMAGES + camera]) for camera in design.cameras)
+    if (size := (front.shape[3], front.shape[2])) != design.size:
+        raise InputError(f"The policy was trained on pictures of size {design.size}, and these are {size}.")
     points = np.stack([seen["goal.position"], seen["goal.position_target"]], axis=1)
-    marks = torch.from_numpy(heatmaps(points, (front.shape[3], front.shape[2])))
+    marks = torch.from_numpy(heatmaps(points, size))
     front = torch.cat([front, _channels(sight), marks], dim=1)
     return [torch.from_numpy(robot_features(robot)).float(), actions, front, *others]

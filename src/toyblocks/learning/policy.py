@@ -69,4 +69,5 @@ def load_policy(folder: Path | str) -> ReferencePolicy:
         network = FlowNetwork(design)
     with reading(path):
         network.load_state_dict(load_file(path), assign=True)
-    return ReferencePolicy(design, network.to("cuda" if design.cameras and torch.cuda.is_available() else "cpu"))
+    device = "cuda" if design.cameras and torch.cuda.is_available() else "cpu"
+    return ReferencePolicy(design, network.to(device, torch.float32))

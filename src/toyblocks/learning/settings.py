@@ -40,5 +40,7 @@ class Design(Settings):
     """The action texts that it was taught."""
     cameras: tuple[str, ...] = Field(max_length=16)
     """The front camera first; none if it is given block poses."""
+    size: tuple[int, int] | None = None
+    """The width and height of their pictures."""
     width: Width
     depth: Depth

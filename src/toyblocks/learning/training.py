@@ -15,14 +15,17 @@ from toyblocks.keys import keyed_rng
 from toyblocks.learning import checkpoints
 from toyblocks.learning.batches import COMMAND, Batches
 from toyblocks.learning.checkpoints import Description, Progress
+from toyblocks.learning.demonstrations import open_labelled
 from toyblocks.learning.network import FlowNetwork
 from toyblocks.learning.settings import TrainSettings
+from toyblocks.pipeline.locks import try_lock
 
 WARM_UP = 0.03  # of the steps
 AVERAGED = 0.02  # of the steps so far, which the saved weights are a moving average over
 WEIGHT_DECAY, BETAS = 0.03, (0.9, 0.98)
 REPORTS = 200  # points on the loss curve
 SAVE_SECONDS = 60.0
+LOCK = ".train.lock"
 
 
 class Learner:
@@ -98,21 +101,10 @@ def _cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
-def train(
-    dataset: Path,
-    out: Path,
-    settings: TrainSettings,
-    *,
-    device: str = "auto",
-    workers: int = 0,
-    report: Callable[[Progress], None] = lambda progress: None,
+def _run(
+    dataset: Path, out: Path, settings: TrainSettings, device: str, workers: int, report: Callable[[Progress], None]
 ) -> Description:
-    """Train in the folder `out`, or go on with the run that is there. `workers` are processes that make batches."""
-    began, device = _cpu_seconds(), _device(device)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"--out {out}: {error.strerror}.") from error
+    began = _cpu_seconds()
     batches = Batches(dataset, settings)
     description = Description(
         design=batches.design,
@@ -148,3 +140,26 @@ def train(
     if steps:
         progress = progress.model_copy(update={"cpu_seconds": round(_cpu_seconds() - began, 1)})
     return save()
+
+
+def train(
+    dataset: Path,
+    out: Path,
+    settings: TrainSettings,
+    *,
+    device: str = "auto",
+    workers: int = 0,
+    report: Callable[[Progress], None] = lambda progress: None,
+) -> Description:
+    """Train in the folder `out`, or go on with the run that is there. `workers` are processes that make batches."""
+    device = _device(device)
+    open_labelled(dataset)  # before `out` is made
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        lock = try_lock(out / LOCK)
+    except OSError as error:
+        raise InputError(f"--out {out}: {error.strerror}.") from error
+    if not lock:
+        raise ToyBlocksError(f"Another run is training in {out}. Wait for it, or stop it.")
+    with lock:
+        return _run(dataset, out, settings, device, workers, report)

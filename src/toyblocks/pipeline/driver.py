@@ -59,7 +59,8 @@ class Driver:
             workflow.resource_settings.cores = available_cpu_count()
             workflow.register_resource("_cores", available_cpu_count())
         # Snakemake puts this in shell commands as it is, which fails in a folder with a space in its name.
-        sys.executable = shlex.quote(sys.executable)
+        if Path(sys.executable).exists():  # else another driver has quoted it already
+            sys.executable = shlex.quote(sys.executable)
 
     def path(self, pattern: str) -> str:
         """A pattern of layout.py, as a rule names it."""

@@ -1,0 +1,10 @@
+# The demonstrations of the study `paper`: 912 episodes without video. A fifth of the grasps go wrong on purpose.
+tasks:
+  - {generator: stack, problems: 40}
+  - {generator: flip, problems: 20}
+  - {generator: rotate, problems: 12}
+  - {generator: towers, problems: 4}
+episodes: 12
+problems_per_job: 38
+execution: {interrupted_grasps: 0.2}
+render: {passes: []}

@@ -1,0 +1,145 @@
+import json
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from toyblocks.errors import InputError
+from toyblocks.evaluation.evaluate import evaluate
+from toyblocks.evaluation.opening import from_dataset
+from toyblocks.learning import training
+from toyblocks.learning.batches import Batches
+from toyblocks.learning.chunks import CHUNK_SIZE
+from toyblocks.learning.network import FlowNetwork
+from toyblocks.learning.policy import load_policy
+from toyblocks.learning.settings import Design, TrainSettings
+from toyblocks.learning.training import Learner, train
+
+TINY = TrainSettings(steps=12, batch_size=4, width=16, depth=1)
+FLAGS = ["--steps", 12, "--batch-size", 4, "--width", 16, "--depth", 1]
+
+
+@pytest.fixture(scope="module")
+def tiny(unfilmed, tmp_path_factory):
+    train(unfilmed, out := tmp_path_factory.mktemp("tiny"), TINY)
+    return out
+
+
+def test_the_flow_keeps_two_ways_apart_where_regression_would_take_their_mean():
+    torch.manual_seed(0)
+    network = FlowNetwork(Design(actions=("pick",), cameras=(), width=32, depth=2))
+    optimizer, nothing = torch.optim.Adam(network.parameters(), 0.01), torch.zeros(128, 32)
+    for _ in range(120):
+        chunks = torch.randn(128, 1).sign().expand(-1, CHUNK_SIZE)
+        optimizer.zero_grad()
+        network.loss(nothing, chunks, torch.randn_like(chunks), torch.rand(128, 1) ** 2).backward()
+        optimizer.step()
+    drawn = network.sample(nothing, torch.randn(128, CHUNK_SIZE), 4).mean(dim=1)
+    assert (drawn > 0.7).sum() > 40
+    assert (drawn < -0.7).sum() > 40
+
+
+def test_a_pose_policy_learns_to_stack_in_closed_loop(unfilmed, tmp_path):
+    """Of the scenes that it was shown: six demonstrations are too few for new ones."""
+    train(
+        unfilmed, tmp_path / "policy", TrainSettings(steps=640, batch_size=96, width=64, depth=3, learning_rate=0.008)
+    )
+    metrics = evaluate(
+        str(tmp_path / "policy"), from_dataset(unfilmed), tmp_path / "out", episodes=6, time_limit=7, videos=0
+    )
+    assert metrics["successes"] >= 3
+    assert metrics["skills"]["pick"]["successes"] >= 3
+
+
+def test_an_image_policy_overfits_a_few_episodes(filmed, tmp_path):
+    settings = TrainSettings(input="images", steps=1, batch_size=64, width=64, depth=2)
+    description = train(filmed, tmp_path, settings)
+    assert load_policy(tmp_path).cameras == ("front", "wrist")
+    chunks, _, _, *inputs = Batches(filmed, settings)[0]
+    learner = Learner(description.model_copy(update={"training": settings.model_copy(update={"steps": 130})}), "cpu")
+    torch.manual_seed(0)
+    for step in range(130):
+        some = torch.randperm(64)[:16]
+        flow = [chunks[some], torch.randn(16, CHUNK_SIZE), torch.rand(16, 1) ** 2]
+        learner.learn(step, [*flow, *(part[some] for part in inputs)])
+
+    def error(*given):
+        drawn = learner.average.sample(learner.average.condition(*given), torch.zeros_like(chunks), 4)
+        return float((drawn - chunks).square().mean())
+
+    assert error(*inputs) < 0.1 * float(chunks.var(dim=0).mean())
+    assert error(*inputs[:2], *(pictures.flip(0) for pictures in inputs[2:])) > 1.5 * error(*inputs)
+    metrics = evaluate(str(tmp_path), from_dataset(filmed), tmp_path / "out", episodes=1, time_limit=1, videos=0)
+    assert metrics["outcomes"] == {"out of time": 1}
+
+
+def test_a_resumed_run_ends_with_the_same_weights(unfilmed, tiny, toyblocks, tmp_path, monkeypatch):
+    def interrupt(progress):
+        if progress.step == 5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(training, "SAVE_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train(unfilmed, tmp_path, TINY, report=interrupt)
+    assert (tmp_path / "policy.safetensors").read_bytes() != (tiny / "policy.safetensors").read_bytes()
+    printed = toyblocks("train", unfilmed, "--out", tmp_path, *FLAGS)
+    assert "Resuming at step 5/12" in printed
+    assert "step 12/12, loss" in printed
+    assert (tmp_path / "policy.safetensors").read_bytes() == (tiny / "policy.safetensors").read_bytes()
+    assert {path.suffix for path in tmp_path.iterdir() if path.name[0] != "."} == {".json", ".safetensors"}
+
+
+def test_another_run_is_not_overwritten(unfilmed, filmed, tiny, toyblocks):
+    before = (tiny / "policy.safetensors").read_bytes()
+    assert "seed 0, not 1" in toyblocks("train", unfilmed, "--out", tiny, *FLAGS, "--seed", 1, status=2)
+    assert "other demonstrations" in toyblocks("train", filmed, "--out", tiny, *FLAGS, status=2)
+    assert (tiny / "policy.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--input", "images"], "no video of the camera 'front'"),
+        (["--demonstrations", 10], "has 9 demonstrations"),
+        (["--learning-rate", "nan"], "--learning-rate nan"),
+        (["--batch-size", 0], "--batch-size 0"),
+    ],
+)
+def test_bad_options_are_named(unfilmed, toyblocks, tmp_path, flags, message):
+    assert message in toyblocks("train", unfilmed, "--out", tmp_path, *flags, status=2)
+
+
+def test_eval_runs_a_checkpoint_under_the_oracle_high_level(unfilmed, tiny, toyblocks, tmp_path):
+    arguments = ["eval", "--policy", tiny, "--dataset", unfilmed, "--out", tmp_path, "--episodes", 1, "--videos", 0]
+    toyblocks(*arguments, "--time-limit", 1)
+    assert json.loads((tmp_path / "metrics.json").read_text())["settings"]["oracle"] == "high"
+    assert "Did you mean 'high'" in toyblocks(*arguments, "--oracle", "low", status=2)
+
+
+@pytest.mark.parametrize("mark", [-1.0, 1.0])
+def test_only_the_policys_done_output_ends_a_try(unfilmed, tiny, tmp_path, mark):
+    policy = load_policy(tiny)
+    with torch.no_grad():
+        policy._network.end.weight.zero_()
+        policy._network.end.bias.copy_(torch.tensor([0, 0, 0, 0, 0, 0, 1, mark]).repeat(CHUNK_SIZE // 8))
+    metrics = evaluate(policy, from_dataset(unfilmed), tmp_path, oracle="high", episodes=1, time_limit=0.3, videos=0)
+    assert ("pick" in metrics["skills"]) == (mark > 0)
+
+
+def test_damaged_checkpoints_are_named(tiny, tmp_path):
+    folder = shutil.copytree(tiny, tmp_path / "copy")
+    described = json.loads((folder / "policy.json").read_text())
+    assert all(weight.isfinite().all() for weight in load_file(folder / "policy.safetensors").values())
+    for change, message in [
+        ({"format_version": 2}, "newer ToyBlocks"),
+        ({"design": described["design"] | {"width": 4096}}, "policy.safetensors is .* from another policy"),
+        ({"design": described["design"] | {"depth": 10**9}}, "policy.json: design.depth"),
+    ]:
+        (folder / "policy.json").write_text(json.dumps(described | change))
+        with pytest.raises(InputError, match=message):
+            load_policy(folder)
+    (folder / "policy.json").write_text(json.dumps(described))
+    (folder / "policy.safetensors").write_bytes((tiny / "policy.safetensors").read_bytes()[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        load_policy(folder)

@@ -1,0 +1,3 @@
+from toyblocks.pipeline import study_stages
+
+snakemake.params.assignment.run(study_stages.policy, snakemake.log[0])
