@@ -51,19 +51,19 @@ def _lamp(light: FillLight) -> tuple[Any, np.ndarray]:
 
 
 class Lamps:
-    """The lights of a drawn look on the device. `to_base` is the array of the bodies' transforms."""
+    """The lights of a drawn look on the device. `to_base` is the array of the bodies' transforms in each frame."""
 
-    def __init__(self, look: Look, table_height: float, to_base: Any) -> None:
+    def __init__(self, look: Look, table_height: float, to_base: Any, frames: int) -> None:
         device = to_base.device
         # The maps share one array, so they share the width that the finest needs.
         texels = [float(np.interp(light.softness, (0, 1), TEXEL)) for light in look.key_lights]
         width = TILE_WIDTH * (int(2 * MAP_RADIUS / min(texels, default=1.0) / TILE_WIDTH) + 3)
         tiles = width * width // PIXELS
-        self.texels = wp.zeros(max(len(texels), 1) * width * width, dtype=int, device=device)
-        self.shadowed = wp.zeros(max(len(texels), 1) * tiles, dtype=int, device=device)
+        self.texels = wp.zeros(frames * max(len(texels), 1) * width * width, dtype=int, device=device)
+        self.shadowed = wp.zeros(frames * max(len(texels), 1) * tiles, dtype=int, device=device)
         self._launches: list[Any] = []
         robot = joined([link_clusters(link, SHADOW_LEVEL) for link in range(len(LINKS))])
-        scratch, lamps = make_scratch(tiles, device), []
+        (scratch, threads), lamps = make_scratch(tiles, frames, device), []
         for index, (light, texel) in enumerate(zip(look.key_lights, texels, strict=True)):
             lamp, lamp_to_base = _lamp(light)
             lens = np.diag([LAMP_DISTANCE / texel] * 2 + [1, 1])
@@ -73,15 +73,14 @@ class Lamps:
             lamp.shadows.width, lamp.shadows.first_row = width, index * width
             lamps.append(lamp)
 
-            raster, launches = make_raster(robot, (width, width), to_base, margin=BLUR_RADIUS)
-            upload(raster.eye, np.array([to_map, np.linalg.inv(to_map)]))
-            upload(raster.moved, EVERYTHING)
+            raster, launches = make_raster(robot, (width, width), to_base, frames, margin=BLUR_RADIUS)
+            upload(raster.eye, np.array([to_map, np.linalg.inv(to_map)] * frames))
+            upload(raster.moved, np.full(frames, EVERYTHING))
             drawn, moments = (
-                wp.zeros(tiles, dtype=int, device=device),
-                wp.zeros(3 * width * width, dtype=float, device=device),
+                wp.zeros(frames * tiles, dtype=int, device=device),
+                wp.zeros(frames * 3 * width * width, dtype=float, device=device),
             )
-            outputs = (self.shadowed[index * tiles :], self.texels[index * width * width :])
-            threads = len(scratch.ints)
+            outputs = (index, len(texels), self.shadowed, self.texels)
             launches.append(record(draw_moments, threads, raster, scratch, drawn, moments, device=device))
             launches.append(
                 record(blur_moments, threads, raster, scratch, drawn, moments, table_height, *outputs, device=device)

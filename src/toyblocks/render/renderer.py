@@ -26,15 +26,22 @@ class Renderer:
     """A picture depends on the poses and the frame's number alone, not on what was rendered before it.
 
     `look` is drawn: see `draws.draw_look`. After each frame, `views[camera]` can give its depth and mask.
+    Each launch draws `batch` frames, which changes no pixel.
     """
 
     def __init__(
-        self, scene: Scene, look: Look, cameras: Sequence[str], size: tuple[int, int], device: str = "cpu"
+        self,
+        scene: Scene,
+        look: Look,
+        cameras: Sequence[str],
+        size: tuple[int, int],
+        device: str = "cpu",
+        batch: int = 1,
     ) -> None:
-        self._shown = np.full((geometry.FIRST_BLOCK_BODY + len(scene.blocks), 4, 4), np.nan, dtype=np.float32)
-        self._bits = 1 << np.arange(len(self._shown))
-        self._to_base = wp.zeros(len(self._shown), dtype=wp.mat44, device=device)
-        self._lamps = Lamps(look, scene.table_height, self._to_base)
+        self._shown = np.full((batch, geometry.FIRST_BLOCK_BODY + len(scene.blocks), 4, 4), np.nan, dtype=np.float32)
+        self._bits = 1 << np.arange(self._shown.shape[1])
+        self._to_base = wp.zeros(batch * len(self._bits), dtype=wp.mat44, device=device)
+        self._lamps = Lamps(look, scene.table_height, self._to_base, batch)
         stage = dress(scene, look, self._lamps)
         props = [*geometry.blocks(scene.sizes, look.blocks.bevel), *geometry.furniture(scene.table_height)]
         self.views = {
@@ -44,6 +51,7 @@ class Renderer:
                 stage,
                 self._to_base,
                 look.sensor.noise,
+                batch,
             )
             for name in cameras
         }
@@ -61,33 +69,38 @@ class Renderer:
     ) -> Iterator[dict[str, np.ndarray]]:
         """The same for T frames from number `first`, but each (H, W, 4) with a spare byte, as encoders take them."""
         for start in range(0, len(arm), CHUNK):
+            count, batch = min(CHUNK, len(arm) - start), len(self._shown)
+            chunk = start + np.arange(count + -count % batch).clip(max=count - 1)  # the last frame fills its batch up
+            seeds = {name: seed + first + chunk for name, seed in self._seeds.items()}
             joints, widths, poses = (
-                np.asarray(rows[start : start + CHUNK], dtype=np.float32) for rows in (arm, fingers, block_poses)
+                np.asarray(values[chunk], dtype=np.float32) for values in (arm, fingers, block_poses)
             )
             furniture = np.broadcast_to(np.eye(4), (len(joints), 1, 4, 4))
             blocks = pose_to_transform(np.round(poses.astype(float) / POSE_STEP) * POSE_STEP)
             bodies = np.concatenate([link_transforms(joints, widths), furniture, blocks], axis=1, dtype=np.float32)
             eyes = {name: self._eyes(view.camera, joints) for name, view in self.views.items()}
-            for row, to_base in enumerate(bodies):
-                moved, number = self._move(to_base), first + start + row
-                yield {
-                    name: view.draw(
-                        eyes[name][row], EVERYTHING if view.camera.on_wrist else moved, self._seeds[name] + number
-                    )
-                    for name, view in self.views.items()
-                }
+            for row in range(0, count, batch):
+                rows = slice(row, row + batch)
+                moved, pictures = self._move(bodies[rows]), {}
+                for name, view in self.views.items():
+                    changed = np.full(batch, EVERYTHING) if view.camera.on_wrist else moved
+                    pictures[name] = view.draw(eyes[name][rows], changed, seeds[name][rows])
+                for index in range(min(batch, count - row)):
+                    for view in self.views.values():
+                        view.current = index
+                    yield {name: drawn[index] for name, drawn in pictures.items()}
 
     @staticmethod
     def _eyes(camera: Camera, arm: np.ndarray) -> np.ndarray:
         to_base = camera.to_base(arm)
         return np.stack([camera.matrix @ invert(to_base), to_base @ np.linalg.inv(camera.matrix)], axis=1)
 
-    def _move(self, to_base: np.ndarray) -> int:
-        """Put the bodies there, and return the bits of those that have moved."""
-        changed = (to_base != self._shown).any(axis=(1, 2))
-        moved = EVERYTHING if changed[geometry.FURNITURE_BODY] else int(self._bits @ changed)
+    def _move(self, to_base: np.ndarray) -> np.ndarray:
+        """Put each frame's bodies there, and return the bits of those that have moved since the batch before."""
+        changed = (to_base != self._shown).any(axis=(2, 3))
+        moved = np.where(changed[:, geometry.FURNITURE_BODY], EVERYTHING, changed @ self._bits)
         self._shown = to_base
-        upload(self._to_base, to_base)
-        if moved & ROBOT_BITS:
+        upload(self._to_base, to_base.reshape(-1, 4, 4))
+        if np.count_nonzero(moved & ROBOT_BITS):
             self._lamps.cast_shadows()
         return moved

@@ -9,6 +9,7 @@ import numpy as np
 from toyblocks.render.cameras import Camera, pixels_of
 from toyblocks.render.draws import draw_look
 from toyblocks.render.look import FRONT, load_look
+from toyblocks.render.overlap import on_a_thread
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import Film
 from toyblocks.render.shots import FIRST_BLOCK, INDEX, Shot, write_index, write_shot
@@ -19,6 +20,9 @@ from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.storage import read_rollouts
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.scene import Scene
+
+#: Frames to a launch. With more than one, the device is not the host, which encodes meanwhile.
+BATCH = {"cpu": 1, "cuda": 64}
 
 
 def film_rollout(rollout: Rollout, out: Path, film: Film, seed: int, copy: int, device: str = "cpu") -> Shot:
@@ -37,7 +41,7 @@ def film_rollout(rollout: Rollout, out: Path, film: Film, seed: int, copy: int, 
     if FRONT not in film.cameras:
         visible = visible_by_geometry(rollout, cameras[FRONT])
 
-    renderer = Renderer(scene, look, film.cameras, size, device)
+    renderer = Renderer(scene, look, film.cameras, size, device, BATCH[device])
     kinds = [kind for kind, wanted in (("rgb", True), ("depth", film.depth), ("mask", film.masks)) if wanted]
     with ExitStack() as stack:
         writers = {
@@ -47,13 +51,17 @@ def film_rollout(rollout: Rollout, out: Path, film: Film, seed: int, copy: int, 
             for name in film.cameras
             for kind in kinds
         }
+        writes = {
+            stream: stack.enter_context(on_a_thread(writer.write)) if BATCH[device] > 1 else writer.write
+            for stream, writer in writers.items()
+        }
         for frame, pictures in enumerate(renderer.film(frames.arm, frames.fingers, frames.block_poses)):
             for name, view in renderer.views.items():
                 images = {"rgb": pictures[name]}
                 if film.depth or film.masks:
                     images["depth"], images["mask"] = view.labels()
                 for kind in kinds:
-                    writers[name, kind].write(images[kind])
+                    writes[name, kind](images[kind])
                 if name == FRONT and visible[frame]:
                     visible[frame] = view.instance_at(*pixels[frame]) == acted[frame]
     for (name, kind), writer in writers.items():

@@ -25,13 +25,14 @@ from toyblocks.render.kernels.lanes import (
     get,
     get_int,
     lowest_bit,
+    part,
     put,
     put_int,
     saturate,
     unit,
 )
 from toyblocks.render.kernels.light import Lamp, Sky, add_lamp, add_sky, expose, show_backdrop
-from toyblocks.render.kernels.raster import Raster, bodies_in, body_bit, rasterize
+from toyblocks.render.kernels.raster import Raster, bodies_in, body_bit, frame_of, rasterize
 from toyblocks.render.kernels.shadow_maps import robot_shades, shade_by_robot
 from toyblocks.render.kernels.surfaces import BlockSkin, Finish, TableTop, block_surface, mesh_surface, table_surface
 from toyblocks.render.kernels.tiles import (
@@ -54,6 +55,7 @@ from toyblocks.render.kernels.tiles import (
     Scratch,
     get3,
     put3,
+    scratch_of,
 )
 
 wp.set_module_options(MODULE_OPTIONS)
@@ -92,6 +94,25 @@ class Memory:
     lower: wp.vec3
     upper: wp.vec3
     footprint: float
+
+
+@wp.func
+def _set_of(stages: Set, frame: int, frames: int) -> Set:
+    """With that frame's shadows alone."""
+    return Set(  # type: ignore[call-arg]
+        stages.table,
+        stages.skins,
+        stages.faces,
+        stages.block_finish,
+        stages.paints,
+        stages.paint_finish,
+        stages.boxes,
+        stages.lamps,
+        part(stages.shadow_texels, frame, frames),
+        part(stages.shadowed, frame, frames),
+        stages.sky,
+        stages.gain,
+    )
 
 
 @wp.func
@@ -245,16 +266,19 @@ def _store(work: Floats, start: int, stride: int, pixels_out: Ints) -> None:
 
 @wp.kernel
 def draw_tiles(
-    raster: Raster,
+    rasters: Raster,
     focal: float,
-    gradients: wp.array[wp.vec4],
-    stage: Set,
-    scratch: Scratch,
-    memory: wp.array[Memory],
-    pixels_out: Ints,
+    all_gradients: wp.array[wp.vec4],
+    stages: Set,
+    scratches: Scratch,
+    memories: wp.array[Memory],
+    all_pixels_out: Ints,
 ) -> None:
     """Bring `pixels_out` up to date: whole tiles of R, G, B and a spare byte."""
-    thread = wp.tid()
+    frame, thread = wp.tid()
+    raster, scratch = frame_of(rasters, frame), scratch_of(scratches, frame, rasters.frames)
+    stage, gradients = _set_of(stages, frame, raster.frames), part(all_gradients, frame, raster.frames)
+    memory, pixels_out = part(memories, frame, raster.frames), part(all_pixels_out, frame, raster.frames)
     work, samples, moved = scratch.floats[thread], scratch.ints[thread], get_int(raster.moved, 0)
     for tile in range(thread, raster.columns * raster.rows, scratch.ints.shape[0]):
         column, row = tile % raster.columns, tile // raster.columns

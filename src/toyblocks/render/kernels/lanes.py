@@ -53,6 +53,15 @@ def from_bits(bits: int) -> float: ...  # type: ignore[empty-body]
 
 
 @wp.func
+def part(values: Any, index: int, parts: int) -> Any:
+    """One of that many equal parts of an array. What differs from frame to frame has a part for each in a launch."""
+    if parts == 1:
+        return values
+    size = values.shape[0] // parts
+    return values[index * size : (index + 1) * size]
+
+
+@wp.func
 def lowest_bit(bits: int) -> int:
     """The position of the lowest set bit, read from a float's exponent."""
     return ((bits_of(float(bits & -bits)) >> 23) & 255) - 127
@@ -112,7 +121,7 @@ def upload(array: Any, values: np.ndarray | int) -> None:
         array.assign(np.asarray(values, dtype=np.int32 if array.dtype is wp.int32 else np.float32))
 
 
-def record(kernel: Any, threads: int, *inputs: Any, device: Any) -> Any:
+def record(kernel: Any, threads: int | tuple[int, int], *inputs: Any, device: Any) -> Any:
     """A launch whose arguments are packed once: call its `launch()` for each frame."""
     launch = wp.launch(kernel, threads, list(inputs), device=device, record_cmd=True)
     launch.inputs = inputs  # it holds only their addresses

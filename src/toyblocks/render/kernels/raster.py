@@ -18,6 +18,7 @@ from toyblocks.render.kernels.lanes import (
     get,
     get_int,
     lowest_bit,
+    part,
     put,
     put_int,
     record,
@@ -43,8 +44,9 @@ NOWHERE = 1 << 20  # the lower bound of an empty range of pixels
 
 @wp.struct
 class Raster:
-    """C clusters as one camera sees them."""
+    """C clusters as one camera sees them. From `to_base` on, each array has a part of this shape for each frame."""
 
+    frames: int  # in one launch
     width: int
     height: int
     columns: int  # of tiles
@@ -59,6 +61,29 @@ class Raster:
     spans: Ints  # (C, 4, CLUSTER): left, top, right, bottom pixel; u and v above count from the left and top
     bounds: Ints  # (4, C) the same around each cluster
     lines: wp.array2d[int]  # (columns + rows, C / 32) the clusters that reach each column, then each row
+
+
+@wp.func
+def frame_of(rasters: Raster, frame: int) -> Raster:
+    """With that frame's parts alone."""
+    frames = rasters.frames
+    return Raster(  # type: ignore[call-arg]
+        frames,
+        rasters.width,
+        rasters.height,
+        rasters.columns,
+        rasters.rows,
+        rasters.corners,
+        rasters.tags,
+        rasters.bodies,
+        part(rasters.to_base, frame, frames),
+        part(rasters.moved, frame, frames),
+        part(rasters.eye, frame, frames),
+        part(rasters.planes, frame, frames),
+        part(rasters.spans, frame, frames),
+        part(rasters.bounds, frame, frames),
+        part(rasters.lines, frame, frames),
+    )
 
 
 @wp.func
@@ -105,8 +130,9 @@ def span_of(raster: Raster, cluster: int, lane: int, side: int) -> int:
 
 
 @wp.kernel
-def _set_up(raster: Raster) -> None:
-    cluster = wp.tid()
+def _set_up(rasters: Raster) -> None:
+    frame, cluster = wp.tid()
+    raster = frame_of(rasters, frame)
     body = raster.bodies[cluster]
     if raster.moved[0] & body_bit(body) == 0:
         return
@@ -157,8 +183,9 @@ def _set_up(raster: Raster) -> None:
 
 
 @wp.kernel
-def _bin(raster: Raster, margin: int) -> None:
-    line = wp.tid()
+def _bin(rasters: Raster, margin: int) -> None:
+    frame, line = wp.tid()
+    raster = frame_of(rasters, frame)
     axis = int(line >= raster.columns)
     step = wp.where(axis == 0, TILE_WIDTH, TILE_HEIGHT)
     start, words = (line - axis * raster.columns) * step, raster.lines.shape[1]
@@ -268,18 +295,27 @@ def rasterize(raster: Raster, column: int, row: int, work: Floats, samples: Ints
                 triangles &= triangles - 1
 
 
-def make_raster(clusters: Clusters, size: tuple[int, int], to_base: Any, margin: int = 0) -> tuple[Any, list[Any]]:
+def make_raster(
+    clusters: Clusters, size: tuple[int, int], to_base: Any, frames: int, margin: int = 0
+) -> tuple[Any, list[Any]]:
     """A raster, and the launches that update it. Tiles also list the clusters within `margin` pixels of them."""
     device, count = to_base.device, len(clusters.bodies)
     raster, words = Raster(), -(-count // 32)
+    raster.frames = frames
     (raster.width, raster.height), (raster.columns, raster.rows) = size, tile_counts(size)
     raster.corners = wp.array(clusters.corners.transpose(0, 2, 3, 1).ravel(), dtype=float, device=device)
     raster.tags = wp.array(clusters.tags.ravel(), dtype=int, device=device)
     raster.bodies, raster.to_base = wp.array(clusters.bodies, dtype=int, device=device), to_base
-    raster.moved, raster.eye = wp.zeros(1, dtype=int, device=device), wp.zeros(2, dtype=wp.mat44, device=device)
-    raster.planes = wp.empty(12 * count * CLUSTER, dtype=float, device=device)
-    raster.spans = wp.empty(4 * count * CLUSTER, dtype=int, device=device)
-    raster.bounds = wp.array(np.repeat([NOWHERE, -1], 2 * 32 * words), dtype=int, device=device)
-    raster.lines = wp.empty((raster.columns + raster.rows, words), dtype=int, device=device)
+    raster.moved, raster.eye = (
+        wp.zeros(frames, dtype=int, device=device),
+        wp.zeros(2 * frames, dtype=wp.mat44, device=device),
+    )
+    raster.planes = wp.empty(frames * 12 * count * CLUSTER, dtype=float, device=device)
+    raster.spans = wp.empty(frames * 4 * count * CLUSTER, dtype=int, device=device)
+    raster.bounds = wp.array(np.repeat([NOWHERE, -1] * frames, 2 * 32 * words), dtype=int, device=device)
+    raster.lines = wp.empty((frames * (raster.columns + raster.rows), words), dtype=int, device=device)
     lines = raster.columns + raster.rows
-    return raster, [record(_set_up, count, raster, device=device), record(_bin, lines, raster, margin, device=device)]
+    return raster, [
+        record(_set_up, (frames, count), raster, device=device),
+        record(_bin, (frames, lines), raster, margin, device=device),
+    ]

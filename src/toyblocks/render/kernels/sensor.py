@@ -3,9 +3,9 @@
 from toyblocks.kernels import wp
 from toyblocks.render import shots
 from toyblocks.render.geometry import FIRST_BLOCK_GROUP, GROUP_SHIFT, ROBOT_GROUP
-from toyblocks.render.kernels.lanes import MODULE_OPTIONS, Ints, from_bits, get_int, put_int
-from toyblocks.render.kernels.raster import Raster, rasterize
-from toyblocks.render.kernels.tiles import NEARNESS, OWNER, PIXELS, TILE_HEIGHT, TILE_WIDTH, Scratch
+from toyblocks.render.kernels.lanes import MODULE_OPTIONS, Ints, from_bits, get_int, part, put_int
+from toyblocks.render.kernels.raster import Raster, frame_of, rasterize
+from toyblocks.render.kernels.tiles import NEARNESS, OWNER, PIXELS, TILE_HEIGHT, TILE_WIDTH, Scratch, scratch_of
 
 wp.set_module_options(MODULE_OPTIONS)
 
@@ -21,10 +21,11 @@ def _scrambled(value: wp.uint32) -> wp.uint32:
 
 
 @wp.kernel
-def add_noise(pixels: Ints, stride: int, width: int, noise: float, seed: Ints, picture_out: Ints) -> None:
+def add_noise(all_pixels: Ints, stride: int, width: int, noise: float, seeds: Ints, pictures_out: Ints) -> None:
     """One row a thread. `noise` is the deviation in levels at mid grey; like shot noise, it grows with the light."""
-    row = wp.tid()
-    start = _scrambled(_scrambled(wp.uint32(seed[0])) + wp.uint32(row))
+    frame, row = wp.tid()
+    pixels, picture_out = part(all_pixels, frame, seeds.shape[0]), part(pictures_out, frame, seeds.shape[0])
+    start = _scrambled(_scrambled(wp.uint32(seeds[frame])) + wp.uint32(row))
     x = int(0)
     while x < width:
         pixel, dice, noisy = get_int(pixels, row * stride + x), int(_scrambled(start + wp.uint32(x))), int(0)
@@ -46,10 +47,11 @@ def _instance(group: int) -> int:
 
 @wp.kernel
 def label_tiles(
-    raster: Raster, scratch: Scratch, tiles: Ints, depth_out: wp.array2d[float], mask_out: wp.array2d[wp.uint8]
+    rasters: Raster, scratches: Scratch, tiles: Ints, depth_out: wp.array3d[float], mask_out: wp.array3d[wp.uint8]
 ) -> None:
     """Depth (m) and instance for the tiles from `tiles[0]` up to `tiles[1]`. Its scratch samples pixel centres."""
-    thread = wp.tid()
+    frame, thread = wp.tid()
+    raster, scratch = frame_of(rasters, frame), scratch_of(scratches, frame, rasters.frames)
     work, samples = scratch.floats[thread], scratch.ints[thread]
     for tile in range(tiles[0] + thread, tiles[1], scratch.ints.shape[0]):
         column, row = tile % raster.columns, tile // raster.columns
@@ -58,5 +60,5 @@ def label_tiles(
             x, y = column * TILE_WIDTH + pixel % TILE_WIDTH, row * TILE_HEIGHT + pixel // TILE_WIDTH
             if x < raster.width and y < raster.height:
                 nearness = from_bits(get_int(samples, NEARNESS + 4 * pixel))
-                depth_out[y, x] = wp.where(nearness > 0.0, 1.0 / wp.max(nearness, 1.0e-6), 0.0)
-                mask_out[y, x] = wp.uint8(_instance(get_int(samples, OWNER + 4 * pixel) >> GROUP_SHIFT))
+                depth_out[frame, y, x] = wp.where(nearness > 0.0, 1.0 / wp.max(nearness, 1.0e-6), 0.0)
+                mask_out[frame, y, x] = wp.uint8(_instance(get_int(samples, OWNER + 4 * pixel) >> GROUP_SHIFT))

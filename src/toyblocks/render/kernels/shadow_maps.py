@@ -12,12 +12,13 @@ from toyblocks.render.kernels.lanes import (
     from_bits,
     get,
     get_int,
+    part,
     put,
     put_int,
     sample,
     saturate,
 )
-from toyblocks.render.kernels.raster import Raster, bodies_in, rasterize
+from toyblocks.render.kernels.raster import Raster, bodies_in, frame_of, rasterize
 from toyblocks.render.kernels.tiles import (
     LIT,
     NEARNESS,
@@ -29,6 +30,7 @@ from toyblocks.render.kernels.tiles import (
     Batch,
     Scratch,
     get3,
+    scratch_of,
 )
 
 wp.set_module_options(MODULE_OPTIONS)
@@ -53,9 +55,11 @@ class ShadowMap:
 
 
 @wp.kernel
-def draw_moments(raster: Raster, scratch: Scratch, drawn: Ints, moments_out: Floats) -> None:
+def draw_moments(rasters: Raster, scratches: Scratch, all_drawn: Ints, all_moments_out: Floats) -> None:
     """Planes of cover, height and squared height. `drawn` remembers which tiles must be cleared."""
-    thread = wp.tid()
+    frame, thread = wp.tid()
+    raster, scratch = frame_of(rasters, frame), scratch_of(scratches, frame, rasters.frames)
+    drawn, moments_out = part(all_drawn, frame, raster.frames), part(all_moments_out, frame, raster.frames)
     work, samples, plane = scratch.floats[thread], scratch.ints[thread], raster.width * raster.height
     for tile in range(thread, raster.columns * raster.rows, scratch.ints.shape[0]):
         column, row = tile % raster.columns, tile // raster.columns
@@ -94,16 +98,22 @@ def _ten_bits(value: float) -> int:
 
 @wp.kernel
 def blur_moments(
-    raster: Raster,
-    scratch: Scratch,
-    drawn: Ints,
-    moments: Floats,
+    rasters: Raster,
+    scratches: Scratch,
+    all_drawn: Ints,
+    all_moments: Floats,
     table_height: float,
-    shadowed_out: Ints,
-    texels_out: Ints,
+    lamp: int,
+    lamps: int,
+    all_shadowed_out: Ints,
+    all_texels_out: Ints,
 ) -> None:
     """Blur the moments into packed texels. `shadowed_out` has a bit for each cell of a tile that holds any shadow."""
-    thread = wp.tid()
+    frame, thread = wp.tid()
+    raster, scratch = frame_of(rasters, frame), scratch_of(scratches, frame, rasters.frames)
+    drawn, moments = part(all_drawn, frame, raster.frames), part(all_moments, frame, raster.frames)
+    mine, maps = frame * lamps + lamp, raster.frames * lamps
+    shadowed_out, texels_out = part(all_shadowed_out, mine, maps), part(all_texels_out, mine, maps)
     work, plane, back = scratch.floats[thread], raster.width * raster.height, raster.eye[1]
     for tile in range(thread, raster.columns * raster.rows, scratch.ints.shape[0]):
         if drawn[tile] | shadowed_out[tile] == 0:

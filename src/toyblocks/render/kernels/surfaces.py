@@ -11,12 +11,13 @@ from toyblocks.render.kernels.lanes import (
     from_bits,
     get,
     get_int,
+    part,
     put,
     sample,
     saturate,
     unit,
 )
-from toyblocks.render.kernels.raster import NOWHERE, Raster, body_bit, plane_of, span_of
+from toyblocks.render.kernels.raster import NOWHERE, Raster, body_bit, frame_of, plane_of, span_of
 from toyblocks.render.kernels.tiles import (
     ALBEDO,
     COVER,
@@ -154,9 +155,10 @@ def block_surface(batch: Batch, skin: BlockSkin, to_base: wp.mat44, faces: Ints,
 
 
 @wp.kernel
-def set_up_shading(raster: Raster, corners: wp.array2d[wp.vec4], gradients_out: wp.array[wp.vec4]) -> None:
+def set_up_shading(rasters: Raster, corners: wp.array2d[wp.vec4], all_gradients_out: wp.array[wp.vec4]) -> None:
     """For each triangle in view, its normal and openness over depth as a u + b v + c: three rows, in that order."""
-    cluster = wp.tid()
+    frame, cluster = wp.tid()
+    raster, gradients_out = frame_of(rasters, frame), part(all_gradients_out, frame, rasters.frames)
     body = raster.bodies[cluster]
     if raster.moved[0] & body_bit(body) == 0:
         return

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from toyblocks.kernels import wp
-from toyblocks.render.kernels.lanes import Floats, Ints, get, put
+from toyblocks.render.kernels.lanes import Floats, Ints, get, part, put
 
 TILE_WIDTH, TILE_HEIGHT = 16, 8
 PIXELS = TILE_WIDTH * TILE_HEIGHT
 SAMPLES = 4 * PIXELS  # those of pixel n are 4 n to 4 n + 3
+
+GPU_THREADS = 16384  # the most that draw tiles in one launch; each has 23 kB of scratch
 
 #: Where in its pixel each sample lies: a rotated grid, which gives level and upright edges four steps too.
 ROTATED_GRID = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))
@@ -63,6 +65,11 @@ class Scratch:
     ints: wp.array2d[int]
 
 
+@wp.func
+def scratch_of(scratches: Scratch, frame: int, frames: int) -> Scratch:
+    return Scratch(part(scratches.floats, frame, frames), part(scratches.ints, frame, frames))  # type: ignore[call-arg]
+
+
 @wp.struct
 class Batch:
     """The pixels `first` to `end` of a tile, which include all that show one surface, and a box around those."""
@@ -84,13 +91,19 @@ def tile_counts(size: tuple[int, int]) -> tuple[int, int]:
     return -(-size[0] // TILE_WIDTH), -(-size[1] // TILE_HEIGHT)
 
 
-def make_scratch(tiles: int, device: str, offsets: ArrayLike = ROTATED_GRID) -> Any:
-    """Scratch for one thread on a CPU, where it stays in the cache, or for one a tile on a GPU."""
-    threads = 1 if wp.get_device(device).is_cpu else tiles
-    floats = np.zeros((threads, _FLOATS), dtype=np.float32)
+def make_scratch(
+    tiles: int, frames: int, device: str, offsets: ArrayLike = ROTATED_GRID
+) -> tuple[Any, tuple[int, int]]:
+    """Scratch and its launches' shape. A lone frame on a CPU gets one thread, whose scratch stays in the cache."""
+    threads = 1 if frames == 1 and wp.get_device(device).is_cpu else min(tiles, max(GPU_THREADS // frames, 1))
+    floats = np.zeros(_FLOATS, dtype=np.float32)
     rows, columns = np.divmod(np.arange(PIXELS), TILE_WIDTH)
-    floats[:, :COVER] = (np.array([columns, rows])[:, :, None] + np.transpose(offsets)[:, None]).ravel()
+    floats[:COVER] = (np.array([columns, rows])[:, :, None] + np.transpose(offsets)[:, None]).ravel()
     scratch = Scratch()
-    scratch.floats = wp.array(floats, dtype=float, device=device)
-    scratch.ints = wp.zeros((threads, ROW_END + TILE_HEIGHT), dtype=int, device=device)
-    return scratch
+    row = wp.array(floats, dtype=float, device=device)
+    scratch.floats = wp.empty((frames * threads, _FLOATS), dtype=float, device=device)
+    wp.copy(
+        scratch.floats, wp.array(ptr=row.ptr, dtype=float, shape=scratch.floats.shape, strides=(0, 4), device=device)
+    )
+    scratch.ints = wp.zeros((frames * threads, ROW_END + TILE_HEIGHT), dtype=int, device=device)
+    return scratch, (frames, threads)
