@@ -12,6 +12,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 import pytest
+import typer
 
 import toyblocks
 from toyblocks import diagnosis
@@ -149,7 +150,8 @@ def test_a_nan_taints_its_own_world_until_that_is_reset(device):
 
 
 @on_each_device
-def test_overflow_taints_every_world_that_it_touches_and_none_is_exported(device):
+def test_overflow_taints_every_world_that_it_touches_and_none_is_exported(device, monkeypatch):
+    monkeypatch.setattr("toyblocks.sim.mujoco_warp.WORLDS", {device: (2, 2)})
     cramped = simulator(device, contacts=8)  # a block on the table makes four, and two worlds pool theirs
     assert [trace.unstable for trace in run(cramped, [sliding(1), sliding(2)], [3, 3])] == [False, False]
     assert [trace.unstable for trace in run(cramped, [sliding(1), sliding(4)], [3, 3])] == [True, True]
@@ -189,8 +191,23 @@ def test_the_doctor_tries_it():
     assert "come to rest" in diagnosis._CHECKS["physics", "warp"]()
 
 
+def test_the_benchmark_writes_each_back_ends_figures(tmp_path, monkeypatch):
+    from toyblocks.bench import gpu
+
+    simulated = gpu._simulated
+    monkeypatch.setattr(gpu, "_simulated", lambda backends, _, scenes: simulated(backends, "stack", scenes))  # shorter
+    with pytest.raises(typer.Exit) as stop:
+        gpu.main(tmp_path / "gpu.json", scenes=1, gpu=False, tests=False)
+    report = json.loads((tmp_path / "gpu.json").read_text())
+    assert (stop.value.exit_code, report["gpu"]) == (0, None)
+    assert [(run["physics"], run["yield"]) for run in report["runs"]] == [("mujoco", 1), ("warp", 1)]
+    assert 0 < report["runs"][0]["filmed_real_time_factor"] < report["runs"][0]["real_time_factor"]
+
+
 def test_the_default_back_ends_import_neither_mujoco_warp_nor_torch():
-    code = "import json, sys, toyblocks.generation.shards as s; s.Engine.using(s.AUTO); print(json.dumps([*sys.modules]))"
+    code = (
+        "import json, sys, toyblocks.generation.shards as s; s.Engine.using(s.AUTO); print(json.dumps([*sys.modules]))"
+    )
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
     assert "mujoco" in loaded and not {"mujoco_warp", "torch", "curobo"} & set(loaded)
 

@@ -10,8 +10,9 @@ from toyblocks.sim.mujoco_warp_worlds import CONTACTS, TICKS, Worlds
 from toyblocks.sim.simulator import Trace
 from toyblocks.world.scene import Scene
 
-#: The most worlds in one launch. A CPU gains nothing from more than fit its cache.
-CPU_WORLDS, CUDA_WORLDS = 16, 4096
+#: The fewest and the most worlds in one launch. A CPU pays for each and gains nothing from more than fit its cache;
+#: a GPU has idle cores below a few hundred.
+WORLDS = {"cpu": (1, 16), "cuda": (256, 4096)}
 
 _EMPTY = Scene((), np.zeros(0), np.zeros((0, 7)))
 _worlds = cache(Worlds)  # they take a second to build and keep no state, so simulators share them
@@ -46,7 +47,7 @@ class WarpSimulator:
 
     def __init__(self, device: str = "cpu", contacts: int = CONTACTS) -> None:
         self._device, self._contacts = device, contacts
-        self._most = CPU_WORLDS if device == "cpu" else CUDA_WORLDS
+        self._fewest, self._most = WORLDS[device]
         self._environments: dict[int, _Environment] = {}
         self._busy: dict[int, _Environment] = {}
         still = _EMPTY.last_action[None].astype(np.float32)
@@ -79,7 +80,7 @@ class WarpSimulator:
         return {env: trace_of(np.vstack(one.recorded), one.block_count, one.actions) for env, one in finished.items()}
 
     def _run(self, group: list[_Environment]) -> None:
-        size = 1 << (len(group) - 1).bit_length()  # a graph has a fixed size, so keep to a few
+        size = max(1 << (len(group) - 1).bit_length(), self._fewest)  # a graph has a fixed size, so keep to a few
         padded = group + [self._spare] * (size - len(group))
         snapshots = _worlds(size, self._device, self._contacts).run(
             np.stack([one.snapshot for one in padded]),

@@ -124,7 +124,7 @@ class Worlds:
             self._input = wp.zeros((size, _PARAMETERS + sum(widths)), dtype=float)
             self._snapshots = wp.zeros((size, TICKS, COLUMNS), dtype=float)
             self._state = _State()
-            for name in _State.vars:
+            for name in _State.vars:  # type: ignore[attr-defined]
                 setattr(self._state, name, wp.zeros(size, dtype=int) if name == "steps" else getattr(self._data, name))
         self._graphs: list[wp.Graph] = []
 
