@@ -131,7 +131,8 @@ class BlocksVectorEnv(gym.vector.VectorEnv):
         for env, trial in enumerate(self._trials):
             info = self._add_info(info, trial.info(), env)
         observations = [trial.observation(self._single.cameras) for trial in self._trials]
-        return concatenate(space, observations, create_empty_array(space, self.num_envs)), info
+        batch: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, observations, batch), info
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         seeds = list(seed) if isinstance(seed, Sequence) else [seed] + [None] * (self.num_envs - 1)

@@ -89,7 +89,7 @@ def evaluate(
     settings = run_settings(options | {"suites": options.get("suites") or source.default_suite})
     settings = with_its_oracle(policy, settings)
     identity = _identity(name, source, settings)
-    paths = {
+    paths: dict[tuple[str, int], Path] = {
         (suite, index): out / RECORDS / suite / record_name(index)
         for suite in settings.suites
         for index in source.indices(suite, settings.episodes)

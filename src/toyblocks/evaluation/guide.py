@@ -38,7 +38,8 @@ class Guide:
 
     def __init__(self, scene: Scene, goal: Formula, key: Key) -> None:
         self._goal, self._key, self._plans = goal, key, 0
-        self._plan, self._request = Plan(), None
+        self._plan = Plan()
+        self._request: Request | None = None
         slot = scene.slot(blocks_in(goal)[0])
         self.cue, self.attempts = Cue("done", slot, scene.poses[slot, :3]), list[Tried]()
         self._begin(scene, 0)
@@ -56,7 +57,7 @@ class Guide:
         return True
 
     def _begin(self, scene: Scene, tick: int) -> None:
-        self._request: Request | None = None
+        self._request = None
         self._began, self._state, self._lingered, self._told = tick, observe(scene), 0, False
         if held_block(scene) is not None or not holds(self._goal, scene):
             if self._fitted(scene):

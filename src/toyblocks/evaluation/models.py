@@ -62,7 +62,7 @@ class Model(ABC):
         answer = self._keyed(self.infer(batch), main)
         wanted = {key: answer[key] for key in (main, "done", "goal.position", "goal.position_target") if key in answer}
         for key, values in wanted.items():
-            rows = len(values) if isinstance(values, list | tuple) or getattr(values, "ndim", 0) else "no"
+            rows = len(values) if isinstance(values, list | tuple) or getattr(values, "ndim", 0) > 0 else "no"
             if rows != len(observations):
                 raise PolicyError(f"{self.name} is batched, and gave {rows} rows of '{key}' for {len(observations)}.")
         return [{key: values[row] for key, values in wanted.items()} for row in range(len(observations))]

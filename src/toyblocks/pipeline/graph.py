@@ -112,7 +112,7 @@ def _evaluation(loaded: Loaded, source: Source, problems: Step, files: dict[str,
     whole = {key: config[key] for key in ("physics", "render", "dataset")}
     acting = whole | {"dataset": {"action": experiment.dataset.action}}
     decisive, pace = settings.model_dump(include=DECISIVE), settings.model_dump(include=PACING)
-    trials, results = [], []
+    trials, results = list[Step](), list[Step]()
     for name, spec in settings.policies.items():
         known, played = files | {spec: policy_identity(spec, file_digest)}, []
         for suite in settings.suites:
