@@ -42,14 +42,14 @@ def project(tmp_path, monkeypatch):
     )
 
 
-def carry_out():
+def carry_out(dry=False):
     """Do the study's due jobs in this process, in place of Snakemake, and name them."""
     dag = SimpleNamespace(forcerules=[], forcefiles=set())
     workflow = SimpleNamespace(resource_settings=SimpleNamespace(cores=1), dag=dag, is_main_process=True)
     driver, folder = StudyDriver(workflow, {}, Driver(workflow, {})), Path("results/tiny")
     driver.job("study", {"experiment": "tiny"})
     due = [job for job in driver._jobs[folder].values() if job.due]
-    for job in due:
+    for job in [] if dry else due:
         Assignment(job, folder).perform(getattr(study_stages, job.stage))
     return [job.output for job in due]
 
@@ -77,11 +77,18 @@ def test_a_study_is_tabulated_and_redoes_only_what_changed(project, unfilmed):
     assert carry_out() == []
     project(policies={"few": {"demonstrations": 3}, "all": {}})
     assert carry_out() == ["policies/few", "tests/few/stack", "table.md"]
+    experiment = Path("config/experiments/toy.yaml")
+    experiment.write_text(experiment.read_text().replace("episodes: 9", "episodes: 10"))
+    assert len(carry_out(dry=True)) == 5
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"data": "toys"}, "Did you mean 'toy'"), ({"policies": {"many": {"demonstrations": 10}}}, "makes only 9")],
+    [
+        ({"data": "toys"}, "Did you mean 'toy'"),
+        ({"policies": {"many": {"demonstrations": 10}}}, "makes only 9"),
+        ({"training": {"input": "images"}}, "no video"),
+    ],
 )
 def test_a_mistake_in_a_study_stops_it_before_any_job(project, capsys, changes, message):
     project(**changes)

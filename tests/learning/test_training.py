@@ -83,7 +83,7 @@ def test_a_resumed_run_ends_with_the_same_weights(unfilmed, tiny, toyblocks, tmp
     with pytest.raises(KeyboardInterrupt):
         train(unfilmed, tmp_path, TINY, report=interrupt)
     assert (tmp_path / "policy.safetensors").read_bytes() != (tiny / "policy.safetensors").read_bytes()
-    printed = toyblocks("train", unfilmed, "--out", tmp_path, *FLAGS)
+    printed = toyblocks("train", unfilmed, "--out", tmp_path, *FLAGS, "--workers", 1)
     assert "Resuming at step 5/12" in printed
     assert "step 12/12, loss" in printed
     assert (tmp_path / "policy.safetensors").read_bytes() == (tiny / "policy.safetensors").read_bytes()

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -21,7 +22,7 @@ from toyblocks.evaluation.settings import DECISIVE, RunSettings, run_settings
 from toyblocks.evaluation.sources import Source
 from toyblocks.files import atomic_file
 from toyblocks.pipeline.digests import file_digest
-from toyblocks.pipeline.locks import try_lock
+from toyblocks.pipeline.locks import lock_out
 from toyblocks.tasks.problem import Problem
 
 RECORDS = "episodes"
@@ -40,17 +41,10 @@ def _identity(policy: str, source: Source, settings: RunSettings) -> dict[str, A
 @contextmanager
 def _claimed(out: Path) -> Iterator[None]:
     """Hold the folder, unless a run would replace files there that no run made."""
-    try:
-        for path in (out / name for name in (*results.NAMES, RECORDS)):
-            if path.exists() and not (out / RUN).is_file():
-                raise InputError(f"{path} was not made by this command, which would replace it. Choose another --out.")
-        out.mkdir(parents=True, exist_ok=True)
-        lock = try_lock(out / LOCK)
-    except OSError as error:
-        raise InputError(f"--out {out}: {error.strerror}.") from error
-    if not lock:
-        raise ToyBlocksError(f"Another evaluation is writing to {out}. Wait for it, or stop it.")
-    with lock:
+    for path in (out / name for name in (*results.NAMES, RECORDS)):
+        if os.path.lexists(path) and not (out / RUN).is_file():
+            raise InputError(f"{path} was not made by this command, which would replace it. Choose another --out.")
+    with lock_out(out, LOCK, "evaluation"):
         yield
 
 

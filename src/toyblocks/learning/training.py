@@ -18,7 +18,7 @@ from toyblocks.learning.checkpoints import Description, Progress
 from toyblocks.learning.demonstrations import open_labelled
 from toyblocks.learning.network import FlowNetwork
 from toyblocks.learning.settings import TrainSettings
-from toyblocks.pipeline.locks import try_lock
+from toyblocks.pipeline.locks import lock_out
 
 WARM_UP = 0.03  # of the steps
 AVERAGED = 0.02  # of the steps so far, which the saved weights are a moving average over
@@ -154,12 +154,5 @@ def train(
     """Train in the folder `out`, or go on with the run that is there. `workers` are processes that make batches."""
     device = _device(device)
     open_labelled(dataset)  # before `out` is made
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock = try_lock(out / LOCK)
-    except OSError as error:
-        raise InputError(f"--out {out}: {error.strerror}.") from error
-    if not lock:
-        raise ToyBlocksError(f"Another run is training in {out}. Wait for it, or stop it.")
-    with lock:
+    with lock_out(out, LOCK, "training run"):
         return _run(dataset, out, settings, device, workers, report)

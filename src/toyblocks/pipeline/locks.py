@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
+from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.files import cache_folder
 
 
@@ -27,6 +28,17 @@ def _lock(file: TextIO, wait: bool) -> TextIO | None:
 def try_lock(path: Path) -> TextIO | None:
     """An open file that holds the lock until it is closed, or None if someone else holds it."""
     return _lock(_opened(path), wait=False)
+
+
+def lock_out(out: Path, name: str, work: str) -> TextIO:
+    """Make a command's --out folder and lock its file `name`. `work` is what another holder would be: 'evaluation'."""
+    try:
+        lock = try_lock(out / name)
+    except OSError as error:
+        raise InputError(f"--out {out}: {error.strerror}.") from error
+    if not lock:
+        raise ToyBlocksError(f"Another {work} is writing to {out}. Wait for it, or stop it.")
+    return lock
 
 
 def once(name: str, prepare: Callable[[], None], wait: bool = True) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +54,8 @@ class StudyDriver(Driver):
         self._records[folder] = {"name": folder.name, "config": study.model_dump(mode="json")}
         try:
             loaded = load_experiment(experiment_file(study.data))
-            where = {"seed": study.seed, "folder": path.absolute().parent, "physics": loaded.experiment.physics}
-            tests = {name: expand([entry], **where) for name, entry in study.tests.items()}  # type: ignore[arg-type]
+            problems_of = partial(expand, seed=study.seed, folder=path.parent, physics=loaded.experiment.physics)
+            tests = {name: problems_of([entry]) for name, entry in study.tests.items()}
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         config = loaded.experiment.model_dump(mode="json", include={"physics", "render", "dataset"})
@@ -71,18 +72,21 @@ class StudyDriver(Driver):
             return Job(stage, settings, (), (product,), reads, inputs, due, gpu)
 
         playing = any(problem.director for problem in loaded.problems)  # then a scene gives many demonstrations
+        render = loaded.experiment.render
         results, most = [], math.inf if playing else len(loaded.problems) * loaded.experiment.episodes
         for name in study.policies:
             training = study.training_of(name).model_dump()
             if (training["demonstrations"] or 0) > most:
                 raise InputError(f"{path}: policies.{name}.demonstrations: '{study.data}' makes only {most}.")
+            if training["input"] == "images" and not (render.passes and "front" in render.cameras):
+                raise InputError(f"{path}: policies.{name}: '{study.data}' makes no video of the front camera.")
             device, workers = (study.device, study.workers) if training["input"] == "images" else ("cpu", 0)
             version, gpu = digest(code["policy"], dataset, training, device), device == "cuda"
             how = {"data": study.data, "training": training, "device": device, "workers": workers}
             yield (trained := job("policy", {"policy": name}, version, [], gpu, name=name, version=version, **how))
             for test, problems in tests.items():
                 cases = {"problems": [problem.to_json() for problem in problems], **config}
-                what = {"name": name, "test": test, "source": cases}
+                what: dict[str, Any] = {"name": name, "test": test, "source": cases}
                 what["run"] = {"seed": study.seed, "time_limit": study.time_limit}
                 tested = digest(code["policy_test"], version, what)
                 results.append(job("policy_test", {"policy": name, "test": test}, tested, [trained], gpu, **what))
