@@ -70,8 +70,10 @@ def _chosen(dataset: Dataset, split: str | None, count: int | None) -> set[int]:
 
 def _column(stored: StoredEpisode, key: str, slots: int) -> np.ndarray:
     if key == SIZES:
-        sizes = stored.facts["block_sizes"]
-        return np.tile(np.pad(sizes, (0, slots - len(sizes))).astype(np.float32), (len(stored.rows), 1))
+        known = stored.facts["block_sizes"]
+        sizes = np.zeros((len(stored.rows), slots), dtype=np.float32)
+        sizes[:, : len(known)] = known
+        return sizes
     if key == TABLE_HEIGHT:
         return np.full(len(stored.rows), stored.facts["table_height"], dtype=np.float32)
     return to_numpy(stored.rows, key)
