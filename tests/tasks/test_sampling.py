@@ -12,7 +12,7 @@ from toyblocks.sim.replay import replay
 from toyblocks.tasks.checks import check_problem
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Clutter
-from toyblocks.tasks.sampling import sample_scene
+from toyblocks.tasks.sampling import SINK, sample_scene
 from toyblocks.world import orientations, robot, table
 from toyblocks.world.facts import holds, on_table, stacking
 from toyblocks.world.formulas import And
@@ -58,7 +58,7 @@ def test_blocks_rest_on_their_support_apart_and_within_reach(problem, init, phys
         stacked, centres, half = stacking(scene, strict=True), scene.poses[:, :3], scene.sizes / 2
         assert (stacked.sum(axis=1) + on_table(scene) == 1).all()
         floors = np.where(on_table(scene), scene.table_height, stacked @ (centres[:, 2] + half))
-        assert centres[:, 2] - half == pytest.approx(floors, abs=1e-12)
+        assert centres[:, 2] - half == pytest.approx(floors - SINK, abs=1e-12)
         assert gaps(scene)[~(stacked | stacked.T)].min() > 0.0019
         assert ((centres[:, :2] >= table.WORKSPACE_LOWER) & (centres[:, :2] <= table.WORKSPACE_UPPER)).all()
         assert all(np.hypot(x, y) <= table.reach_radius(z) for x, y, z in centres + np.outer(half, [0, 0, 1]))

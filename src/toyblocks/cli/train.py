@@ -5,37 +5,33 @@ from typing import Annotated, Literal
 
 import typer
 
-from toyblocks.learning.settings import TrainSettings
-
-_DEFAULT = TrainSettings()
-_HELP = {name: field.description for name, field in TrainSettings.model_fields.items()}
-
 
 def command(
     dataset: Annotated[Path, typer.Argument(help="A dataset folder, such as results/quickstart/dataset.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the checkpoint. An unfinished run there is resumed.")],
-    input: Annotated[Literal["poses", "images"], typer.Option(help=_HELP["input"])] = _DEFAULT.input,
-    demonstrations: Annotated[int | None, typer.Option(help=_HELP["demonstrations"])] = None,
-    recovery: Annotated[bool, typer.Option(help=_HELP["recovery"])] = _DEFAULT.recovery,
-    steps: Annotated[int, typer.Option(help=_HELP["steps"])] = _DEFAULT.steps,
-    batch_size: Annotated[int, typer.Option(help=_HELP["batch_size"])] = _DEFAULT.batch_size,
-    learning_rate: Annotated[float, typer.Option(help=_HELP["learning_rate"])] = _DEFAULT.learning_rate,
-    width: Annotated[int, typer.Option(help=_HELP["width"])] = _DEFAULT.width,
-    depth: Annotated[int, typer.Option(help=_HELP["depth"])] = _DEFAULT.depth,
-    seed: Annotated[int, typer.Option(help=_HELP["seed"])] = _DEFAULT.seed,
+    input: Annotated[Literal["poses", "images"] | None, typer.Option(help="What it sees. Default: poses.")] = None,
+    demonstrations: Annotated[int | None, typer.Option(help="How many of the training split's. Default: all.")] = None,
+    recovery: Annotated[bool, typer.Option(help="Learn from the tries that make good a failed one.")] = True,
+    steps: Annotated[int | None, typer.Option(help="Gradient steps. Default: 10000.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Samples in each. Default: 256.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="At its peak. Default: 0.004.")] = None,
+    width: Annotated[int | None, typer.Option(help="Of the network's layers. Default: 128.")] = None,
+    depth: Annotated[int | None, typer.Option(help="How many layers it has. Default: 4.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Decides weights, sample order and noise. Default: 0.")] = None,
     device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where the network runs.")] = "auto",
     threads: Annotated[int, typer.Option(min=1, max=1024, help="CPU threads of the network.")] = 1,
     workers: Annotated[int, typer.Option(min=0, max=1024, help="Processes that make batches and decode video.")] = 0,
 ) -> None:
     """Train the reference policy, for `toyblocks eval --policy DIR --oracle high`."""
-    chosen = {name: value for name, value in locals().items() if name in _HELP}
+    given = {name: value for name, value in locals().items() if value is not None}
     from pydantic import ValidationError
 
     from toyblocks.errors import InputError
     from toyblocks.learning.requirements import require_torch
+    from toyblocks.learning.settings import TrainSettings
 
     try:
-        settings = TrainSettings(**chosen)
+        settings = TrainSettings(**{name: given[name] for name in given.keys() & TrainSettings.model_fields})
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"--{str(fault['loc'][0]).replace('_', '-')} {fault['input']}: {fault['msg']}.") from error
@@ -46,7 +42,7 @@ def command(
     from toyblocks.learning.training import train
 
     torch.set_num_threads(threads)
-    with progress_display(steps) as report:
+    with progress_display(settings.steps) as report:
         result = train(dataset, out, settings, device=device, workers=workers, report=report)
-    minutes = result.progress.cpu_seconds / 60
+    steps, minutes = settings.steps, result.progress.cpu_seconds / 60
     print(f"Trained on {result.demonstrations} demonstrations for {steps} steps, in {minutes:.1f} CPU-minutes: {out}")
