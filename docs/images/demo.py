@@ -6,7 +6,7 @@ Run from the repository's root: ./run python docs/images/demo.py
 import numpy as np
 from PIL import Image
 
-from toyblocks.experiment import load_input
+from toyblocks.experiment.loading import load_input
 from toyblocks.generation.episodes import generate
 from toyblocks.render.draws import draw_look
 from toyblocks.render.look import Look, load_look

@@ -12,6 +12,12 @@ class InputError(ToyBlocksError):
     """Bad input. The message names the file, the line or key, the cause and the nearest valid choice."""
 
 
+def refuse_newer(what: object, version: int, known: int) -> None:
+    """Refuse something stored in a format `version` beyond the last that is `known`."""
+    if version > known:
+        raise InputError(f"{what} was written by a newer ToyBlocks: upgrade to read it.")
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to `word`, or lists them if none is near."""
     options = list(choices)

@@ -1,6 +1,11 @@
 """The base of every section of the experiment file. Each section is defined beside the code that uses it."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+#: Safe as the name of a folder, and as a wildcard of a rule.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")]
 
 
 class Settings(BaseModel):

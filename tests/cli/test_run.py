@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from toyblocks.cli import main
-from toyblocks.experiment import load_input
+from toyblocks.experiment.loading import load_input
 
 SENTENCE = "the red block is on the green block"
 PDDL = "(define (problem mine) (:domain blocks) (:objects a b) (:init) (:goal (on a b)))"

@@ -9,7 +9,7 @@ from toyblocks.dataset.merge import merge
 from toyblocks.dataset.provenance import Provenance
 from toyblocks.dataset.sources import ShardFiles
 from toyblocks.evaluation.opening import from_experiment
-from toyblocks.experiment import load_input
+from toyblocks.experiment.loading import load_input
 from toyblocks.generation.episodes import generate
 from toyblocks.render.stage import render_shard
 from toyblocks.vecgen.storage import write_rollouts

@@ -11,7 +11,7 @@ from toyblocks.cli import main
 from toyblocks.dataset.reader import read_episode
 from toyblocks.errors import InputError
 from toyblocks.evaluation.evaluate import evaluate
-from toyblocks.experiment import load_input
+from toyblocks.experiment.loading import load_input
 from toyblocks.generation.episodes import generate
 from toyblocks.world.facts import held_block
 

@@ -5,7 +5,7 @@ import pytest
 
 from toyblocks.evaluation.env import BlocksEnv
 from toyblocks.evaluation.opening import from_experiment
-from toyblocks.evaluation.settings import SUITES
+from toyblocks.experiment.evaluation import SUITES
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.glyphs import POOLS
 from toyblocks.tasks.sampling import sample_scene

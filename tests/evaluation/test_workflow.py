@@ -8,7 +8,7 @@ import yaml
 
 from toyblocks.errors import InputError
 from toyblocks.evaluation.evaluate import evaluate
-from toyblocks.experiment import load_experiment
+from toyblocks.experiment.loading import load_experiment
 from toyblocks.pipeline import graph
 from toyblocks.pipeline.code import Source
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from toyblocks.backends import Backends, BackendSettings, resolve
-from toyblocks.experiment import load_experiment
+from toyblocks.experiment.loading import load_experiment
 from toyblocks.pipeline import graph
 from toyblocks.pipeline.code import Source
 from toyblocks.pipeline.machine import machine_settings

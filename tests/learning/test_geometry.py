@@ -4,24 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from toyblocks.learning.arms import arms_along
 from toyblocks.learning.chunks import KNOTS, decode, encode
 from toyblocks.learning.demonstrations import Demonstrations
 from toyblocks.learning.features import block_features
 from toyblocks.learning.nudges import nudged
-from toyblocks.learning.situations import (
-    BLOCK_KEYS,
-    POINT_KEYS,
-    ROBOT_KEYS,
-    blocks_of,
-    robot_of,
-    rotation_matrix,
-    rotation_vector,
-)
+from toyblocks.learning.policy import arms_along
+from toyblocks.learning.situations import BLOCK_KEYS, POINT_KEYS, ROBOT_KEYS, blocks_of, robot_of
 from toyblocks.world.poses import invert, pose_to_transform, transform
 from toyblocks.world.robot import FPS, tool_transform
 
@@ -41,13 +31,6 @@ def commands(shown, offsets):
     ahead, done = shown.ahead(np.arange(len(shown.first)), offsets)
     values = shown.columns["command.tool_pose"][ahead].astype(float)
     return pose_to_transform(values[..., :7]), values[..., 7], done
-
-
-@given(st.lists(st.floats(-1.8, 1.8), min_size=3, max_size=3))
-def test_rotation_vectors_agree_with_scipy(vector):
-    matrix = Rotation.from_rotvec(vector).as_matrix()
-    assert np.allclose(rotation_matrix(np.array(vector)), matrix)
-    assert np.allclose(rotation_vector(matrix), vector)
 
 
 def test_two_pixels_give_the_block_and_its_target_in_space(shown, situation):

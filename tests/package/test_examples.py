@@ -14,7 +14,7 @@ from toyblocks.dataset.merge import merge
 from toyblocks.dataset.provenance import Provenance
 from toyblocks.dataset.settings import DatasetSettings
 from toyblocks.dataset.sources import ShardFiles
-from toyblocks.experiment import Experiment
+from toyblocks.experiment.schema import Experiment
 from toyblocks.vecgen.storage import write_rollouts
 
 ROOT = Path(__file__).parents[2]

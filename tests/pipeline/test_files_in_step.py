@@ -8,7 +8,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from toyblocks.experiment import load_experiment
+from toyblocks.experiment.loading import load_experiment
 from toyblocks.pipeline.reference import reference
 
 

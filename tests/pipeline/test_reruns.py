@@ -10,7 +10,7 @@ import yaml
 from PIL import Image
 
 from toyblocks.errors import InputError
-from toyblocks.experiment import load_experiment
+from toyblocks.experiment.loading import load_experiment
 from toyblocks.pipeline import graph, layout
 from toyblocks.pipeline.code import PACKAGE, Source
 from toyblocks.pipeline.reference import keys

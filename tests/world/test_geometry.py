@@ -16,6 +16,20 @@ from toyblocks.world.scene import Scene
 rotations = st.tuples(*[st.floats(-4, 4)] * 3).map(Rotation.from_rotvec)
 
 
+@given(st.lists(st.floats(-1.8, 1.8), min_size=3, max_size=3))
+def test_rotation_vectors_agree_with_scipy(vector):
+    matrix = Rotation.from_rotvec(vector).as_matrix()
+    assert np.allclose(poses.rotation_matrix(np.array(vector)), matrix)
+    assert np.allclose(poses.rotation_vector(matrix), vector)
+
+
+@given(st.lists(st.booleans(), min_size=30, max_size=30))
+def test_quaternions_along_a_motion_never_jump(negated):
+    quats = Rotation.from_euler("z", np.linspace(0, 12, 30)[:, None]).as_quat(scalar_first=True)
+    jumping = np.hstack([np.ones((30, 3)), quats * np.where(negated, -1, 1)[:, None]])
+    assert np.array_equal(poses.without_jumps(jumping, quats[0]), np.hstack([np.ones((30, 3)), quats]))
+
+
 @given(rotations, st.tuples(*[st.floats(-2, 2)] * 3))
 def test_poses_agree_with_scipy(rotation, position):
     matrix = poses.pose_to_transform(np.array([*position, *rotation.as_quat(scalar_first=True)]))

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from toyblocks.experiment import Experiment
+from toyblocks.experiment.schema import Experiment
 from toyblocks.generation.shards import Shard, plan_shards, roll_out_shards
 from toyblocks.sim.model import model_xml, scene_parameters
 from toyblocks.sim.simulator import controls, scene_qpos

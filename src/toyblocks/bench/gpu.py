@@ -21,7 +21,7 @@ import typer
 from toyblocks.backends import AUTO, Backends, why_no_curobo
 from toyblocks.dataset.provenance import code_version
 from toyblocks.diagnosis import sees_gpu
-from toyblocks.experiment import Experiment
+from toyblocks.experiment.schema import Experiment
 from toyblocks.files import atomic_file
 from toyblocks.generation.episodes import attempt_all
 from toyblocks.kernels import wp

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from toyblocks.bench import execution
 from toyblocks.bench.settings import SIZES
-from toyblocks.experiment import Experiment
+from toyblocks.experiment.schema import Experiment
 from toyblocks.generation.episodes import attempt_all
 from toyblocks.tasks.sources import expand
 

@@ -17,7 +17,7 @@ def _option(metavar: str, text: str) -> Any:
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
     """The options, once they are known to be valid. A fault is named by its flag."""
     from toyblocks.errors import InputError
-    from toyblocks.evaluation.settings import run_settings
+    from toyblocks.experiment.evaluation import run_settings
 
     try:
         run_settings(options)
@@ -63,8 +63,8 @@ def command(
     """Run a policy in closed loop, and measure it. With --compare and no --policy, only write a report."""
     from toyblocks.errors import InputError
     from toyblocks.evaluation import report
-    from toyblocks.evaluation.settings import policy_kind
     from toyblocks.evaluation.tensorboard import log_metrics, require_writer
+    from toyblocks.experiment.evaluation import policy_kind
 
     others = compare or []
     for folder in others:  # a fault in one should not come to light only after the run

@@ -15,7 +15,7 @@ def command(
     problem: Annotated[str | None, typer.Option(help="Which of an experiment's problems. [default: the first]")] = None,
 ) -> None:
     """Print the plan for one start scene, one action a line."""
-    from toyblocks.experiment import load_input
+    from toyblocks.experiment.loading import load_input
 
     loaded = load_input(source)
     problems = {one.name: one for one in loaded.problems}

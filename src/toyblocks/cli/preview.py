@@ -10,10 +10,7 @@ def command(
     look: Annotated[str, typer.Argument(help="plain, randomized, or a look's YAML file.")],
     out: Annotated[Path, typer.Option(help="The picture to write: .png, .jpg or .webp.")] = Path("preview.png"),
     draws: Annotated[int, typer.Option(min=1, max=64, help="How many times to draw the look.")] = 12,
-    size: Annotated[tuple[int, int], typer.Option(min=16, max=2048, help="Each frame's width and height.")] = (
-        224,
-        224,
-    ),
+    size: Annotated[tuple[int, int], typer.Option(min=16, max=2048, help="Frames' width and height.")] = (224, 224),
     seed: Annotated[int, typer.Option(help="Which draws.")] = 0,
 ) -> None:
     """Write a contact sheet of a look: several draws, each through all of its cameras."""

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-from scipy.spatial.transform import Rotation
 
 from toyblocks.dataset.columns import LANGUAGE, Columns, arrow_type
 from toyblocks.dataset.episodes import Episode
@@ -13,32 +12,24 @@ from toyblocks.render.unfilmed import acted_centres
 from toyblocks.tasks.wording import look
 from toyblocks.vecgen.rollout import Attempt, Frames, Rollout
 from toyblocks.world.blocks import Block
-from toyblocks.world.poses import transform_to_pose
+from toyblocks.world.poses import rotation_vector, transform_to_pose, without_jumps
 from toyblocks.world.robot import FPS, tool_transform
 
 _VERBS = {"pick": "pick up"}
 _PREPOSITIONS = {"place": "on"}  # any other skill that names a second block takes the first "to" it
 _OPTIONS = {"table": "on the table", "cw": "clockwise", "ccw": "counterclockwise"}
-
-
-def _unbroken_poses(transforms: np.ndarray) -> np.ndarray:
-    """Poses (T, 7) whose quaternions never jump to their negatives. The first has x >= 0: the gripper points down."""
-    poses = transform_to_pose(transforms)
-    quats = poses[:, 3:]
-    agreement = (quats * np.vstack([[0, 1, 0, 0], quats[:-1]])).sum(axis=1)
-    quats *= np.cumprod(np.where(agreement < 0, -1, 1))[:, None]
-    return poses
+_DOWN = (0, 1, 0, 0)  # the gripper pointing down: all episodes begin on this quaternion's side
 
 
 def motion_labels(frames: Frames) -> Columns:
     """The tool's pose, and the action in the other spaces. The gripper's target is a width in all of them."""
     tool, wanted = tool_transform(frames.arm), tool_transform(frames.action[:, :7])
-    turn = Rotation.from_matrix(wanted[:, :3, :3] @ tool[:, :3, :3].transpose(0, 2, 1)).as_rotvec()
+    turn = rotation_vector(wanted[:, :3, :3] @ tool[:, :3, :3].swapaxes(1, 2))
     width = frames.action[:, 7]
     return {
-        "robot.tool_pose": _unbroken_poses(tool),
+        "robot.tool_pose": without_jumps(transform_to_pose(tool), _DOWN),
         "command.joint_delta": np.column_stack([frames.action[:, :7] - frames.arm, width]),
-        "command.tool_pose": np.column_stack([_unbroken_poses(wanted), width]),
+        "command.tool_pose": np.column_stack([without_jumps(transform_to_pose(wanted), _DOWN), width]),
         "command.tool_delta": np.column_stack([wanted[:, :3, 3] - tool[:, :3, 3], turn, width]),
     }
 

@@ -15,7 +15,7 @@ from toyblocks.dataset import layout
 from toyblocks.dataset.columns import Feature, keys_of
 from toyblocks.dataset.episodes import Episode, restore
 from toyblocks.dataset.layout import DamagedFileError, Row, blaming, read_json
-from toyblocks.errors import InputError
+from toyblocks.errors import InputError, refuse_newer
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +84,7 @@ class Dataset:
         if not (self.root / layout.OURS).exists():
             raise DamagedFileError(f"{self.root / layout.OURS} is missing. LeRobot's editing tools do not copy it.")
         with blaming(self.root / layout.FORMAT):
-            if read_json(self.root / layout.FORMAT)["format_version"] > layout.FORMAT_VERSION:
-                raise InputError(f"{self.root} was written by a newer ToyBlocks: upgrade to read it.")
+            refuse_newer(self.root, read_json(self.root / layout.FORMAT)["format_version"], layout.FORMAT_VERSION)
         with blaming(self.root / layout.INFO):
             self.info = read_json(self.root / layout.INFO)
             self.features: dict[str, Feature] = dict(self.info["features"])

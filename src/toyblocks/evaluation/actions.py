@@ -2,14 +2,13 @@
 
 import numpy as np
 from gymnasium import spaces
-from scipy.spatial.transform import Rotation
 
-from toyblocks.world.poses import transform
-from toyblocks.world.robot import GRIPPER_OPEN, JOINT_LOWER, JOINT_UPPER, link_transforms, tool_transform
+from toyblocks.motion.following import follow
+from toyblocks.world.poses import quat_to_matrix, rotation_matrix, transform
+from toyblocks.world.robot import GRIPPER_OPEN, JOINT_LOWER, JOINT_UPPER, tool_transform
 from toyblocks.world.scene import Scene
 
 REACH = 1.2  # m; the tool is never further from the base
-IK_ROUNDS, IK_DAMPING, IK_STEP = 4, 1e-4, 0.2  # and the most (rad) that a joint turns in one round
 
 _SPAN = JOINT_UPPER - JOINT_LOWER
 _BOUNDS = {
@@ -24,17 +23,6 @@ BOXES = {
     for name, (low, high) in _BOUNDS.items()
 }
 ROUNDING = 1e-6  # by which a recorded action may lie outside its box, and must still be sent as it is
-
-
-def arm_for(tool: np.ndarray, arm: np.ndarray) -> np.ndarray:
-    """The joint angles (7,) near `arm` that bring the tool to the transform `tool`, or towards it."""
-    for _ in range(IK_ROUNDS):
-        here, joints = tool_transform(arm), link_transforms(arm, np.zeros(2))[1:8]
-        error = np.append((tool - here)[:3, 3], Rotation.from_matrix(tool[:3, :3] @ here[:3, :3].T).as_rotvec())
-        jacobian = np.hstack([np.cross(joints[:, :3, 2], here[:3, 3] - joints[:, :3, 3]), joints[:, :3, 2]]).T
-        turn = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + IK_DAMPING * np.eye(6), error)
-        arm = (arm + turn * IK_STEP / max(np.abs(turn).max(), IK_STEP)).clip(JOINT_LOWER, JOINT_UPPER)
-    return arm
 
 
 def joint_targets(action: np.ndarray, space: str, scene: Scene) -> np.ndarray:
@@ -53,10 +41,10 @@ def joint_targets(action: np.ndarray, space: str, scene: Scene) -> np.ndarray:
     else:
         here = tool_transform(scene.arm)
         if space == "tool_delta":
-            tool = transform(Rotation.from_rotvec(action[3:6]).as_matrix() @ here[:3, :3], here[:3, 3] + action[:3])
-        elif np.linalg.norm(action[3:7]) > ROUNDING:
-            tool = transform(Rotation.from_quat(action[3:7], scalar_first=True).as_matrix(), action[:3])
+            tool = transform(rotation_matrix(action[3:6]) @ here[:3, :3], here[:3, 3] + action[:3])
+        elif (length := np.linalg.norm(action[3:7])) > ROUNDING:
+            tool = transform(quat_to_matrix(action[3:7] / length), action[:3])
         else:
             tool = transform(here[:3, :3], action[:3])
-        arm = arm_for(tool, scene.last_action[:7])
+        arm = follow(tool, scene.last_action[:7])
     return np.append(arm, action[-1]).astype(np.float32)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toyblocks.evaluation.settings import MAX_SECONDS
+from toyblocks.experiment.evaluation import MAX_SECONDS
 from toyblocks.keys import Key
 from toyblocks.render.cameras import Camera
 from toyblocks.render.look import FRONT, Look

@@ -4,7 +4,7 @@ from collections.abc import Generator
 
 import numpy as np
 
-from toyblocks.evaluation.actions import arm_for
+from toyblocks.motion.following import follow
 from toyblocks.motion.queries import Asking
 from toyblocks.motion.timing import GRIPPER_SPEED, minimum_jerk
 from toyblocks.vecgen.engine import Engine
@@ -51,6 +51,6 @@ def withdraw(scene: Scene, keep: bool = True) -> Control[Scene]:
     path = list(np.linspace(start, opened, int(np.ceil(abs(width - start[7]) / GRIPPER_SPEED * FPS)) + 2)[1:])
     for height in tool[2, 3] + RISE * minimum_jerk(np.linspace(0, 1, RISE_TICKS)):
         tool[2, 3] = height
-        path.append(np.append(arm_for(tool, path[-1][:7]), width))
+        path.append(np.append(follow(tool, path[-1][:7]), width))
     scene = yield from run(np.array(path), scene)
     return (yield from brake(path[-1], path[-1], scene))

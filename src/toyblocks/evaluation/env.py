@@ -12,9 +12,9 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 from toyblocks.errors import InputError, suggest
 from toyblocks.evaluation.actions import BOXES
 from toyblocks.evaluation.opening import open_source
-from toyblocks.evaluation.settings import MAX_SECONDS, run_settings
 from toyblocks.evaluation.sources import Source
 from toyblocks.evaluation.trial import OUT_OF_TIME, SUCCESS, Trial, step
+from toyblocks.experiment.evaluation import MAX_SECONDS, run_settings
 from toyblocks.render.look import FRONT
 from toyblocks.sim.mujoco_batch import MujocoSimulator
 from toyblocks.tasks.problem import Problem

@@ -1,6 +1,5 @@
 """A whole run in one process: what `toyblocks eval` does."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -9,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from toyblocks.digests import digest, file_digest
 from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.evaluation import results
 from toyblocks.evaluation.cases import Case
@@ -18,11 +18,10 @@ from toyblocks.evaluation.policies import open_agent, policy_name, with_its_orac
 from toyblocks.evaluation.policy_files import policy_identity
 from toyblocks.evaluation.records import record_name
 from toyblocks.evaluation.runner import run_cases
-from toyblocks.evaluation.settings import DECISIVE, RunSettings, run_settings
 from toyblocks.evaluation.sources import Source
+from toyblocks.experiment.evaluation import DECISIVE, RunSettings, run_settings
 from toyblocks.files import atomic_file
-from toyblocks.pipeline.digests import file_digest
-from toyblocks.pipeline.locks import lock_out
+from toyblocks.locks import lock_out
 from toyblocks.tasks.problem import Problem
 
 RECORDS = "episodes"
@@ -32,10 +31,9 @@ LOCK = ".eval.lock"
 
 def _identity(policy: str, source: Source, settings: RunSettings) -> dict[str, Any]:
     sections = (section.model_dump(mode="json") for section in (source.physics, source.render, source.dataset))
-    content = json.dumps([*sections, *(problem.to_json() for problem in source.problems), len(source.recordings)])
-    digest = hashlib.sha256(content.encode()).hexdigest()
+    content = digest(*sections, *(problem.to_json() for problem in source.problems), len(source.recordings))
     files = policy_identity(policy, file_digest)
-    return {"format_version": 1, "policy": files, "source": digest, **settings.model_dump(include=DECISIVE)}
+    return {"format_version": 1, "policy": files, "source": content, **settings.model_dump(include=DECISIVE)}
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from toyblocks.errors import InputError, suggest
 from toyblocks.evaluation.cases import Case, default_seconds
 from toyblocks.evaluation.sources import Source
 from toyblocks.evaluation.suites import framed
-from toyblocks.experiment import Experiment, load_input
+from toyblocks.experiment.loading import load_input
+from toyblocks.experiment.schema import Experiment
 from toyblocks.render.look import Look, load_look
 from toyblocks.tasks.problem import Problem
 from toyblocks.world.robot import FPS

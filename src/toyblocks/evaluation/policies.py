@@ -11,8 +11,8 @@ from toyblocks.evaluation.models import Model
 from toyblocks.evaluation.objects import PythonModel, load_object
 from toyblocks.evaluation.policy_files import checkpoint_folder, reference_folder
 from toyblocks.evaluation.remote import Server
-from toyblocks.evaluation.settings import RunSettings, policy_kind
 from toyblocks.evaluation.sources import Source
+from toyblocks.experiment.evaluation import RunSettings, policy_kind
 
 
 def with_its_oracle(policy: str | Any, settings: RunSettings) -> RunSettings:

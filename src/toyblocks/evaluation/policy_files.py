@@ -6,7 +6,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from toyblocks.errors import InputError
-from toyblocks.evaluation.settings import policy_kind
+from toyblocks.experiment.evaluation import policy_kind
 
 #: Where `lerobot-train` puts the model, from each of the folders that a user might name.
 _INSIDE = ("", "pretrained_model", "last/pretrained_model", "checkpoints/last/pretrained_model")

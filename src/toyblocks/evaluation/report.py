@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import jinja2
 
-from toyblocks.errors import InputError
+from toyblocks.errors import InputError, refuse_newer
 from toyblocks.files import atomic_file
 
 FORMAT_VERSION = 1  # of metrics.json and episodes.csv
@@ -32,8 +32,7 @@ def read_run(folder: Path, page: Path, name: str = "") -> Run:
     folder = folder.parent if folder.name == METRICS else folder
     try:
         metrics = json.loads((folder / METRICS).read_bytes())
-        if metrics["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{folder} was written by a newer ToyBlocks: upgrade to read it.")
+        refuse_newer(folder, metrics["format_version"], FORMAT_VERSION)
         with (folder / EPISODES).open(newline="", encoding="utf-8-sig") as file:
             rows = sorted(csv.DictReader(file), key=lambda row: row["outcome"] == "success")
         if not isinstance(metrics["suites"], dict):

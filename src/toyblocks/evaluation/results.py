@@ -14,10 +14,10 @@ import yaml
 from toyblocks.evaluation.metrics import Result
 from toyblocks.evaluation.records import read_record, read_states
 from toyblocks.evaluation.report import EPISODES, FORMAT_VERSION, METRICS, REPORT, VIDEOS, write_report
-from toyblocks.evaluation.settings import PACING, RunSettings
 from toyblocks.evaluation.sources import Source
 from toyblocks.evaluation.summary import summarize
 from toyblocks.evaluation.videos import film
+from toyblocks.experiment.evaluation import PACING, RunSettings
 from toyblocks.files import atomic_file
 from toyblocks.render.look import FRONT
 from toyblocks.render.settings import RenderSettings

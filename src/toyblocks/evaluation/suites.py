@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from toyblocks.evaluation.cases import Case
-from toyblocks.evaluation.settings import MAX_SECONDS
+from toyblocks.experiment.evaluation import MAX_SECONDS
 from toyblocks.keys import Key, keyed_rng
 from toyblocks.render.draws import draw_look
 from toyblocks.render.look import FRONT, Look

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from toyblocks.archives import intact
 from toyblocks.backends import AUTO, Backends
-from toyblocks.errors import ToyBlocksError
+from toyblocks.errors import refuse_newer
 from toyblocks.files import atomic_file
 from toyblocks.generation.episodes import episode_job, planned_scene
 from toyblocks.motion.native import NativeMotion
@@ -52,16 +53,13 @@ def plan_shards(shards: Sequence[Shard], physics: PhysicsSettings, seed: int, ba
 
 
 def _read_plans(shard: Shard) -> list[tuple[int, tuple[Scene, Plan]]]:
-    try:
+    with intact(shard.plans):
         stored = json.loads(shard.plans.read_text())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise ToyBlocksError(f"{shard.plans} was written by a newer ToyBlocks: upgrade to read it.")
+        refuse_newer(shard.plans, stored["format_version"], FORMAT_VERSION)
         plans = {
             one["episode"]: (Scene.from_json(one["scene"]), Plan.from_json(one["plan"])) for one in stored["episodes"]
         }
         return [(episode, plans[episode]) for episode in shard.episodes]
-    except (KeyError, ValueError) as error:
-        raise ToyBlocksError(f"{shard.plans} is cut short or damaged ({error}). Delete it and run again.") from error
 
 
 def roll_out_shards(

@@ -1,1 +1,1 @@
-"""Training samples, the reference policy, and the study that shows what the data teaches."""
+"""Training samples, and the reference policy."""

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from toyblocks.errors import InputError, ToyBlocksError
+from toyblocks.errors import InputError, ToyBlocksError, refuse_newer
 from toyblocks.files import atomic_file
 from toyblocks.learning.settings import Design, TrainSettings
 from toyblocks.settings import Settings
@@ -57,8 +57,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def _parsed(text: str | bytes, path: Path) -> Description:
     values: dict[str, Any] = json.loads(text)
-    if values["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{path} was written by a newer ToyBlocks: upgrade to read it.")
+    refuse_newer(path, values["format_version"], FORMAT_VERSION)
     return Description.model_validate(values)
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from toyblocks.learning.features import hand_frame
-from toyblocks.learning.situations import rotation_matrix, rotation_vector
-from toyblocks.world.poses import transform
+from toyblocks.world.poses import rotation_matrix, rotation_vector, transform
 from toyblocks.world.robot import GRIPPER_OPEN
 
 #: The frames ahead that a chunk gives. Motions are smooth, so those between are interpolated.

@@ -6,10 +6,10 @@ near a block and not far from it.
 
 import numpy as np
 
-from toyblocks.learning.situations import Blocks, Robot, rotation_vector
+from toyblocks.learning.situations import Blocks, Robot
 from toyblocks.skills.grasps import heading
 from toyblocks.world import orientations
-from toyblocks.world.poses import axis_rotation
+from toyblocks.world.poses import axis_rotation, rotation_vector
 from toyblocks.world.robot import GRIPPER_OPEN, HOME
 
 ROBOT_FEATURES, BLOCK_FEATURES = 18, 70

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.learning.chunks import KNOTS
-from toyblocks.learning.situations import Blocks, Robot, rotation_matrix
+from toyblocks.learning.situations import Blocks, Robot
 from toyblocks.world.facts import GRIP_SLACK
-from toyblocks.world.poses import transform
+from toyblocks.world.poses import rotation_matrix, transform
 
 #: The largest standard deviations; each sample draws a share of them. Turns are about x, y and z, in rad.
 NEAR_SHIFT, FAR_SHIFT = 0.007, 0.025  # m at the block or its target, and far from it

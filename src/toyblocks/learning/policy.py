@@ -11,18 +11,27 @@ from safetensors.torch import load_file
 from toyblocks.dataset.columns import Columns
 from toyblocks.dataset.layout import IMAGES
 from toyblocks.keys import keyed_rng
-from toyblocks.learning.arms import arms_along
 from toyblocks.learning.checkpoints import WEIGHTS, read_description, reading
 from toyblocks.learning.chunks import CHUNK_SIZE, decode
 from toyblocks.learning.inputs import network_inputs
 from toyblocks.learning.network import FlowNetwork
 from toyblocks.learning.settings import Design
 from toyblocks.learning.situations import blocks_of, robot_of
+from toyblocks.motion.following import follow
 from toyblocks.render.look import FRONT
 
 FRAMES = 8  # of a chunk's 16 that are run before it looks again
 FLOW_STEPS = 4
 TEMPERATURE = 0.5  # of the noise that the flow starts from: less keeps it to the commoner ways of doing a thing
+#: Of the third joint's angle, taken back in each frame. A pose leaves the elbow free, and it would wander off sideways.
+ELBOW_RETURN = 0.02
+
+
+def arms_along(poses: np.ndarray, arm: np.ndarray) -> np.ndarray:
+    """(B, T, 7) for the tool poses (B, T, 4, 4) of the next T frames, from the joint angles `arm` (B, 7)."""
+    arms = np.repeat(arm[:, None], poses.shape[1], axis=1).astype(float)
+    arms[..., 2] *= (1 - ELBOW_RETURN) ** np.arange(1, poses.shape[1] + 1)
+    return follow(poses, arms)
 
 
 class ReferencePolicy:

@@ -7,7 +7,7 @@ import numpy as np
 from toyblocks.dataset.columns import Columns
 from toyblocks.learning.demonstrations import SIZES, TABLE_HEIGHT
 from toyblocks.render.cameras import project
-from toyblocks.world.poses import matrix_to_quat, pose_to_transform, quat_to_matrix
+from toyblocks.world.poses import pose_to_transform, quat_to_matrix, rotation_vector
 from toyblocks.world.robot import tool_transform
 
 #: The columns that `robot_of` and `blocks_of` read.
@@ -40,20 +40,6 @@ class Blocks:
     support: np.ndarray  # (B, 3, 3) the rotation of what is under the target
     table: np.ndarray  # (B,) z of the top
     others: np.ndarray  # (B, N, 3) the middle of each other block's top; that of an empty slot lies in the table
-
-
-def rotation_vector(matrix: np.ndarray) -> np.ndarray:
-    """(..., 3) for rotations (..., 3, 3). SciPy's would take longer than the network does."""
-    quat = matrix_to_quat(matrix)
-    quat *= np.where(quat[..., :1] < 0, -1, 1)
-    half = np.arctan2(np.linalg.norm(quat[..., 1:], axis=-1, keepdims=True), quat[..., :1])
-    return 2 * quat[..., 1:] / np.sinc(half / np.pi)
-
-
-def rotation_matrix(vector: np.ndarray) -> np.ndarray:
-    """(..., 3, 3) for rotation vectors (..., 3)."""
-    half = np.linalg.norm(vector, axis=-1, keepdims=True) / 2
-    return quat_to_matrix(np.concatenate([np.cos(half), vector / 2 * np.sinc(half / np.pi)], axis=-1))
 
 
 def robot_of(seen: Columns) -> Robot:

@@ -18,7 +18,7 @@ from toyblocks.learning.checkpoints import Description, Progress
 from toyblocks.learning.demonstrations import open_labelled
 from toyblocks.learning.network import FlowNetwork
 from toyblocks.learning.settings import TrainSettings
-from toyblocks.pipeline.locks import lock_out
+from toyblocks.locks import lock_out
 
 WARM_UP = 0.03  # of the steps
 AVERAGED = 0.02  # of the steps so far, which the saved weights are a moving average over

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from toyblocks.pipeline.digests import digest, file_digest, remembered
+from toyblocks.digests import digest, file_digest, remembered
 from toyblocks.pipeline.layout import OUTPUTS
 
 PACKAGE = Path(__file__).parents[1]

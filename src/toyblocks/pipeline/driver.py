@@ -70,7 +70,7 @@ class Driver:
         return Path(self.path("").format(**wildcards))
 
     def _schedule(self, folder: Path) -> list[Job]:
-        from toyblocks.experiment import load_input  # a cluster's nodes do without these
+        from toyblocks.experiment.loading import load_input  # a cluster's nodes do without these
         from toyblocks.pipeline import code, graph, schedule
 
         loaded = load_input(self._input or str(experiment_file(folder.name)))

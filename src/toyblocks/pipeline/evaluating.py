@@ -8,8 +8,8 @@ from typing import Any
 from toyblocks.evaluation.policies import open_agent
 from toyblocks.evaluation.records import record_name
 from toyblocks.evaluation.runner import run_cases
-from toyblocks.evaluation.settings import RunSettings
 from toyblocks.evaluation.sources import Source
+from toyblocks.experiment.evaluation import RunSettings
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.layout import Piece
 

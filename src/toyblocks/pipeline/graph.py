@@ -4,12 +4,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from toyblocks.digests import digest, file_digest
 from toyblocks.evaluation.policy_files import policy_identity
-from toyblocks.evaluation.settings import DECISIVE, PACING
-from toyblocks.experiment import Loaded
+from toyblocks.experiment.evaluation import DECISIVE, PACING
+from toyblocks.experiment.loading import Loaded
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.code import Source
-from toyblocks.pipeline.digests import digest, file_digest
 from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import Product
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from toyblocks.errors import InputError
-from toyblocks.experiment import input_file, load_input
+from toyblocks.experiment.loading import input_file, load_input
 from toyblocks.pipeline.folder import INPUT_VARIABLE, refuse_foreign
 
 

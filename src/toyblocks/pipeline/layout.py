@@ -17,7 +17,6 @@ REPORT = "report.html"
 TRIALS = "trials/{policy}/{suite}/{shard}"
 EVALUATION = "evaluation/{policy}"
 COMPARISON = "evaluation/report.html"
-LOGS = "logs"
 RECEIPTS = "receipts"
 #: The resolved settings and back ends of the latest run. It also marks a folder as ours.
 RECORD = f"{RECEIPTS}/experiment.json"

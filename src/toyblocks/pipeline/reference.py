@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from toyblocks.experiment import Experiment
+from toyblocks.experiment.schema import Experiment
 from toyblocks.pipeline.machine import MachineSettings
 from toyblocks.render.values import Number
 

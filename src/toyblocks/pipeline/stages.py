@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from toyblocks.files import replace_folder
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.layout import Piece
 
@@ -25,13 +26,11 @@ MERGED_PROBLEMS = "problems.json"
 @contextmanager
 def _building(folder: Path, output: str) -> Iterator[Path]:
     """An empty folder that becomes `output` only if the block succeeds."""
-    scratch, target = folder / layout.SCRATCH / uuid.uuid4().hex, folder / output
+    scratch = folder / layout.SCRATCH / uuid.uuid4().hex
     scratch.mkdir(parents=True)
     try:
         yield scratch
-        shutil.rmtree(target, ignore_errors=True)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(scratch, target)
+        replace_folder(scratch, folder / output)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -157,8 +156,8 @@ def evaluation(folder: Path, pieces: Sequence[Piece], *, policy: str, spec: str,
     """Measure and film one policy's trials."""
     from toyblocks.evaluation.policies import with_its_oracle
     from toyblocks.evaluation.results import write_results
-    from toyblocks.evaluation.settings import RunSettings
     from toyblocks.evaluation.sources import Source
+    from toyblocks.experiment.evaluation import RunSettings
     from toyblocks.pipeline.evaluating import records
 
     with _building(folder, layout.EVALUATION.format(policy=policy)) as out:

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from toyblocks.digests import digest, file_digest
 from toyblocks.errors import InputError, suggest
 from toyblocks.pipeline import layout, study_stages
-from toyblocks.pipeline.digests import digest, file_digest
 from toyblocks.pipeline.driver import Driver, Wildcards, experiment_file
 from toyblocks.pipeline.jobs import Job
 from toyblocks.pipeline.receipts import Product, State
@@ -18,7 +18,7 @@ STUDIES = Path("config/studies")
 MODULES = {
     "policy": "toyblocks.learning.training",
     "policy_test": "toyblocks.evaluation.evaluate",
-    "study": "toyblocks.learning.tables",
+    "study": "toyblocks.studies.tables",
 }
 
 
@@ -44,10 +44,10 @@ class StudyDriver(Driver):
         return list(self._study_jobs(folder, files[folder.name]))
 
     def _study_jobs(self, folder: Path, path: Path) -> Iterator[Job]:
-        from toyblocks.experiment import load_experiment  # a cluster's nodes do without these
-        from toyblocks.learning.study import Study
+        from toyblocks.experiment.loading import load_experiment  # a cluster's nodes do without these
         from toyblocks.pipeline.code import Source
         from toyblocks.reading import read_yaml
+        from toyblocks.studies.settings import Study
         from toyblocks.tasks.sources import expand
 
         study, source, dag = read_yaml(path, Study), Source(), self._workflow.dag

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from toyblocks.files import replace_folder
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.layout import Piece
 
@@ -20,12 +21,6 @@ UNFINISHED = f"{layout.WORK}/training/{{policy}}"
 BATCH_SIZE = 64  # episodes side by side: asking the policy costs little more for many than for one
 
 type Json = dict[str, Any]
-
-
-def _publish(finished: Path, target: Path) -> None:
-    shutil.rmtree(target, ignore_errors=True)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(finished, target)
 
 
 def policy(
@@ -52,7 +47,7 @@ def policy(
         shutil.rmtree(outdated)
     with progress_display(settings.steps) as report:
         train(folder.parent / data / layout.DATASET, out, settings, device=device, workers=workers, report=report)
-    _publish(out, folder / POLICY.format(policy=name))
+    replace_folder(out, folder / POLICY.format(policy=name))
 
 
 def policy_test(folder: Path, pieces: Sequence[Piece], *, name: str, test: str, source: Json, run: Json) -> None:
@@ -65,12 +60,12 @@ def policy_test(folder: Path, pieces: Sequence[Piece], *, name: str, test: str, 
     torch.set_num_threads(1)
     checkpoint, out = folder / POLICY.format(policy=name), folder / layout.SCRATCH / name / test
     evaluate(str(checkpoint), Source.from_json(**source), out, oracle="high", videos=0, batch_size=BATCH_SIZE, **run)
-    _publish(out, folder / TEST.format(policy=name, test=test))
+    replace_folder(out, folder / TEST.format(policy=name, test=test))
 
 
 def study(folder: Path, pieces: Sequence[Piece], *, policies: list[str], tests: list[str]) -> None:
     """Make the tables and the figures."""
-    from toyblocks.learning.tables import rates, write_tables
+    from toyblocks.studies.tables import rates, write_tables
 
     def read(pattern: str, file: str, **wildcards: str) -> Json:
         return json.loads((folder / pattern.format(**wildcards) / file).read_bytes())

@@ -6,7 +6,7 @@ import numpy as np
 
 from toyblocks.render.look import CameraLook
 from toyblocks.render.shots import Track
-from toyblocks.world.poses import axis_rotation, quat_to_matrix, transform, transform_to_pose
+from toyblocks.world.poses import axis_rotation, quat_to_matrix, transform, transform_to_pose, without_jumps
 from toyblocks.world.robot import tool_transform
 
 _WRIST_TO_TOOL = np.diag([1.0, -1.0, -1.0, 1.0])
@@ -56,10 +56,7 @@ class Camera:
 
     def track(self, arm: np.ndarray) -> Track:
         """What is recorded of the camera while the arm goes through `arm` (T, 7)."""
-        poses = transform_to_pose(self.to_base(arm))
-        # q and -q are the same rotation: keep to one side, so that the column has no jumps.
-        flips = np.cumprod(np.where((poses[1:, 3:] * poses[:-1, 3:]).sum(axis=1) < 0, -1, 1))
-        poses[1:, 3:] *= flips[:, None]
+        poses = without_jumps(transform_to_pose(self.to_base(arm)))
         return Track(poses.astype(np.float32), self.intrinsics.astype(np.float32))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from toyblocks.digests import file_stamp
 from toyblocks.kernels import wp
 from toyblocks.keys import keyed_rng
 from toyblocks.render import environments, faces
@@ -19,7 +20,7 @@ from toyblocks.render.kernels.surfaces import TEXTURE_LEVELS, BlockSkin, Finish,
 from toyblocks.render.lamps import Lamps, light_colour, shed_on_table
 from toyblocks.render.look import BlockFinish, Look, TableLook
 from toyblocks.render.materials._noise import Material, colour
-from toyblocks.render.pictures import TEXTURE_SIZE, fingerprint, read_texture
+from toyblocks.render.pictures import TEXTURE_SIZE, read_texture
 from toyblocks.render.sources import MATERIALS
 from toyblocks.world.blocks import GLYPHS, Block
 from toyblocks.world.robot import LINKS
@@ -75,7 +76,7 @@ def _picture(path: Path, version: str) -> Material:
 
 def _material(table: TableLook) -> Material:
     if table.material not in MATERIALS:
-        return _picture(Path(table.material), fingerprint(Path(table.material)))
+        return _picture(Path(table.material), file_stamp(Path(table.material)))
     return importlib.import_module(f"toyblocks.render.materials.{table.material}").make(keyed_rng("table", table.seed))
 
 

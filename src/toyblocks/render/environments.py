@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from toyblocks.digests import file_stamp
 from toyblocks.render import pictures
 from toyblocks.render.cache import cached_arrays
 from toyblocks.render.kernels.lanes import pack
 from toyblocks.render.kernels.light import BACKDROP_RANGE, REFLECTION_RANGE, REFLECTION_SIZE
-from toyblocks.render.pictures import fingerprint, packaged_hdri, read_hdri
+from toyblocks.render.pictures import packaged_hdri, read_hdri
 from toyblocks.render.rooms import room
 from toyblocks.render.sources import PACKAGED_HDRIS, ROOM
 
@@ -65,7 +66,7 @@ def load_hdri(source: str, seed: int) -> Hdri:
     if source == ROOM:
         return _prepared(room(seed))
     path = packaged_hdri(source) if source in PACKAGED_HDRIS else Path(source)
-    return _stored(path, fingerprint(path))
+    return _stored(path, file_stamp(path))
 
 
 def surroundings(hdri: Hdri, turn: float, strength: float, bounce: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Reading HDRIs and table pictures as linear RGB, and checking them before any job runs."""
 
-import hashlib
 import io
 import re
 from collections.abc import Callable, Iterable
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from toyblocks.digests import file_stamp
 from toyblocks.errors import InputError
 from toyblocks.files import cache_folder
 from toyblocks.render.sources import PACKAGED_HDRIS
@@ -135,19 +135,11 @@ def read_texture(path: Path) -> np.ndarray:
     return _decoded(path, _texture)
 
 
-def fingerprint(path: Path) -> str:
-    """Changes when the file does."""
-    status = path.stat()
-    return hashlib.sha256(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode()).hexdigest()[
-        :32
-    ]
-
-
 def check_pictures(hdris: Iterable[Path], textures: Iterable[Path]) -> None:
     """Raise InputError for the first file that can't be read. One that passed is not read again until it changes."""
     for read, paths in ((read_hdri, hdris), (read_texture, textures)):
         for path in paths:
-            passed = cache_folder() / "checked" / f"{read.__name__}-{fingerprint(path) if path.exists() else ''}"
+            passed = cache_folder() / "checked" / f"{read.__name__}-{file_stamp(path) if path.exists() else ''}"
             if not passed.exists():
                 read(path)
                 with suppress(OSError):

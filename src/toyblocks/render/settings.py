@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from toyblocks.errors import InputError, suggest
 from toyblocks.render.look import FRONT, CameraName, Look, load_look
 from toyblocks.render.pictures import check_pictures
-from toyblocks.settings import Settings
+from toyblocks.settings import Name, Settings
 
 Side = Annotated[int, Field(ge=16, le=4096)]
 
@@ -56,7 +56,7 @@ class _Shared(Settings):
 class _Dressing(Settings):
     """What sets one pass apart from another."""
 
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")
+    name: Name
     """Names its folder under renders/, and seeds its draws."""
     look: Look = Field("randomized", validate_default=True)  # type: ignore[assignment]
     """`plain`, `randomized`, a YAML file, or the look itself."""

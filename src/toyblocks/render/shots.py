@@ -1,7 +1,6 @@
 """What filming one episode leaves beside its videos, and how a folder of such shots is stored."""
 
 import json
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from toyblocks.errors import ToyBlocksError
+from toyblocks.archives import intact, open_archive, write_archive
+from toyblocks.errors import refuse_newer
 from toyblocks.files import atomic_file
 from toyblocks.world.blocks import Block
 
@@ -54,12 +54,11 @@ def write_shot(folder: Path, shot: Shot) -> None:
     """Store a shot whose clips lie in `folder`."""
     files = {name: {kind: clip.path.name for kind, clip in track.clips.items()} for name, track in shot.cameras.items()}
     header = {"blocks": list(map(asdict, shot.blocks)), "look": shot.look, "clips": files}
-    arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), "visible": shot.visible}
+    arrays: dict[str, Any] = {"visible": shot.visible}
     for name, track in shot.cameras.items():
         arrays |= {f"{name}/poses": track.poses, f"{name}/intrinsics": track.intrinsics}
         arrays |= {f"{name}/{kind}": clip.histogram for kind, clip in track.clips.items()}
-    with atomic_file(folder / f"{shot.episode}.npz") as partial, partial.open("wb") as file:
-        np.savez(file, **arrays)
+    write_archive(folder / f"{shot.episode}.npz", header, arrays)
 
 
 def write_index(folder: Path, episodes: Sequence[int]) -> None:
@@ -70,8 +69,8 @@ def write_index(folder: Path, episodes: Sequence[int]) -> None:
 
 
 def _read_shot(folder: Path, episode: int) -> Shot:
-    with (folder / f"{episode}.npz").open("rb") as file, np.load(file, allow_pickle=False) as archive:
-        header, cameras = json.loads(archive["header"].tobytes()), {}
+    with open_archive(folder / f"{episode}.npz") as (header, archive):
+        cameras = {}
         for name, files in header["clips"].items():
             clips = {kind: Clip(folder / stored, archive[f"{name}/{kind}"]) for kind, stored in files.items()}
             cameras[name] = Track(archive[f"{name}/poses"], archive[f"{name}/intrinsics"], clips)
@@ -81,14 +80,11 @@ def _read_shot(folder: Path, episode: int) -> Shot:
 
 def read_shots(folder: Path) -> Iterator[Shot]:
     """The shots that `render_shard` left in `folder`, one at a time, in the order of their rollouts."""
-    try:
+    with intact(folder):
         index = json.loads((folder / INDEX).read_text())
-        if index["format_version"] > FORMAT_VERSION:
-            raise ToyBlocksError(f"{folder} was written by a newer ToyBlocks: upgrade to read it.")
+        refuse_newer(folder, index["format_version"], FORMAT_VERSION)
         for name, size in index["sizes"].items():
             if (folder / name).stat().st_size != size:
                 raise ValueError(f"{name} should have {size} bytes")
         for episode in index["episodes"]:
             yield _read_shot(folder, episode)
-    except (zipfile.BadZipFile, FileNotFoundError, EOFError, KeyError, ValueError) as error:
-        raise ToyBlocksError(f"{folder} is cut short or damaged ({error}). Delete it and run again.") from error

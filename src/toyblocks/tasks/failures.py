@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from toyblocks.errors import InputError
+from toyblocks.errors import InputError, refuse_newer
 from toyblocks.files import atomic_file
 from toyblocks.settings import Settings
 from toyblocks.tasks.glyphs import Split
@@ -65,8 +65,7 @@ def read_failures(task: FailuresTask, folder: Path) -> list[Problem]:
     try:
         path = path / FILE if path.is_dir() else path
         stored = json.loads(path.read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer ToyBlocks: upgrade to read it.")
+        refuse_newer(path, stored["format_version"], FORMAT_VERSION)
         problems = [_problem(state, task.split) for state in stored["states"]]
     except OSError as error:
         raise InputError(

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from toyblocks.errors import InputError
+from toyblocks.errors import refuse_newer
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.world.blocks import Block
 from toyblocks.world.formulas import Formula, Or, formula_from_json, formula_to_json
@@ -66,10 +66,7 @@ class Problem:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Problem":
-        if values["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"The problem '{values.get('name')}' was written by a newer ToyBlocks. Upgrade to read it."
-            )
+        refuse_newer(f"The problem '{values.get('name')}'", values["format_version"], FORMAT_VERSION)
         return cls(
             name=values["name"],
             blocks=tuple(Block(**block) for block in values["blocks"]),

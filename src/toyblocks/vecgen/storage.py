@@ -1,17 +1,12 @@
-"""Rollout files: NumPy archives with a JSON header and no pickles. The same rollouts give the same bytes."""
+"""Rollout files. The same rollouts give the same bytes."""
 
-import json
-import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from toyblocks.errors import ToyBlocksError
-from toyblocks.files import atomic_file
+from toyblocks.archives import intact, open_archive, write_archive
+from toyblocks.errors import refuse_newer
 from toyblocks.vecgen.rollout import Attempt, Frames, Rollout
 from toyblocks.world.formulas import formula_from_json, formula_to_json
 from toyblocks.world.scene import Scene
@@ -45,29 +40,17 @@ def rollout_from(header: dict[str, Any], frames: Frames) -> Rollout:
 def write_rollouts(path: Path, rollouts: Sequence[Rollout]) -> None:
     """Store any number of rollouts, none included."""
     header = {"format_version": FORMAT_VERSION, "rollouts": [header_of(rollout) for rollout in rollouts]}
-    arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)}
+    arrays: dict[str, Any] = {}
     for index, rollout in enumerate(rollouts):
         arrays |= {f"{index}/{key}": value for key, value in vars(rollout.frames).items()}
         arrays[f"{index}/phase"] = rollout.frames.phase.astype(bytes)
-    with atomic_file(path) as partial, partial.open("wb") as file:
-        np.savez(file, **arrays)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, list[dict[str, Any]]]]:
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            header = json.loads(archive["header"].tobytes())
-            if header["format_version"] > FORMAT_VERSION:
-                raise ToyBlocksError(f"{path} was written by a newer ToyBlocks: upgrade to read it.")
-            yield archive, header["rollouts"]
-    except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:
-        raise ToyBlocksError(f"{path} is cut short or damaged ({error}). Delete it and run again.") from error
+    write_archive(path, header, arrays)
 
 
 def read_rollouts(path: Path) -> Iterator[Rollout]:
     """The stored rollouts, read one at a time."""
-    with _opened(path) as (archive, headers):
-        for index, header in enumerate(headers):
+    with intact(path), open_archive(path) as (stored, archive):
+        refuse_newer(path, stored["format_version"], FORMAT_VERSION)
+        for index, header in enumerate(stored["rollouts"]):
             arrays = {entry.name: archive[f"{index}/{entry.name}"] for entry in fields(Frames)}
             yield rollout_from(header, Frames(**{**arrays, "phase": arrays["phase"].astype(str)}))

@@ -37,6 +37,20 @@ def matrix_to_quat(matrix: np.ndarray) -> np.ndarray:
     return quat / np.linalg.norm(quat, axis=-1, keepdims=True)
 
 
+def rotation_vector(matrix: np.ndarray) -> np.ndarray:
+    """(..., 3) for rotations (..., 3, 3). SciPy's is too slow to call on every tick."""
+    quat = matrix_to_quat(matrix)
+    quat *= np.where(quat[..., :1] < 0, -1, 1)
+    half = np.arctan2(np.linalg.norm(quat[..., 1:], axis=-1, keepdims=True), quat[..., :1])
+    return 2 * quat[..., 1:] / np.sinc(half / np.pi)
+
+
+def rotation_matrix(vector: np.ndarray) -> np.ndarray:
+    """(..., 3, 3) for rotation vectors (..., 3)."""
+    half = np.linalg.norm(vector, axis=-1, keepdims=True) / 2
+    return quat_to_matrix(np.concatenate([np.cos(half), vector / 2 * np.sinc(half / np.pi)], axis=-1))
+
+
 def axis_rotation(axis: int, angle: ArrayLike) -> np.ndarray:
     """Rotations (..., 3, 3) by `angle` (...) about x, y or z (0, 1 or 2)."""
     cos, sin = np.cos(angle), np.sin(angle)
@@ -69,3 +83,11 @@ def pose_to_transform(pose: np.ndarray) -> np.ndarray:
 def transform_to_pose(matrix: np.ndarray) -> np.ndarray:
     """Transforms (..., 4, 4) as poses (..., 7)."""
     return np.concatenate([matrix[..., :3, 3], matrix_to_quat(matrix[..., :3, :3])], axis=-1)
+
+
+def without_jumps(poses: np.ndarray, first: ArrayLike | None = None) -> np.ndarray:
+    """Poses (T, 7) whose quaternions never jump to their negatives. They begin on the side of any `first` (4,)."""
+    quats = poses[:, 3:]
+    before = np.vstack([quats[:1] if first is None else first, quats[:-1]])
+    signs = np.cumprod(np.where((quats * before).sum(axis=1) < 0, -1, 1))
+    return np.hstack([poses[:, :3], quats * signs[:, None]])

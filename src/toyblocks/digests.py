@@ -26,6 +26,12 @@ def remembered[T](key: str, compute: Callable[[], T]) -> T:
     return value
 
 
+def file_stamp(path: Path) -> str:
+    """Changes when the file does, and costs no reading."""
+    status = path.stat()
+    return digest(str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
 def file_digest(path: Path) -> str:
     """A hash of the file's content. A folder of HDRIs is gigabytes, so a file is read again only once it changes."""
 
@@ -33,5 +39,4 @@ def file_digest(path: Path) -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    status = path.stat()
-    return remembered(digest(str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns), read)
+    return remembered(file_stamp(path), read)

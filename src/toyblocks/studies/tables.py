@@ -9,7 +9,7 @@ from typing import Any
 
 from toyblocks.evaluation.summary import wilson
 from toyblocks.files import atomic_file
-from toyblocks.learning.figures import Point, chart
+from toyblocks.studies.figures import Point, chart
 
 TABLE, VALUES, BY_DEMONSTRATIONS, BY_SKILL = "table.md", "table.csv", "demonstrations.svg", "skills.svg"
 TASK, SKILL = "task", "skill"

@@ -1,15 +1,13 @@
 """A study file: which reference policies are trained on one experiment's dataset, and what they are tested on."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from toyblocks.evaluation.settings import MAX_SECONDS
+from toyblocks.experiment.evaluation import MAX_SECONDS
 from toyblocks.learning.settings import TrainSettings
-from toyblocks.settings import Settings
+from toyblocks.settings import Name, Settings
 from toyblocks.tasks.sources import TaskSettings
-
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")]
 
 
 class Study(Settings):

@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
 from toyblocks.errors import InputError, suggest
-from toyblocks.settings import Settings
+from toyblocks.settings import Name, Settings
 
 #: `recorded` is a dataset's own episodes, `nominal` is new ones like them, and each of the rest changes one thing.
 type Suite = Literal[
@@ -22,8 +22,6 @@ BUILT_IN = ("expert", "noop", "replay")
 MAX_SECONDS = 900.0  # of simulated time in one episode
 #: The settings that decide what happens in an episode, and those that never change a result.
 DECISIVE, PACING = {"seed", "time_limit", "oracle", "horizon"}, {"batch_size", "timeout"}
-
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")]
 
 
 def _suite_names(names: Any) -> tuple[str, ...]:

@@ -1,56 +1,19 @@
-"""The experiment file: its one schema, and loading it, a PDDL problem or a goal sentence."""
+"""Loading an experiment file, a PDDL problem or a goal sentence, and all that it expands to."""
 
 import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from pydantic import Field
-
-from toyblocks.backends import Backends, BackendSettings, resolve
-from toyblocks.dataset.settings import DatasetSettings
+from toyblocks.backends import Backends, resolve
 from toyblocks.errors import InputError
-from toyblocks.evaluation.settings import EvaluationSettings
+from toyblocks.experiment.schema import Experiment
 from toyblocks.reading import read_yaml
-from toyblocks.render.settings import RenderSettings
-from toyblocks.settings import Settings
-from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
-from toyblocks.tasks.sources import PddlTask, SentenceTask, TaskSettings, expand
-from toyblocks.vecgen.settings import ExecutionSettings
+from toyblocks.tasks.sources import PddlTask, SentenceTask, expand
 
 #: Of an experiment, each render counted. At 4 ms a job, Snakemake takes most of an hour to lay out more.
 MAX_SHARDS = 200_000
-
-
-class Experiment(Settings):
-    """Everything that decides a dataset. Every key but `tasks` has a default."""
-
-    seed: int = Field(0, ge=0, lt=2**63)
-    """Every random draw follows from it."""
-    tasks: tuple[TaskSettings, ...] = Field(min_length=1)
-    """Where the problems come from: generators, PDDL files and goal sentences."""
-    episodes: int = Field(16, ge=1, le=1_000_000)
-    """Verified episodes per problem."""
-    shard_size: int = Field(16, ge=1, le=4096)
-    """Episodes per shard, the unit of work and of reruns. It never changes the data."""
-    problems_per_job: int = Field(1, ge=1, le=1024)
-    """Neighbouring problems whose shards are planned and simulated in one batch. It never changes the data."""
-    hopeless_problems: Literal["stop", "skip"] = "stop"
-    """If a problem can't deliver all of its episodes: `stop` before merging, or `skip` the problem."""
-    physics: PhysicsSettings = PhysicsSettings()
-    """What varies from scene to scene."""
-    execution: ExecutionSettings = ExecutionSettings()
-    """What happens when a skill fails."""
-    backend: BackendSettings = BackendSettings()
-    """Which engines do the work."""
-    render: RenderSettings = Field(default_factory=RenderSettings)
-    """Cameras, picture size and looks."""
-    dataset: DatasetSettings = DatasetSettings()
-    """How the episodes are written down."""
-    evaluation: EvaluationSettings = EvaluationSettings()
-    """Policies to evaluate on new scenes of these problems."""
 
 
 @dataclass(frozen=True)
