@@ -11,6 +11,7 @@ from toyblocks.errors import ToyBlocksError
 from toyblocks.render import shots
 from toyblocks.render.cameras import project
 from toyblocks.render.look import Look
+from toyblocks.render.overlap import side_by_side
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.stage import render_shard
@@ -108,6 +109,24 @@ def test_without_video_a_block_behind_another_is_not_visible(rollouts):
     poses[rows, acted - 1, :3] = (poses[rows, acted, :3] + shot.cameras["front"].poses[:, :3]) / 2
     hidden = unfilmed_shot(replace(rollout, frames=replace(rollout.frames, block_poses=poses)))
     assert shot.visible.mean() > 0.5 and hidden.visible.mean() < 0.1
+
+
+def test_episodes_filmed_side_by_side_are_the_same_bytes(rollouts, tmp_path):
+    settings, stored = RenderSettings(size=SIZE, masks=True).film("random"), {}
+    rollouts = [replace(rollout, episode=index) for index, rollout in enumerate(rollouts)]
+    write_rollouts(tmp_path / "rollouts.npz", rollouts)
+    for threads in (1, 3):
+        render_shard(tmp_path / "rollouts.npz", tmp_path / str(threads), settings, seed=0, copy=0, threads=threads)
+        stored[threads] = {path.name: path.read_bytes() for path in (tmp_path / str(threads)).iterdir()}
+    assert stored[1] == stored[3]
+    assert [shot.episode for shot in shots.read_shots(tmp_path / "3")] == [rollout.episode for rollout in rollouts]
+
+
+def test_an_error_on_one_thread_stops_the_others_from_taking_more():
+    items = iter(range(1000))
+    with pytest.raises(ZeroDivisionError):
+        list(side_by_side(lambda item: item / 0, items, threads=2))
+    assert next(items) == 2
 
 
 def test_an_empty_shard_is_fine_and_a_cut_one_is_noticed(rollouts, tmp_path):

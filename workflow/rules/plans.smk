@@ -6,6 +6,7 @@ rule plans:
         plans=result(layout.PLANS),
     log:
         result("logs/plans/{problem}/{shard}.log"),
+    priority: 1  # before renders, which can take several cores and would leave this to run alone
     group:
         "simulate"
     conda:

@@ -7,6 +7,7 @@ rule rollouts:
         failed=result(layout.FAILURES),
     log:
         result("logs/rollouts/{problem}/{shard}.log"),
+    priority: 1  # before renders, which can take several cores and would leave this to run alone
     group:
         "simulate"
     conda:

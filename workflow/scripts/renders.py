@@ -1,3 +1,5 @@
+from functools import partial
+
 from toyblocks.pipeline import stages
 
-snakemake.params.assignment.run(stages.renders, snakemake.log[0])
+snakemake.params.assignment.run(partial(stages.renders, threads=snakemake.threads), snakemake.log[0])

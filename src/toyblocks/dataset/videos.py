@@ -17,6 +17,7 @@ from toyblocks.render.shots import DEPTH_UNIT, MAX_DEPTH_STEPS, Clip, Shot
 from toyblocks.world.robot import FPS
 
 TIME_TOLERANCE = 1e-4  # s by which LeRobot lets a frame miss the time that it was asked for
+_FRAME = Fraction(1, FPS)  # s
 _DEPTH_FORMAT = "gray12le"
 _DEPTH_INFO = {
     "depth_unit": "mm",
@@ -108,12 +109,12 @@ class VideoJoiner:
             # A file has one set of codec parameters, so a clip that was encoded differently begins another.
             if not self._files or self._file_bytes >= self._limit or stream.codec_context.extradata != self._header:
                 self._begin_file(stream)
-            start, crc = self._file_frames, checksum(packets)
+            start, crc, joined = self._file_frames, checksum(packets), self._container.streams.video[0]
             for number, packet in enumerate(packets, start):
                 self._file_bytes += packet.size
-                packet.stream = self._container.streams.video[0]
+                packet.stream = joined
                 # Counted in whole frames, so that no rounding builds up over a long file.
-                packet.time_base, packet.pts, packet.dts, packet.duration = Fraction(1, FPS), number, number, 1
+                packet.time_base, packet.pts, packet.dts, packet.duration = _FRAME, number, number, 1
                 self._container.mux(packet)
         self._file_frames, self._frames = start + length, self._frames + length
         self._histogram = self._histogram + clip.histogram

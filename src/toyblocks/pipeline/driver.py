@@ -16,6 +16,7 @@ from toyblocks.backends import NO_GPU
 from toyblocks.errors import InputError, ToyBlocksError, suggest
 from toyblocks.pipeline import folder as results
 from toyblocks.pipeline import layout
+from toyblocks.pipeline.cores import GPU_THREADS, threads_each
 from toyblocks.pipeline.gpus import visible_gpus
 from toyblocks.pipeline.jobs import Assignment, Job
 from toyblocks.pipeline.machine import machine_settings
@@ -51,6 +52,7 @@ class Driver:
         self._workflow = workflow
         self._input = os.environ.get(results.INPUT_VARIABLE)
         self._jobs: dict[Path, dict[str, Job]] = {}
+        self._due_renders: dict[Path, int] = {}
         self._records: dict[Path, dict[str, Any]] = {}
         self._locks: list[TextIO] = []
         with _plainly():
@@ -93,6 +95,7 @@ class Driver:
             if folder not in self._jobs:
                 jobs = self._schedule(folder) if self._workflow.is_main_process else results.read_jobs(folder)
                 self._jobs[folder] = {job.output: job for job in jobs}
+                self._due_renders[folder] = sum(job.due and job.stage == "renders" for job in jobs)
             if output not in self._jobs[folder]:
                 hint = suggest(output, (name for name, job in self._jobs[folder].items() if job.stage == stage))
                 raise InputError(f"{folder / output} is no part of the experiment. {hint}")
@@ -125,6 +128,13 @@ class Driver:
             return math.ceil((base + per_episode * self.job(stage, wildcards).episodes) * 2 ** (attempt - 1))
 
         return amount
+
+    def render_threads(self, wildcards: Wildcards) -> int:
+        """On a cluster, more jobs are what fills the cores."""
+        job, workflow = self.job("renders", wildcards), self._workflow
+        if job.gpu or not (workflow.local_exec and workflow.is_main_process):
+            return GPU_THREADS if job.gpu else 1
+        return threads_each(self._due_renders[self._folder(wildcards)], job.episodes, workflow.cores)
 
     def placement(self, stage: str) -> dict[str, Callable[[Wildcards], Any]]:
         """The resources that place a job: account, partition, and a GPU if its back end uses one."""

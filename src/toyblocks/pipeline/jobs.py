@@ -93,6 +93,8 @@ class Assignment:
     def run(self, stage: Callable[..., str | None], log: str) -> None:
         """`perform` as the whole of a process. All output goes to `log`; the console gets one message on failure."""
         os.environ["MUJOCO_GL"] = "disable"  # looking for OpenGL takes time, and can fail without a display
+        # Snakemake sets these to the job's threads, and BLAS may round differently on more than one.
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
         console = os.dup(sys.stderr.fileno())
         try:
             with Path(log).open("w") as file:

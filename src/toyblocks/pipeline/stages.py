@@ -71,16 +71,24 @@ def rollouts(
 
 
 def renders(
-    folder: Path, pieces: Sequence[Piece], *, film: Json, seed: int, device: str, render_pass: str, copy_index: int
+    folder: Path,
+    pieces: Sequence[Piece],
+    *,
+    film: Json,
+    seed: int,
+    device: str,
+    render_pass: str,
+    copy_index: int,
+    threads: int = 1,
 ) -> None:
-    """Film one shard."""
+    """Film one shard. On a CPU each thread takes an episode; beside a GPU they encode."""
     from toyblocks.render.settings import Film
     from toyblocks.render.stage import render_shard
 
     (piece,) = pieces
     with _building(folder, piece.path(layout.RENDERS, render_pass=render_pass, copy_index=copy_index)) as out:
-        source = folder / piece.path(layout.ROLLOUTS)
-        render_shard(source, out, Film.model_validate(film), seed=seed, copy=copy_index, device=device)
+        source, at_once = folder / piece.path(layout.ROLLOUTS), threads if device == "cpu" else 1
+        render_shard(source, out, Film.model_validate(film), seed=seed, copy=copy_index, device=device, threads=at_once)
 
 
 def merged(

@@ -9,13 +9,13 @@ import numpy as np
 from toyblocks.render.cameras import Camera, pixels_of
 from toyblocks.render.draws import draw_look
 from toyblocks.render.look import FRONT, load_look
-from toyblocks.render.overlap import on_a_thread
+from toyblocks.render.overlap import on_a_thread, side_by_side
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import Film
 from toyblocks.render.shots import FIRST_BLOCK, INDEX, Shot, write_index, write_shot
 from toyblocks.render.swaps import swap_blocks
 from toyblocks.render.unfilmed import acted_centres, visible_by_geometry
-from toyblocks.render.video import open_clip
+from toyblocks.render.video import open_clip, yuv_converter
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.storage import read_rollouts
 from toyblocks.world.blocks import blocks_from_names
@@ -69,15 +69,21 @@ def film_rollout(rollout: Rollout, out: Path, film: Film, seed: int, copy: int, 
     return Shot(rollout.episode, blocks, look.model_dump(mode="json"), visible, tracks)
 
 
-def render_shard(rollouts: Path, out: Path, film: Film, *, seed: int, copy: int, device: str = "cpu") -> None:
-    """Film the rollouts in that file into the folder `out`, for `shots.read_shots`."""
+def render_shard(
+    rollouts: Path, out: Path, film: Film, *, seed: int, copy: int, device: str = "cpu", threads: int = 1
+) -> None:
+    """Film the rollouts in that file into the folder `out`, for `shots.read_shots`. `threads` change no byte."""
+
+    def shoot(rollout: Rollout) -> int:
+        write_shot(out, film_rollout(rollout, out, film, seed, copy, device))
+        return rollout.episode
+
     out.mkdir(parents=True, exist_ok=True)
     (out / INDEX).unlink(missing_ok=True)
-    episodes = []
-    for rollout in read_rollouts(rollouts):
-        write_shot(out, film_rollout(rollout, out, film, seed, copy, device))
-        episodes.append(rollout.episode)
-    write_index(out, episodes)
+    if threads > 1:
+        warm_up(device)  # Warp must not load a kernel on two threads at once
+    # With the shortest last, the threads end at about the same time.
+    write_index(out, sorted(side_by_side(shoot, read_rollouts(rollouts, longest_first=True), threads)))
 
 
 def warm_up(device: str = "cpu") -> None:
@@ -85,3 +91,4 @@ def warm_up(device: str = "cpu") -> None:
     scene = Scene(blocks_from_names(["a"]), np.array([0.04]), np.array([[0.5, 0, 0.02, 1, 0, 0, 0]]))
     look = draw_look(load_look("plain"), (), scene, scene.poses[None], (16, 16))
     Renderer(scene, look, [FRONT], (16, 16), device).render(scene.arm, scene.fingers, scene.poses)
+    yuv_converter((16, 16))

@@ -1,7 +1,7 @@
 """Encoding one episode's frames. A clip's bytes depend on its frames and the settings alone."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,6 +37,30 @@ def _encoder(kind: str, settings: VideoSettings) -> tuple[str, str, dict[str, st
     return "libx264", "yuv420p", {"preset": "ultrafast", "crf": str(settings.crf), **x264}
 
 
+def _frame(pixel_format: str, planes: Sequence[np.ndarray]) -> av.VideoFrame:
+    """PyAV's own way from an array is several times slower, and its faster one gets some heights wrong."""
+    frame = av.VideoFrame(*planes[0].shape[::-1], pixel_format)
+    for plane, values in zip(frame.planes, planes, strict=True):
+        np.frombuffer(plane, values.dtype).reshape(len(values), -1)[:, : values.shape[1]] = values
+    return frame
+
+
+def yuv_converter(size: tuple[int, int]) -> Callable[[np.ndarray], av.VideoFrame]:
+    """From a picture (H, W, 4) uint8 to a frame for the encoder."""
+    width, height = size
+    pixels, flat = np.empty((height, width, 4), np.uint8), np.empty(height * width * 3 // 2, np.uint8)
+    planes = [flat[: height * width].reshape(height, width), *flat[height * width :].reshape(2, height // 2, -1)]
+    source, target = (wp.array(host.ravel(), device="cpu", copy=False) for host in (pixels.view(np.int32), flat))
+    kernel = record(to_yuv, height // 2, source, width, height, target, device="cpu")
+
+    def convert(image: np.ndarray) -> av.VideoFrame:
+        pixels[:] = image
+        kernel.launch()
+        return _frame("yuv420p", planes)
+
+    return convert
+
+
 class ClipWriter:
     """Takes frames of one `kind`: "rgb" (H, W, 4) uint8, "depth" (H, W) in m, or "mask" (H, W) uint8."""
 
@@ -60,30 +84,17 @@ class ClipWriter:
             context.color_range = _FULL_RANGE
         self.clip = Clip(path, np.zeros((1, MAX_DEPTH_STEPS + 1) if kind == "depth" else (3, 256), dtype=np.int64))
         self._container, self._stream, self._kind = container, stream, kind
-        self._count, (width, height) = 0, size
-        self._pixels, self._planes = (
-            np.empty((height, width, 4), np.uint8),
-            np.empty((height * 3 // 2, width), np.uint8),
-        )
-        pixels, planes = (
-            wp.array(host.ravel(), device="cpu", copy=False) for host in (self._pixels.view(np.int32), self._planes)
-        )
-        self._convert = record(to_yuv, height // 2, pixels, width, height, planes, device="cpu")
+        self._count, self._to_yuv = 0, yuv_converter(size)
 
     def write(self, image: np.ndarray) -> None:
         if self._kind == "depth":
             values = np.clip(np.round(image / DEPTH_UNIT), image > 0, MAX_DEPTH_STEPS).astype("<u2")[..., None]
-            frame = av.VideoFrame(self._stream.width, self._stream.height, "gray12le")
-            rows = np.zeros((frame.height, frame.planes[0].line_size // 2), dtype="<u2")
-            rows[:, : frame.width] = values[..., 0]
-            frame.planes[0].update(rows.tobytes())
+            frame = _frame("gray12le", [values[..., 0]])
         elif self._kind == "mask":
             values = image[..., None].repeat(3, axis=2)
             frame = av.VideoFrame.from_ndarray(values, "rgb24")
         else:
-            values = self._pixels[:] = image
-            self._convert.launch()
-            frame = av.VideoFrame.from_ndarray(self._planes, "yuv420p")
+            values, frame = image, self._to_yuv(image)
         if self._count % SAMPLE_EVERY == 0:
             for channel, counts in enumerate(self.clip.histogram):
                 counts += np.bincount(values[..., channel].ravel(), minlength=len(counts))

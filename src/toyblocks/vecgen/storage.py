@@ -47,10 +47,13 @@ def write_rollouts(path: Path, rollouts: Sequence[Rollout]) -> None:
     write_archive(path, header, arrays)
 
 
-def read_rollouts(path: Path) -> Iterator[Rollout]:
+def read_rollouts(path: Path, longest_first: bool = False) -> Iterator[Rollout]:
     """The stored rollouts, read one at a time."""
     with intact(path), open_archive(path) as (stored, archive):
         refuse_newer(path, stored["format_version"], FORMAT_VERSION)
-        for index, header in enumerate(stored["rollouts"]):
+        headers = list(enumerate(stored["rollouts"]))
+        if longest_first:
+            headers.sort(key=lambda entry: -sum(tried["length"] for tried in entry[1]["attempts"]))
+        for index, header in headers:
             arrays = {entry.name: archive[f"{index}/{entry.name}"] for entry in fields(Frames)}
             yield rollout_from(header, Frames(**{**arrays, "phase": arrays["phase"].astype(str)}))
