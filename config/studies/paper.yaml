@@ -1,6 +1,6 @@
 # snakemake results/paper: the small setting, for two cores. See docs/learning.md.
 data: paper_data
-training: {steps: 3000}
+training: {steps: 6000}
 policies:
   few: {demonstrations: 76} # one of each problem
   some: {demonstrations: 304}
@@ -10,4 +10,4 @@ tests:
   stack: {generator: stack, problems: 200}
   flip: {generator: flip, problems: 40}
   rotate: {generator: rotate, problems: 40}
-  towers: {generator: towers, problems: 12}
+  towers: {generator: towers, problems: 40}

@@ -77,6 +77,7 @@ def test_a_skill_that_the_policy_calls_done_is_judged_and_cued_again(source, tmp
     metrics = evaluate(boastful, source, tmp_path, oracle="high", episodes=1, **QUICK)
     assert cues == [("pick", 1), ("pick", 2), ("pick", 3)]
     assert (metrics["skills"]["pick"]["successes"], metrics["skills"]["pick"]["attempts"]) == (0, 2)
+    assert metrics["first_tries"]["pick"]["attempts"] == 1
 
 
 def test_our_skills_carry_out_text_and_points(dataset, tmp_path):

@@ -101,7 +101,7 @@ def test_a_mistake_in_a_study_stops_it_before_any_job(project, capsys, changes, 
 def test_skills_are_pooled_over_tests_and_have_wilson_intervals(tmp_path):
     def metrics(successes, episodes, **skills):
         tried = {name: {"successes": good, "attempts": count} for name, (good, count) in skills.items()}
-        return {"successes": successes, "episodes": episodes, "skills": tried}
+        return {"successes": successes, "episodes": episodes, "first_tries": tried}
 
     policy = {"training": {"input": "poses", "recovery": True}, "demonstrations": 7, "progress": {"cpu_seconds": 90}}
     found = rates(

@@ -1,6 +1,7 @@
 """One episode's measurements, from its goal and its trace. There is no code for any one task."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Result:
     knocked: bool
     divergence: float | None
     skills: dict[str, list[int]]  # successes and attempts, by action text
+    first_tries: dict[str, list[int]]  # the same, without the attempts that follow a failed one
     unmet: list[str]  # the goal's conditions that are false at the end
 
 
@@ -85,5 +87,6 @@ def measure(trial: Trial, motion: Motion, attempts: list[Tried], divergence: flo
         knocked=trial.knocked is not None,
         divergence=divergence,
         skills=_by_action(attempts),
+        first_tries=_by_action(attempts[:1] + [tried for before, tried in pairwise(attempts) if before.succeeded]),
         unmet=[str(part) for part in parts_of(case.goal, And) if not holds(part, trial.scene)],
     )

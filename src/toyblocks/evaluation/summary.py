@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import NormalDist, fmean
 from typing import Any
 
@@ -38,11 +38,11 @@ def _grouped(results: Sequence[Result], field: str, describe: Callable[[list[Res
     return {name: describe(group) for name, group in groups.items()}
 
 
-def _attempts(results: Sequence[Result], words: int) -> dict[str, Any]:
+def _attempts(episodes: Iterable[Mapping[str, list[int]]], words: int) -> dict[str, Any]:
     """Rates by the first words of the action text."""
     successes, attempts = Counter[str](), Counter[str]()
-    for result in results:
-        for action, (good, tried) in result.skills.items():
+    for counts in episodes:
+        for action, (good, tried) in counts.items():
             name = " ".join(action.split()[:words])
             successes[name] += good
             attempts[name] += tried
@@ -59,8 +59,9 @@ def _figures(results: Sequence[Result]) -> dict[str, Any]:
         "seconds_to_finish": _mean([result.seconds for result in results if result.success]),
         "recovery": _success(knocked) if knocked else None,
         "divergence": max((result.divergence for result in results if result.divergence is not None), default=None),
-        "skills": _attempts(results, words=1),
-        "actions": _attempts(results, words=2),
+        "skills": _attempts((result.skills for result in results), words=1),
+        "first_tries": _attempts((result.first_tries for result in results), words=1),
+        "actions": _attempts((result.skills for result in results), words=2),
         "outcomes": dict(Counter(result.outcome for result in results).most_common()),
         "unmet": dict(unmet.most_common()),
     }

@@ -19,7 +19,7 @@ type Json = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Rate:
-    """A row of table.csv: one policy's episodes of a test, or its tries at a skill in all tests."""
+    """A row of table.csv: one policy's episodes of a test, or its first tries at a skill in all tests."""
 
     policy: str
     input: str
@@ -45,7 +45,7 @@ def rates(policy: str, description: Json, tests: Mapping[str, Json]) -> list[Rat
     """From the content of a policy.json, and that of each test's metrics.json."""
     counts = {(TASK, name): (metrics["successes"], metrics["episodes"]) for name, metrics in tests.items()}
     successes, tries = Counter[str](), Counter[str]()
-    for skill, tried in (pair for metrics in tests.values() for pair in metrics["skills"].items()):
+    for skill, tried in (pair for metrics in tests.values() for pair in metrics["first_tries"].items()):
         successes[skill] += tried["successes"]
         tries[skill] += tried["attempts"]
     counts |= {(SKILL, skill): (successes[skill], tries[skill]) for skill in sorted(tries)}
@@ -73,7 +73,7 @@ def _table(found: Sequence[Rate]) -> str:
         [
             "Episodes that reach their goal, in percent, with 95% Wilson intervals:\n",
             _markdown([*header, *(f"`{task}` ({count})" for task, count in tasks.items())], by_task),
-            "Tries at each skill that have their effect, over all those episodes:\n",
+            "First tries at each skill that have their effect, over all those episodes:\n",
             _markdown(["Policy", *skills], by_skill),
         ]
     )
@@ -93,7 +93,7 @@ def write_tables(out: Path, found: Sequence[Rate]) -> None:
     texts = {
         TABLE: _table(found),
         BY_DEMONSTRATIONS: chart(f"Success on {task}", "Demonstrations", sizes, joined=True),
-        BY_SKILL: chart("Success per try", "Skill", skills, joined=False),
+        BY_SKILL: chart("Success at the first try", "Skill", skills, joined=False),
     }
     for name, text in texts.items():
         with atomic_file(out / name) as partial:
