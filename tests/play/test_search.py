@@ -10,8 +10,8 @@ from toyblocks.play.search import SearchDirector
 from toyblocks.play.sight import left_to_right, look_at
 from toyblocks.tasks.generators.search import Search
 from toyblocks.tasks.physics import PhysicsSettings
-from toyblocks.tasks.sentences import describe
 from toyblocks.tasks.sources import expand
+from toyblocks.tasks.wording import describe
 from toyblocks.vecgen.engine import Engine
 from toyblocks.vecgen.episode import Episode, Label
 from toyblocks.vecgen.settings import ExecutionSettings

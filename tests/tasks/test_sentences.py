@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from toyblocks.errors import InputError
 from toyblocks.tasks.phrases import PHRASES
-from toyblocks.tasks.sentences import describe, problem_from_sentence
+from toyblocks.tasks.sentences import problem_from_sentence
+from toyblocks.tasks.wording import describe
 from toyblocks.world.blocks import COLOURS, GLYPHS
 from toyblocks.world.formulas import SIGNATURES, And, Fact, Not, facts_in, renamed
 

@@ -14,8 +14,9 @@ from toyblocks.tasks.glyphs import POOLS
 from toyblocks.tasks.pddl import parse_pddl, to_pddl
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.sampling import sample_scene
-from toyblocks.tasks.sentences import describe, problem_from_sentence
+from toyblocks.tasks.sentences import problem_from_sentence
 from toyblocks.tasks.sources import GENERATORS, TaskSettings, expand
+from toyblocks.tasks.wording import describe
 from toyblocks.world import orientations
 from toyblocks.world.blocks import GLYPHS, HALF_TURN_GLYPHS, QUARTER_TURN_GLYPHS
 from toyblocks.world.facts import holds

@@ -11,7 +11,7 @@ from toyblocks.errors import ToyBlocksError
 from toyblocks.keys import keyed_rng
 from toyblocks.render.shots import Shot, read_shots
 from toyblocks.render.unfilmed import unfilmed_shot
-from toyblocks.tasks.sentences import describe
+from toyblocks.tasks.wording import describe
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.storage import read_rollouts
 from toyblocks.world.formulas import Fact, renamed

@@ -1,4 +1,4 @@
-"""Goals as English sentences, in and out."""
+"""Reading a goal in English as a problem."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,11 +13,9 @@ from toyblocks.tasks.problem import Origin, Problem
 from toyblocks.tasks.sentence_grammar import read_formula
 from toyblocks.tasks.sentence_words import Token, tokens
 from toyblocks.tasks.vocabulary import make_blocks, slug
-from toyblocks.tasks.wording import describe, look
+from toyblocks.tasks.wording import look
 from toyblocks.world.blocks import COLOURS, Block
 from toyblocks.world.table import MAX_BLOCKS
-
-__all__ = ["describe", "problem_from_sentence"]
 
 MAX_SENTENCE = 20_000  # characters
 MAX_SPARE_BLOCKS = 4

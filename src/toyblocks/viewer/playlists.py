@@ -13,7 +13,7 @@ from toyblocks.dataset.reader import Dataset, is_dataset
 from toyblocks.dataset.videos import read_frames
 from toyblocks.errors import InputError
 from toyblocks.render.shots import Shot
-from toyblocks.tasks.sentences import describe
+from toyblocks.tasks.wording import describe
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.storage import read_rollouts
 
