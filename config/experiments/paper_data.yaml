@@ -1,9 +1,9 @@
 # The demonstrations of the study `paper`: 912 episodes without video. A fifth of the grasps go wrong on purpose.
 tasks:
-  - {generator: stack, problems: 40}
+  - {generator: stack, problems: 32}
   - {generator: flip, problems: 20}
-  - {generator: rotate, problems: 12}
-  - {generator: towers, problems: 4}
+  - {generator: rotate, problems: 8}
+  - {generator: towers, problems: 16}
 episodes: 12
 problems_per_job: 38
 execution: {interrupted_grasps: 0.2}

@@ -36,11 +36,12 @@ def test_a_block_is_turned_on_top_of_its_stack(built, goal, pursue):
     assert holds(goal("ori_of a o20"), replace(scene, poses=rollout.frames.block_poses[-1]))
 
 
-def test_a_block_is_stacked_in_line_unless_it_must_be_square(built, goal, pursue):
-    scene = built(a=(0.4, -0.1), b=(0.55, 0.1, 25))
-    for extra, expected in (((), 25), (("ori_of a o1",), 8)):
-        w, _, _, z = pursue(scene, goal("on a b", *extra)).frames.block_poses[-1, 0, 3:]
-        assert np.degrees(2 * np.arctan(z / w)) == pytest.approx(expected, abs=3)
+@pytest.mark.parametrize(("support", "expected"), [(-5, -5), (25, 8)])
+@pytest.mark.parametrize("extra", [(), ("ori_of a o1",)])
+def test_a_block_is_stacked_the_same_way_whatever_the_goal(built, goal, pursue, extra, support, expected):
+    scene = built(a=(0.4, -0.1), b=(0.55, 0.1, support))
+    w, _, _, z = pursue(scene, goal("on a b", *extra)).frames.block_poses[-1, 0, 3:]
+    assert np.degrees(2 * np.arctan(z / w)) == pytest.approx(expected, abs=3)
 
 
 @pytest.mark.parametrize(("size", "friction", "height"), CORNERS)

@@ -1,7 +1,6 @@
 """One episode's measurements, from its goal and its trace. There is no code for any one task."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Result:
     knocked: bool
     divergence: float | None
     skills: dict[str, list[int]]  # successes and attempts, by action text
-    first_tries: dict[str, list[int]]  # the same, without the attempts that follow a failed one
+    first_tries: dict[str, list[int]]  # the same, up to the first that failed
     unmet: list[str]  # the goal's conditions that are false at the end
 
 
@@ -70,6 +69,7 @@ def measure(trial: Trial, motion: Motion, attempts: list[Tried], divergence: flo
     jerks = np.diff(np.vstack([case.scene.arm, trace.arm]), n=3, axis=0) * FPS**3
     last = progress(case.goal, case.scene, trial.scene)
     earlier = (progress(case.goal, case.scene, motion.scene(end + SETTLING)) for _, end, _ in motion.grips)
+    flawless = next((index for index, tried in enumerate(attempts) if not tried.succeeded), len(attempts))
     return Result(
         suite=case.suite,
         episode=case.index,
@@ -87,6 +87,6 @@ def measure(trial: Trial, motion: Motion, attempts: list[Tried], divergence: flo
         knocked=trial.knocked is not None,
         divergence=divergence,
         skills=_by_action(attempts),
-        first_tries=_by_action(attempts[:1] + [tried for before, tried in pairwise(attempts) if before.succeeded]),
+        first_tries=_by_action(attempts[: flawless + 1]),
         unmet=[str(part) for part in parts_of(case.goal, And) if not holds(part, trial.scene)],
     )

@@ -21,6 +21,7 @@ CARRYING_COST = 3.0  # per m
 YAW_SPREAD = np.radians(3)
 YAW_LIMIT = np.radians(8)  # off square, for a block that must end within 15 degrees
 YAW_COST = 0.3  # of the other yaws tried on top of a block
+ASKEW_COST = 0.7  # of ending off square there, which is for tight places only
 
 
 def _future_heights(request: Request) -> np.ndarray:
@@ -78,12 +79,16 @@ def table_spots(request: Request) -> Spots:
 
 
 def block_spots(request: Request, support: int) -> Spots:
-    """The middle of a block's top, in line with that block as far as the goal allows."""
-    yaws = skew(request.scene, support) + YAW_SPREAD * request.noise[1] / 2 + np.array([0, 1, -1]) * YAW_LIMIT
-    if request.slot in request.square:
-        yaws = yaws.clip(-YAW_LIMIT, YAW_LIMIT)
+    """The middle of a block's top, in line with that block as far as standing square allows.
+
+    That holds whatever the goal: a low-level policy is not told the goal, and must not see two motions for one state.
+    """
+    in_line = skew(request.scene, support) + YAW_SPREAD * request.noise[1] / 2 + np.array([0, 1, -1]) * YAW_LIMIT
+    yaws, costs = in_line.clip(-YAW_LIMIT, YAW_LIMIT), np.array([0, YAW_COST, YAW_COST])
+    if request.slot not in request.square:
+        yaws, costs = np.append(yaws, in_line), np.append(costs, costs + ASKEW_COST)
     # Aiming at the stack's axis keeps a millimetre of error per level from adding up to a lean.
     top, base = request.scene.poses[[support, stack_under(request.scene, support)[-1]], :2]
     reach = PLUMB * request.scene.sizes[support] / np.sqrt(2)
     centres = np.tile(top + (base - top).clip(-reach, reach), (len(yaws), 1))
-    return with_openings(request.edge, centres, yaws, np.array([0, YAW_COST, YAW_COST]))
+    return with_openings(request.edge, centres, yaws, costs)

@@ -73,7 +73,7 @@ def _table(found: Sequence[Rate]) -> str:
         [
             "Episodes that reach their goal, in percent, with 95% Wilson intervals:\n",
             _markdown([*header, *(f"`{task}` ({count})" for task, count in tasks.items())], by_task),
-            "First tries at each skill that have their effect, over all those episodes:\n",
+            "Tries at each skill that have their effect, up to each episode's first failed try:\n",
             _markdown(["Policy", *skills], by_skill),
         ]
     )
