@@ -79,6 +79,11 @@ def test_a_tall_tower_is_begun_within_reach(built, goal, solve):
     assert steps[:2] == ["(pick j)", "(place j table)"] and reasons[0].endswith("is out of reach there")
 
 
+def test_blocks_that_shut_each_other_in_are_taken_by_a_corner(built, goal, solve):
+    scene = built(0.0493, a=(0.482, -0.034, 28), b=(0.417, -0.042, -13), c=(0.552, 0.004, -3), d=(0.539, -0.065, -12))
+    assert solve(scene, goal("on a c"))[0][-2:] == ["(pick a)", "(place a c)"]
+
+
 def test_a_scene_with_no_way_in_is_given_up_with_the_cause(built, goal, pursue):
     packed = built(a=(0.5, 0), b=(0.542, 0), c=(0.5, 0.042), d=(0.542, 0.042))
     rollout = pursue(packed, goal("on a d"))

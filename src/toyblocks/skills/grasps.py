@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from toyblocks.skills.base import Request
 from toyblocks.world import orientations
@@ -13,6 +14,7 @@ from toyblocks.world.scene import Scene
 NARROW_OPENING = 0.012  # m wider than the block, for tight places
 NARROW_COST = 0.5
 SIDE_TILT, SIDE_TILT_COST = np.radians(25), 1.0  # leans the hand away from something tall
+CORNER_INSET, CORNER_COST = 0.007, 1.6  # m from a face's edge to the pads' middle, where its own middle is blocked
 TILT_SPREAD = np.radians(3)
 WRIST_COST = 0.15  # per rad that the last joint turns, and per rad that it ends from its middle
 
@@ -70,16 +72,19 @@ def heading(rotations: np.ndarray) -> np.ndarray:
     return np.arctan2(rotations[..., 0, 1], -rotations[..., 1, 1])
 
 
-def make_grasps(request: Request, tools: np.ndarray, turns: np.ndarray, costs: np.ndarray, ups: np.ndarray) -> Grasps:
+def make_grasps(
+    request: Request, tools: np.ndarray, turns: np.ndarray, costs: np.ndarray, ups: np.ndarray, shifts: ArrayLike = 0.0
+) -> Grasps:
     """Grasps, each with a wide and a narrow opening, that turn the block by `turns` (G, 3, 3).
 
     `tools` (G, 3, 3) and `ups` (3,), the sum of the directions that are up before and after, are given as if the
-    block stood square.
+    block stood square. `shifts` (G,) move the pads along the faces that they grip, in m.
     """
     block, square = pose_to_transform(request.scene.poses[request.slot]), squared(request.scene, request.slot)
     # Above the middle: small blocks need the fingertips off the table, large ones the palm off the block.
     above = max(0.002, 0.019 - request.edge / 2, request.edge / 2 - 0.021)
-    held = np.repeat(transform(square.T @ tools, square.T @ ups * above), 2, axis=0)
+    centres = ups * above + tools[:, :, 0] * np.reshape(shifts, (-1, 1))
+    held = np.repeat(transform(square.T @ tools, centres @ square), 2, axis=0)
     widths, extra = openings(request.edge)
     landings = np.repeat(turns @ square, 2, axis=0)
     return Grasps(block @ held, invert(held), np.tile(widths, len(tools)), landings, (costs[:, None] + extra).ravel())
@@ -87,10 +92,12 @@ def make_grasps(request: Request, tools: np.ndarray, turns: np.ndarray, costs: n
 
 def top_grasps(request: Request, turn: np.ndarray) -> Grasps:
     """Grasps from above, for a step that turns the block about the vertical by `turn` (3, 3)."""
-    tilts = np.array([0, SIDE_TILT, -SIDE_TILT]) + TILT_SPREAD * request.noise[0]
-    tools = (DOWNWARD @ axis_rotation(1, tilts)[:, None]).reshape(-1, 3, 3)
-    costs = np.repeat([0, SIDE_TILT_COST, SIDE_TILT_COST], len(DOWNWARD))
-    return make_grasps(request, tools, np.broadcast_to(turn, tools.shape), costs, UP)
+    corner = request.edge / 2 - CORNER_INSET
+    ways = [(0, 0, 0), (SIDE_TILT, 0, SIDE_TILT_COST), (-SIDE_TILT, 0, SIDE_TILT_COST)]
+    tilts, shifts, costs = np.array([*ways, (0, corner, CORNER_COST), (0, -corner, CORNER_COST)]).T
+    tools = (DOWNWARD @ axis_rotation(1, tilts + TILT_SPREAD * request.noise[0])[:, None]).reshape(-1, 3, 3)
+    costs, shifts = np.repeat([costs, shifts], len(DOWNWARD), axis=1)
+    return make_grasps(request, tools, np.broadcast_to(turn, tools.shape), costs, UP, shifts)
 
 
 def present_grasp(request: Request) -> Grasps:
