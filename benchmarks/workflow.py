@@ -24,10 +24,10 @@ ROWS = {
     "towers, 1 core": (TOWERS, 1),
     "towers": (TOWERS, 2),
     "towers, no video": (TOWERS + "render: {passes: []}\n", 2),
-    "4 blocks": (towers(4, 16), 2),
-    "8 blocks": (towers(8, 16), 2),
-    "16 blocks": (towers(16, 16), 2),
-    "8 blocks, 10 times": (towers(8, 160), 2),
+    "4 blocks": (towers(4, 10), 2),
+    "8 blocks": (towers(8, 10), 2),
+    "16 blocks": (towers(16, 10), 2),
+    "8 blocks, 10 times": (towers(8, 100), 2),
 }
 
 

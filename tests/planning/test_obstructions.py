@@ -79,9 +79,9 @@ def test_a_tall_tower_is_begun_within_reach(built, goal, solve):
     assert steps[:2] == ["(pick j)", "(place j table)"] and reasons[0].endswith("is out of reach there")
 
 
-def test_blocks_that_shut_each_other_in_are_taken_by_a_corner(built, goal, solve):
+def test_a_block_whose_faces_are_blocked_in_the_middle_is_taken_by_a_corner(built, goal, solve):
     scene = built(0.0493, a=(0.482, -0.034, 28), b=(0.417, -0.042, -13), c=(0.552, 0.004, -3), d=(0.539, -0.065, -12))
-    assert solve(scene, goal("on a c"))[0][-2:] == ["(pick a)", "(place a c)"]
+    assert solve(scene, goal("on a b"))[0] == ["(pick b)", "(place b table)", "(pick a)", "(place a b)"]
 
 
 def test_a_scene_with_no_way_in_is_given_up_with_the_cause(built, goal, pursue):

@@ -1,5 +1,6 @@
 """Shards of shots: their videos, labels and reproducibility."""
 
+import io
 import tracemalloc
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from toyblocks.errors import ToyBlocksError
 from toyblocks.render import shots
 from toyblocks.render.cameras import project
 from toyblocks.render.look import Look
-from toyblocks.render.overlap import side_by_side
+from toyblocks.render.overlap import MOST_THREADS, side_by_side
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.stage import render_shard
@@ -115,18 +116,18 @@ def test_episodes_filmed_side_by_side_are_the_same_bytes(rollouts, tmp_path):
     settings, stored = RenderSettings(size=SIZE, masks=True).film("random"), {}
     rollouts = [replace(rollout, episode=index) for index, rollout in enumerate(rollouts)]
     write_rollouts(tmp_path / "rollouts.npz", rollouts)
-    for threads in (1, 3):
-        render_shard(tmp_path / "rollouts.npz", tmp_path / str(threads), settings, seed=0, copy=0, threads=threads)
-        stored[threads] = {path.name: path.read_bytes() for path in (tmp_path / str(threads)).iterdir()}
-    assert stored[1] == stored[3]
-    assert [shot.episode for shot in shots.read_shots(tmp_path / "3")] == [rollout.episode for rollout in rollouts]
+    for name, borrow in (("alone", None), ("helped", io.StringIO)):
+        render_shard(tmp_path / "rollouts.npz", tmp_path / name, settings, seed=0, copy=0, borrow=borrow)
+        stored[name] = {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
+    assert stored["alone"] == stored["helped"]
+    assert [shot.episode for shot in shots.read_shots(tmp_path / "helped")] == [rollout.episode for rollout in rollouts]
 
 
 def test_an_error_on_one_thread_stops_the_others_from_taking_more():
     items = iter(range(1000))
     with pytest.raises(ZeroDivisionError):
-        list(side_by_side(lambda item: item / 0, items, threads=2))
-    assert next(items) == 2
+        side_by_side(lambda item: item / 0, items, io.StringIO)
+    assert next(items) == MOST_THREADS + 1
 
 
 def test_an_empty_shard_is_fine_and_a_cut_one_is_noticed(rollouts, tmp_path):

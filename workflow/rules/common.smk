@@ -21,3 +21,8 @@ def environment(stage):
 def group_without_gpu(stage, name):
     """Jobs side by side in a group add up their GPUs, so jobs with one are submitted singly."""
     return lambda wildcards: None if driver.job(stage, wildcards).gpu else name
+
+
+def threads_with_gpu(stage, count):
+    """While a GPU draws, each camera is encoded on a thread of its own."""
+    return lambda wildcards: count if driver.job(stage, wildcards).gpu else 1

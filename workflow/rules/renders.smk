@@ -10,7 +10,7 @@ rule renders:
         group_without_gpu("renders", "render")
     conda:
         environment("renders")
-    threads: driver.render_threads
+    threads: threads_with_gpu("renders", 3)
     resources:
         **driver.placement("renders"),
         mem_mb=driver.growing("renders", 2000),

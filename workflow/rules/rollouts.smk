@@ -7,7 +7,7 @@ rule rollouts:
         failed=result(layout.FAILURES),
     log:
         result("logs/rollouts/{problem}/{shard}.log"),
-    priority: 1  # before renders, which can take several cores and would leave this to run alone
+    priority: 1  # so that a run ends with renders, which can share its last work among the cores
     group:
         "simulate"
     conda:

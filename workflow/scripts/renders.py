@@ -2,4 +2,5 @@ from functools import partial
 
 from toyblocks.pipeline import stages
 
-snakemake.params.assignment.run(partial(stages.renders, threads=snakemake.threads), snakemake.log[0])
+assignment = snakemake.params.assignment
+assignment.run(partial(stages.renders, borrow=assignment.cores and assignment.cores.borrow), snakemake.log[0])

@@ -1,14 +1,29 @@
-"""Sharing a workstation's cores among render jobs, which are most of the work."""
+"""Lending a workstation's idle cores to render jobs, which are most of the work and often too few to fill it."""
 
-import math
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import TextIO
 
-ROUNDS = 4  # of jobs that a core should go through, so that little time is lost in waiting for the last
-MOST_THREADS = 4  # a tenth of the work holds the GIL, so more gain little
-EPISODES_PER_THREAD = 3  # at least, for the same reason as ROUNDS
-GPU_THREADS = 3  # while a GPU draws, each camera is encoded on a thread of its own
+from toyblocks.locks import try_lock
 
 
-def threads_each(jobs: int, episodes: float, cores: int) -> int:
-    """For that many jobs of that many episodes: one if they are plenty, and else what keeps the most cores busy."""
-    most = min(math.ceil(ROUNDS * cores / max(jobs, 1)), int(episodes // EPISODES_PER_THREAD), MOST_THREADS, cores)
-    return max(range(max(most, 1), 0, -1), key=lambda threads: min(jobs, cores // threads) * threads)
+@dataclass(frozen=True)
+class Cores:
+    """The `total` cores of one run. Each busy thread holds one of the numbered locks in `folder` until it closes it."""
+
+    folder: Path
+    total: int
+
+    def take(self) -> TextIO:
+        """A job's own core. It never waits: one that is lent out comes back within an episode."""
+        return next(lock for number in count() if (lock := try_lock(self.folder / str(number))))
+
+    def borrow(self) -> TextIO | None:
+        """One more core, if any is idle."""
+        # Jobs that start while every core is lent out take numbers beyond the total.
+        free = [lock for number in range(2 * self.total) if (lock := try_lock(self.folder / str(number)))]
+        borrowed = free.pop(0) if len(free) > self.total else None
+        for lock in free:
+            lock.close()
+        return borrowed

@@ -6,7 +6,9 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
 from snakemake.io import ancient
@@ -16,7 +18,7 @@ from toyblocks.backends import NO_GPU
 from toyblocks.errors import InputError, ToyBlocksError, suggest
 from toyblocks.pipeline import folder as results
 from toyblocks.pipeline import layout
-from toyblocks.pipeline.cores import GPU_THREADS, threads_each
+from toyblocks.pipeline.cores import Cores
 from toyblocks.pipeline.gpus import visible_gpus
 from toyblocks.pipeline.jobs import Assignment, Job
 from toyblocks.pipeline.machine import machine_settings
@@ -52,7 +54,6 @@ class Driver:
         self._workflow = workflow
         self._input = os.environ.get(results.INPUT_VARIABLE)
         self._jobs: dict[Path, dict[str, Job]] = {}
-        self._due_renders: dict[Path, int] = {}
         self._records: dict[Path, dict[str, Any]] = {}
         self._locks: list[TextIO] = []
         with _plainly():
@@ -95,7 +96,6 @@ class Driver:
             if folder not in self._jobs:
                 jobs = self._schedule(folder) if self._workflow.is_main_process else results.read_jobs(folder)
                 self._jobs[folder] = {job.output: job for job in jobs}
-                self._due_renders[folder] = sum(job.due and job.stage == "renders" for job in jobs)
             if output not in self._jobs[folder]:
                 hint = suggest(output, (name for name, job in self._jobs[folder].items() if job.stage == stage))
                 raise InputError(f"{folder / output} is no part of the experiment. {hint}")
@@ -119,7 +119,19 @@ class Driver:
     def assignment(self, stage: str) -> Callable[[Wildcards], Assignment]:
         """All that the job's script is told."""
         jobs_per_gpu = self._machine.jobs_per_gpu if self._workflow.is_main_process else None
-        return lambda wildcards: Assignment(self.job(stage, wildcards), self._folder(wildcards), jobs_per_gpu)
+
+        def assignment(wildcards: Wildcards) -> Assignment:
+            return Assignment(self.job(stage, wildcards), self._folder(wildcards), jobs_per_gpu, self._cores)
+
+        return assignment
+
+    @cached_property
+    def _cores(self) -> Cores | None:
+        """On a cluster the scheduler hands them out."""
+        if not (self._workflow.is_main_process and self._workflow.local_exec):
+            return None
+        self._core_locks = TemporaryDirectory(prefix="toyblocks-cores-")
+        return Cores(Path(self._core_locks.name), self._workflow.cores)
 
     def growing(self, stage: str, base: float, per_episode: float = 0.0) -> Callable[..., int]:
         """An amount of memory or time, which doubles on each retry."""
@@ -128,13 +140,6 @@ class Driver:
             return math.ceil((base + per_episode * self.job(stage, wildcards).episodes) * 2 ** (attempt - 1))
 
         return amount
-
-    def render_threads(self, wildcards: Wildcards) -> int:
-        """On a cluster, more jobs are what fills the cores."""
-        job, workflow = self.job("renders", wildcards), self._workflow
-        if job.gpu or not (workflow.local_exec and workflow.is_main_process):
-            return GPU_THREADS if job.gpu else 1
-        return threads_each(self._due_renders[self._folder(wildcards)], job.episodes, workflow.cores)
 
     def placement(self, stage: str) -> dict[str, Callable[[Wildcards], Any]]:
         """The resources that place a job: account, partition, and a GPU if its back end uses one."""

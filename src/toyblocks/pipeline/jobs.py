@@ -13,6 +13,7 @@ from typing import Any
 
 from toyblocks.errors import ToyBlocksError
 from toyblocks.pipeline import layout
+from toyblocks.pipeline.cores import Cores
 from toyblocks.pipeline.gpus import claim_gpu
 from toyblocks.pipeline.kernels import compile_kernels
 from toyblocks.pipeline.layout import Piece
@@ -64,6 +65,7 @@ class Assignment:
     job: Job
     folder: Path
     jobs_per_gpu: int | None = None  # None where a scheduler hands out the GPUs
+    cores: Cores | None = None  # likewise
 
     def __repr__(self) -> str:
         return f"<{self.job.output} {self.job.makes[0].fingerprint}>"
@@ -100,7 +102,9 @@ class Assignment:
             with Path(log).open("w") as file:
                 os.dup2(file.fileno(), sys.stdout.fileno())
                 os.dup2(file.fileno(), sys.stderr.fileno())
-            if notice := self.perform(stage):
+            with self.cores.take() if self.cores else nullcontext():
+                notice = self.perform(stage)
+            if notice:
                 self._tell(f"warning: {notice}", console)
         except Exception as error:
             cause = f"{self.folder / self.job.output}: {type(error).__name__}: {error} (see {log})"

@@ -7,7 +7,7 @@ the library rerun which stage.
 import json
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -79,16 +79,16 @@ def renders(
     device: str,
     render_pass: str,
     copy_index: int,
-    threads: int = 1,
+    borrow: Callable[[], Any] | None = None,
 ) -> None:
-    """Film one shard. On a CPU each thread takes an episode; beside a GPU they encode."""
+    """Film one shard. On a CPU, each core that it can `borrow` films an episode of its own."""
     from toyblocks.render.settings import Film
     from toyblocks.render.stage import render_shard
 
     (piece,) = pieces
     with _building(folder, piece.path(layout.RENDERS, render_pass=render_pass, copy_index=copy_index)) as out:
-        source, at_once = folder / piece.path(layout.ROLLOUTS), threads if device == "cpu" else 1
-        render_shard(source, out, Film.model_validate(film), seed=seed, copy=copy_index, device=device, threads=at_once)
+        source, borrow = folder / piece.path(layout.ROLLOUTS), borrow if device == "cpu" else None
+        render_shard(source, out, Film.model_validate(film), seed=seed, copy=copy_index, device=device, borrow=borrow)
 
 
 def merged(

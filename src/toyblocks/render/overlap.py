@@ -4,11 +4,16 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from typing import IO
 
 import numpy as np
 
 BACKLOG = 128  # frames that may wait for one encoder: two batches, so that it has work while the next is drawn
+MOST_THREADS = 4  # a tenth of filming holds the GIL, so more gain little
+PATIENCE = 0.5  # s between asking for one more core
 
+#: Gives an idle core, to be closed after use, or None if there is none.
+type Borrow = Callable[[], IO[str] | None]
 type Write = Callable[[np.ndarray], None]
 
 
@@ -28,16 +33,27 @@ def on_a_thread(write: Write) -> Iterator[Write]:
             written.result()
 
 
-def side_by_side[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """The results in any order. An item is taken only when a thread is free, and none after an error."""
-    if threads == 1:
-        yield from map(work, items)
-        return
+def side_by_side[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], borrow: Borrow) -> list[Result]:
+    """The results in any order: one item at a time, and one more for each core that is lent. An error stops it."""
     running: set[Future[Result]] = set()
-    with ThreadPoolExecutor(threads) as pool:
+    borrowed: list[IO[str]] = []
+    results: list[Result] = []
+
+    def collect() -> None:
+        for future in wait(running, PATIENCE, FIRST_COMPLETED).done:
+            running.remove(future)
+            if borrowed:  # its owner may have work for it by now
+                borrowed.pop().close()
+            results.append(future.result())
+
+    with ThreadPoolExecutor(MOST_THREADS) as pool:
         for item in items:
+            while len(running) > len(borrowed):
+                if len(running) < MOST_THREADS and (core := borrow()):
+                    borrowed.append(core)
+                else:
+                    collect()
             running.add(pool.submit(work, item))
-            if len(running) == threads:
-                finished, running = wait(running, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in finished)
-        yield from (future.result() for future in running)
+        while running:
+            collect()
+    return results

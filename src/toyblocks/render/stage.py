@@ -9,7 +9,7 @@ import numpy as np
 from toyblocks.render.cameras import Camera, pixels_of
 from toyblocks.render.draws import draw_look
 from toyblocks.render.look import FRONT, load_look
-from toyblocks.render.overlap import on_a_thread, side_by_side
+from toyblocks.render.overlap import Borrow, on_a_thread, side_by_side
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import Film
 from toyblocks.render.shots import FIRST_BLOCK, INDEX, Shot, write_index, write_shot
@@ -70,9 +70,9 @@ def film_rollout(rollout: Rollout, out: Path, film: Film, seed: int, copy: int, 
 
 
 def render_shard(
-    rollouts: Path, out: Path, film: Film, *, seed: int, copy: int, device: str = "cpu", threads: int = 1
+    rollouts: Path, out: Path, film: Film, *, seed: int, copy: int, device: str = "cpu", borrow: Borrow | None = None
 ) -> None:
-    """Film the rollouts in that file into the folder `out`, for `shots.read_shots`. `threads` change no byte."""
+    """Film the rollouts in that file into the folder `out`, for `shots.read_shots`. Borrowed cores change no byte."""
 
     def shoot(rollout: Rollout) -> int:
         write_shot(out, film_rollout(rollout, out, film, seed, copy, device))
@@ -80,10 +80,11 @@ def render_shard(
 
     out.mkdir(parents=True, exist_ok=True)
     (out / INDEX).unlink(missing_ok=True)
-    if threads > 1:
+    if borrow:
         warm_up(device)  # Warp must not load a kernel on two threads at once
     # With the shortest last, the threads end at about the same time.
-    write_index(out, sorted(side_by_side(shoot, read_rollouts(rollouts, longest_first=True), threads)))
+    waiting = read_rollouts(rollouts, longest_first=True)
+    write_index(out, sorted(side_by_side(shoot, waiting, borrow) if borrow else map(shoot, waiting)))
 
 
 def warm_up(device: str = "cpu") -> None:
