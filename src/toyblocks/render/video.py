@@ -39,7 +39,7 @@ def _encoder(kind: str, settings: VideoSettings) -> tuple[str, str, dict[str, st
 
 def _frame(pixel_format: str, planes: Sequence[np.ndarray]) -> av.VideoFrame:
     """PyAV's own way from an array is several times slower, and its faster one gets some heights wrong."""
-    frame = av.VideoFrame(*planes[0].shape[::-1], pixel_format)
+    frame = av.VideoFrame(planes[0].shape[1], len(planes[0]), pixel_format)
     for plane, values in zip(frame.planes, planes, strict=True):
         np.frombuffer(plane, values.dtype).reshape(len(values), -1)[:, : values.shape[1]] = values
     return frame
