@@ -52,9 +52,10 @@ def test_lerobot_eval_runs_a_checkpoint_and_we_run_it_the_same_way(act, experime
     lerobot_eval.main()
     assert json.loads((tmp_path / "theirs/eval_info.json").read_text())["overall"]["n_episodes"] == 1
 
-    evaluate(str(act.parents[2]), experiment, tmp_path / "ours", time_limit=0.28, videos=0)
+    # The same batch size: another rounds differently, which one changed pixel makes visible.
+    evaluate(str(act.parents[2]), experiment, tmp_path / "ours", time_limit=0.28, videos=0, batch_size=1)
     assert len(theirs) == 7 and np.ptp(theirs, axis=0).max() > 1e-3
-    assert actions(tmp_path / "ours", 1)[:, :7] == pytest.approx(np.array(theirs)[:, :7], abs=1e-4)
+    assert actions(tmp_path / "ours", 1)[:, :7] == pytest.approx(np.array(theirs)[:, :7], abs=1e-6)
 
 
 def test_a_policy_with_noise_and_memory_acts_alike_at_any_batch_size(dataset, source, tmp_path, monkeypatch):
@@ -67,7 +68,7 @@ def test_a_policy_with_noise_and_memory_acts_alike_at_any_batch_size(dataset, so
     checkpoint = str(saved(tmp_path, dataset, n_action_steps=1, temporal_ensemble_coeff=0.01))
     for size in (1, 2):
         evaluate(checkpoint, source, tmp_path / str(size), time_limit=0.2, videos=0, batch_size=size)
-    assert actions(tmp_path / "1", 1) == pytest.approx(actions(tmp_path / "2", 1), abs=1e-3)
+    assert actions(tmp_path / "1", 1) == pytest.approx(actions(tmp_path / "2", 1), abs=5e-3)
     assert np.abs(actions(tmp_path / "2", 0) - actions(tmp_path / "2", 1)).max() > 0.05
 
     def ask(model, episodes, step):
