@@ -68,7 +68,7 @@ def test_a_policy_with_noise_and_memory_acts_alike_at_any_batch_size(dataset, so
     checkpoint = str(saved(tmp_path, dataset, n_action_steps=1, temporal_ensemble_coeff=0.01))
     for size in (1, 2):
         evaluate(checkpoint, source, tmp_path / str(size), time_limit=0.2, videos=0, batch_size=size)
-    assert actions(tmp_path / "1", 1) == pytest.approx(actions(tmp_path / "2", 1), abs=5e-3)
+    assert actions(tmp_path / "1", 1) == pytest.approx(actions(tmp_path / "2", 1), abs=1e-3)
     assert np.abs(actions(tmp_path / "2", 0) - actions(tmp_path / "2", 1)).max() > 0.05
 
     def ask(model, episodes, step):
