@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from toyblocks.poses import axis_rotation, matrix_to_quat
 from toyblocks.tasks.problem import Problem
 from toyblocks.world import orientations
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import And, Fact, Not
-from toyblocks.world.poses import axis_rotation, matrix_to_quat
 from toyblocks.world.scene import Scene
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def rollouts():
     """Two verified episodes each of a problem with four blocks and of one with three."""
-    from toyblocks.generation.episodes import generate
+    from toyblocks.vecgen.generation.episodes import generate
 
     problems = [
         Problem("red_on_green", blocks_from_names(["red", "green", "a", "7"]), Fact("on", ("red", "green"))),

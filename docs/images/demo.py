@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from toyblocks.experiment.loading import load_input
-from toyblocks.generation.episodes import generate
-from toyblocks.render.draws import draw_look
-from toyblocks.render.look import Look, load_look
+from toyblocks.render.look.draws import draw_look
+from toyblocks.render.look.schema import Look, load_look
 from toyblocks.render.renderer import Renderer
+from toyblocks.vecgen.generation.episodes import generate
 
 SIZE, STEP, FRAMES_A_LOOK = (360, 300), 8, 20
 

@@ -6,6 +6,6 @@ ENVIRONMENT = "gym_toyblocks/Blocks-v0"
 
 gymnasium.register(
     ENVIRONMENT,
-    entry_point="toyblocks.evaluation.env:BlocksEnv",
-    vector_entry_point="toyblocks.evaluation.env:BlocksVectorEnv",
+    entry_point="toyblocks.evaluation.env.environments:BlocksEnv",
+    vector_entry_point="toyblocks.evaluation.env.environments:BlocksVectorEnv",
 )

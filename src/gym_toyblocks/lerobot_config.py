@@ -6,7 +6,7 @@ from typing import Any
 from lerobot.envs.configs import EnvConfig
 
 from gym_toyblocks import ENVIRONMENT
-from toyblocks.world.robot import FPS
+from toyblocks.robots.panda import FPS
 
 
 @EnvConfig.register_subclass("toyblocks")

@@ -1,6 +1,6 @@
 import pytest
 
-from toyblocks import diagnosis
+from toyblocks.cli import _diagnosis as diagnosis
 from toyblocks.cli import main
 from toyblocks.sim import replay
 

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from toyblocks.dataset.annotate import annotate
-from toyblocks.dataset.merge import merge
-from toyblocks.dataset.provenance import Provenance
 from toyblocks.dataset.settings import DatasetSettings
-from toyblocks.dataset.sources import ShardFiles
+from toyblocks.dataset.writing.annotate import annotate
+from toyblocks.dataset.writing.merge import merge
+from toyblocks.dataset.writing.provenance import Provenance
+from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.render.shots import Clip, write_index, write_shot
 from toyblocks.render.unfilmed import unfilmed_shot
 from toyblocks.tasks.problem import Problem

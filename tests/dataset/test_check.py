@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from toyblocks.cli import main
-from toyblocks.dataset.check import check
+from toyblocks.dataset.checks.check import check
 from toyblocks.world.formulas import Fact
 
 DATA = "data/chunk-000/file-000.parquet"

@@ -2,7 +2,7 @@ import re
 import runpy
 from pathlib import Path
 
-from toyblocks.dataset.summary import summarize
+from toyblocks.dataset.report.summary import summarize
 
 PAGE = (Path(__file__).parents[2] / "docs/dataset.md").read_text(encoding="utf-8")
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from toyblocks.dataset.check import check
+from toyblocks.dataset.checks.check import check
 from toyblocks.dataset.labels import subtask
-from toyblocks.dataset.reader import read_episode
-from toyblocks.dataset.sources import ShardFiles
-from toyblocks.generation.episodes import attempt_all
+from toyblocks.dataset.reading.reader import read_episode
+from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.tasks.problem import Problem
+from toyblocks.vecgen.generation.episodes import attempt_all
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.blocks import blocks_from_names

@@ -15,8 +15,8 @@ from lerobot.datasets.language_render import active_at
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from lerobot.utils.collate import lerobot_collate_fn
 
-from toyblocks.dataset.check import check
-from toyblocks.dataset.sources import ShardFiles
+from toyblocks.dataset.checks.check import check
+from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.shots import FIRST_BLOCK, read_shots
 from toyblocks.render.stage import render_shard

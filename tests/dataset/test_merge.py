@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 import yaml
 
-from toyblocks.dataset import writer
-from toyblocks.dataset.check import check
-from toyblocks.dataset.merge import merge
-from toyblocks.dataset.reader import read_episode, read_episodes
+from toyblocks.dataset.checks.check import check
+from toyblocks.dataset.reading.reader import read_episode, read_episodes
 from toyblocks.dataset.settings import DatasetSettings
-from toyblocks.dataset.sources import ShardFiles
+from toyblocks.dataset.writing import writer
+from toyblocks.dataset.writing.merge import merge
+from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.sim.replay import replay
 from toyblocks.vecgen.storage import write_rollouts
@@ -150,8 +150,10 @@ def test_a_crash_keeps_the_last_dataset_and_a_rerun_finishes(shop, shards, spare
     script = f"""
 import os, resource, signal, sys
 from pathlib import Path, PosixPath
-from toyblocks.dataset import merge, settings, writer
-from toyblocks.dataset.sources import ShardFiles
+from toyblocks.dataset.writing import merge
+from toyblocks.dataset.writing import writer
+from toyblocks.dataset import settings
+from toyblocks.dataset.writing.sources import ShardFiles
 {mishap}
 merge.merge({shards!r}, Path(sys.argv[1]), settings.DatasetSettings())
 """

@@ -5,8 +5,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from toyblocks.dataset.report import write_report
-from toyblocks.dataset.summary import ProblemFiles, summarize
+from toyblocks.dataset.report.page import write_report
+from toyblocks.dataset.report.summary import ProblemFiles, summarize
 from toyblocks.errors import ToyBlocksError
 from toyblocks.vecgen.rollout import Frames
 from toyblocks.vecgen.storage import write_rollouts

@@ -4,14 +4,14 @@ from contextlib import contextmanager
 import pytest
 from websockets.sync.server import serve
 
-from toyblocks.dataset.annotate import annotate
-from toyblocks.dataset.merge import merge
-from toyblocks.dataset.provenance import Provenance
-from toyblocks.dataset.sources import ShardFiles
-from toyblocks.evaluation.opening import from_experiment
+from toyblocks.dataset.writing.annotate import annotate
+from toyblocks.dataset.writing.merge import merge
+from toyblocks.dataset.writing.provenance import Provenance
+from toyblocks.dataset.writing.sources import ShardFiles
+from toyblocks.evaluation.suites.opening import from_experiment
 from toyblocks.experiment.loading import load_input
-from toyblocks.generation.episodes import generate
 from toyblocks.render.stage import render_shard
+from toyblocks.vecgen.generation.episodes import generate
 from toyblocks.vecgen.storage import write_rollouts
 
 EXPERIMENT = """

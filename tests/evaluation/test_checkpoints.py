@@ -9,9 +9,9 @@ from lerobot.policies.act.modeling_act import ACTPolicy
 from lerobot.policies.factory import make_policy_config, make_pre_post_processors
 
 from toyblocks.errors import InputError
-from toyblocks.evaluation.checkpoint import Checkpoint
-from toyblocks.evaluation.env import BlocksEnv
+from toyblocks.evaluation.env.environments import BlocksEnv
 from toyblocks.evaluation.evaluate import evaluate
+from toyblocks.evaluation.policies.checkpoint import Checkpoint
 
 FRONT, STATE = "observation.images.front", "observation.state"
 SMALL = {"dim_model": 16, "dim_feedforward": 16, "n_encoder_layers": 1, "use_vae": False, "chunk_size": 5}

@@ -8,11 +8,11 @@ import pytest
 from tensorboardX.proto.event_pb2 import Event
 
 from toyblocks.cli import main
-from toyblocks.dataset.reader import read_episode
+from toyblocks.dataset.reading.reader import read_episode
 from toyblocks.errors import InputError
 from toyblocks.evaluation.evaluate import evaluate
 from toyblocks.experiment.loading import load_input
-from toyblocks.generation.episodes import generate
+from toyblocks.vecgen.generation.episodes import generate
 from toyblocks.world.facts import held_block
 
 

@@ -4,12 +4,12 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from toyblocks.dataset.labels import motion_labels
-from toyblocks.dataset.reader import Dataset, read_episode
+from toyblocks.dataset.reading.reader import Dataset, read_episode
 from toyblocks.dataset.videos import read_frames
 from toyblocks.errors import InputError
-from toyblocks.evaluation.env import BlocksEnv
-from toyblocks.tasks.sentences import problem_from_sentence
-from toyblocks.world.robot import tool_transform
+from toyblocks.evaluation.env.environments import BlocksEnv
+from toyblocks.robots.panda import tool_transform
+from toyblocks.tasks.language.sentences import problem_from_sentence
 
 ID = "gym_toyblocks:gym_toyblocks/Blocks-v0"
 

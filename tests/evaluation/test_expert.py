@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from toyblocks.evaluation.env import BlocksEnv
-from toyblocks.evaluation.expert import Expert
+from toyblocks.evaluation.env.environments import BlocksEnv
+from toyblocks.evaluation.oracles.expert import Expert
 from toyblocks.tasks.problem import Problem
 from toyblocks.world.facts import held_block, holds
 

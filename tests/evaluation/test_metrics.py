@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from toyblocks.evaluation.attempts import Motion
-from toyblocks.evaluation.metrics import progress, share_met
-from toyblocks.evaluation.summary import wilson
-from toyblocks.generation.episodes import generate
+from toyblocks.evaluation.results.attempts import Motion
+from toyblocks.evaluation.results.metrics import progress, share_met
+from toyblocks.evaluation.results.summary import wilson
 from toyblocks.sim.replay import replay
-from toyblocks.tasks.pddl import parse_pddl
-from toyblocks.tasks.sentences import problem_from_sentence
+from toyblocks.tasks.language.sentences import problem_from_sentence
+from toyblocks.tasks.pddl.problems import parse_pddl
+from toyblocks.vecgen.generation.episodes import generate
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.scene import Scene
 

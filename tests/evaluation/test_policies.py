@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from toyblocks.dataset.labels import plan_labels, point_labels
-from toyblocks.dataset.reader import read_episodes
-from toyblocks.evaluation import wire
+from toyblocks.dataset.reading.reader import read_episodes
 from toyblocks.evaluation.evaluate import evaluate
-from toyblocks.evaluation.models import PolicyError
+from toyblocks.evaluation.policies import openpi_protocol as wire
+from toyblocks.evaluation.policies.models import PolicyError
 
 QUICK = {"videos": 0, "time_limit": 0.4}
 

@@ -3,12 +3,12 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
-from toyblocks.evaluation.env import BlocksEnv
-from toyblocks.evaluation.opening import from_experiment
+from toyblocks.evaluation.env.environments import BlocksEnv
+from toyblocks.evaluation.suites.opening import from_experiment
 from toyblocks.experiment.evaluation import SUITES
 from toyblocks.sim.replay import replay
-from toyblocks.tasks.glyphs import POOLS
-from toyblocks.tasks.sampling import sample_scene
+from toyblocks.tasks.generators.glyphs import POOLS
+from toyblocks.tasks.sampling.scenes import sample_scene
 from toyblocks.world.facts import holds
 
 CHANGED = {

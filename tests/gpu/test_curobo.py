@@ -12,22 +12,22 @@ import numpy as np
 import pytest
 import yaml
 
-from toyblocks.backends import Backends, BackendSettings, resolve, why_no_curobo
+from toyblocks.config.backends import Backends, BackendSettings, resolve, why_no_curobo
 from toyblocks.errors import InputError
-from toyblocks.generation.episodes import episode_job
 from toyblocks.keys import keyed_rng
 from toyblocks.motion.bends import fit_bends
 from toyblocks.motion.curobo import JOINTS, CuroboMotion
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Transit
 from toyblocks.motion.timing import Leg, Momentum, time_legs
+from toyblocks.poses import transform
+from toyblocks.robots.panda import FPS, HOME, JOINT_ACCELERATION, JOINT_SPEED, TOOL_OFFSET
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.engine import Engine
+from toyblocks.vecgen.generation.episodes import episode_job
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import Fact
-from toyblocks.world.poses import transform
-from toyblocks.world.robot import FPS, HOME, JOINT_ACCELERATION, JOINT_SPEED, TOOL_OFFSET
 from toyblocks.world.scene import Scene
 
 from .curobo_stand_in import RAISE_ARM, CuroboStandIn

@@ -5,15 +5,15 @@ import threading
 import numpy as np
 import pytest
 
-from toyblocks import diagnosis
-from toyblocks.backends import Backends
-from toyblocks.generation.episodes import attempt_all
+from toyblocks.cli import _diagnosis as diagnosis
+from toyblocks.config.backends import Backends
 from toyblocks.render import overlap, stage
-from toyblocks.render.draws import draw_look
-from toyblocks.render.look import load_look
+from toyblocks.render.look.draws import draw_look
+from toyblocks.render.look.schema import load_look
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import RenderSettings
 from toyblocks.tasks.problem import Problem
+from toyblocks.vecgen.generation.episodes import attempt_all
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import Fact
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from toyblocks.backends import Backends, BackendSettings, resolve
+from toyblocks.config.backends import Backends, BackendSettings, resolve
 from toyblocks.experiment.loading import load_experiment
 from toyblocks.pipeline import graph
 from toyblocks.pipeline.code import Source

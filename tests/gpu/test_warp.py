@@ -15,15 +15,14 @@ import pytest
 import typer
 
 import toyblocks
-from toyblocks import diagnosis
-from toyblocks.backends import Backends
-from toyblocks.dataset.annotate import annotate
-from toyblocks.dataset.check import check
-from toyblocks.dataset.merge import merge
-from toyblocks.dataset.provenance import Provenance
+from toyblocks.cli import _diagnosis as diagnosis
+from toyblocks.config.backends import Backends
+from toyblocks.dataset.checks.check import check
 from toyblocks.dataset.settings import DatasetSettings
-from toyblocks.dataset.sources import ShardFiles
-from toyblocks.generation.episodes import attempt_all, episode_job
+from toyblocks.dataset.writing.annotate import annotate
+from toyblocks.dataset.writing.merge import merge
+from toyblocks.dataset.writing.provenance import Provenance
+from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.kernels import wp
 from toyblocks.sim import mujoco_warp_layout as layout
 from toyblocks.sim.model import scene_parameters
@@ -31,6 +30,7 @@ from toyblocks.sim.replay import replay
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.engine import Engine
+from toyblocks.vecgen.generation.episodes import attempt_all, episode_job
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.blocks import blocks_from_names
@@ -205,9 +205,8 @@ def test_the_benchmark_writes_each_back_ends_figures(tmp_path, monkeypatch):
 
 
 def test_the_default_back_ends_import_neither_mujoco_warp_nor_torch():
-    code = (
-        "import json, sys, toyblocks.generation.shards as s; s.Engine.using(s.AUTO); print(json.dumps([*sys.modules]))"
-    )
+    code = "import json, sys, toyblocks.vecgen.generation.shards as s;"
+    code += " s.Engine.using(s.AUTO); print(json.dumps([*sys.modules]))"
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
     assert "mujoco" in loaded and not {"mujoco_warp", "torch", "curobo"} & set(loaded)
 

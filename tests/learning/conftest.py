@@ -9,15 +9,15 @@ import pytest
 import torch
 
 from toyblocks.cli import main
-from toyblocks.dataset.annotate import annotate
-from toyblocks.dataset.merge import merge
-from toyblocks.dataset.provenance import Provenance
 from toyblocks.dataset.settings import DatasetSettings
-from toyblocks.dataset.sources import ShardFiles
+from toyblocks.dataset.writing.annotate import annotate
+from toyblocks.dataset.writing.merge import merge
+from toyblocks.dataset.writing.provenance import Provenance
+from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.experiment.schema import Experiment
-from toyblocks.generation.episodes import generate
 from toyblocks.render.stage import render_shard
 from toyblocks.tasks.sources import expand
+from toyblocks.vecgen.generation.episodes import generate
 from toyblocks.vecgen.storage import write_rollouts
 
 torch.set_num_threads(1)

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from toyblocks.learning.chunks import KNOTS, decode, encode
-from toyblocks.learning.demonstrations import Demonstrations
-from toyblocks.learning.features import block_features
-from toyblocks.learning.nudges import nudged
-from toyblocks.learning.policy import arms_along
-from toyblocks.learning.situations import BLOCK_KEYS, POINT_KEYS, ROBOT_KEYS, blocks_of, robot_of
-from toyblocks.world.poses import invert, pose_to_transform, transform
-from toyblocks.world.robot import FPS, tool_transform
+from toyblocks.learning.models.chunks import KNOTS, decode, encode
+from toyblocks.learning.models.features import block_features
+from toyblocks.learning.models.policy import arms_along
+from toyblocks.learning.models.situations import BLOCK_KEYS, POINT_KEYS, ROBOT_KEYS, blocks_of, robot_of
+from toyblocks.learning.samples.demonstrations import Demonstrations
+from toyblocks.learning.training.augmentation import nudged
+from toyblocks.poses import invert, pose_to_transform, transform
+from toyblocks.robots.panda import FPS, tool_transform
 
 
 @pytest.fixture(scope="module")

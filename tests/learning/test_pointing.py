@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from toyblocks.learning.pointing import export_pointing, points_tag
+from toyblocks.learning.samples.pointing import export_pointing, points_tag
 
 
 def parsed(answer, size):

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from toyblocks.errors import InputError
-from toyblocks.learning.demonstrations import Demonstrations
-from toyblocks.learning.heatmaps import heatmaps
-from toyblocks.learning.samples import ChunkDataset
+from toyblocks.learning.samples.chunk_dataset import ChunkDataset
+from toyblocks.learning.samples.demonstrations import Demonstrations
+from toyblocks.learning.samples.heatmaps import heatmaps
 
 
 def test_a_chunk_holds_its_segments_last_action_and_is_marked_done(unfilmed, column):

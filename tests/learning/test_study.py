@@ -12,13 +12,13 @@ import pytest
 import yaml
 from scipy.stats import binomtest
 
+from toyblocks.config.reading import read_yaml
+from toyblocks.learning.studies.settings import Study
+from toyblocks.learning.studies.tables import rates, write_tables
 from toyblocks.pipeline import study_stages
 from toyblocks.pipeline.driver import Driver
 from toyblocks.pipeline.jobs import Assignment
 from toyblocks.pipeline.studies import StudyDriver
-from toyblocks.reading import read_yaml
-from toyblocks.studies.settings import Study
-from toyblocks.studies.tables import rates, write_tables
 
 CHECKOUT = Path(__file__).parents[2]
 STUDY = {

@@ -7,14 +7,14 @@ from safetensors.torch import load_file
 
 from toyblocks.errors import InputError
 from toyblocks.evaluation.evaluate import evaluate
-from toyblocks.evaluation.opening import from_dataset
-from toyblocks.learning import training
-from toyblocks.learning.batches import Batches
-from toyblocks.learning.chunks import CHUNK_SIZE
-from toyblocks.learning.network import FlowNetwork
-from toyblocks.learning.policy import load_policy
+from toyblocks.evaluation.suites.opening import from_dataset
+from toyblocks.learning.models.chunks import CHUNK_SIZE
+from toyblocks.learning.models.network import FlowNetwork
+from toyblocks.learning.models.policy import load_policy
 from toyblocks.learning.settings import Design, TrainSettings
-from toyblocks.learning.training import Learner, train
+from toyblocks.learning.training import trainer as training
+from toyblocks.learning.training.batches import Batches
+from toyblocks.learning.training.trainer import Learner, train
 
 TINY = TrainSettings(steps=12, batch_size=4, width=16, depth=1)
 FLAGS = ["--steps", 12, "--batch-size", 4, "--width", 16, "--depth", 1]

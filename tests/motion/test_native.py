@@ -11,11 +11,11 @@ from scipy.spatial.transform import Rotation
 
 from toyblocks.motion.native import NativeMotion
 from toyblocks.motion.queries import CARRIED, ITSELF, RELEASED, TABLE, UNTOUCHED, Check, Reach
+from toyblocks.poses import axis_rotation, transform
+from toyblocks.robots import panda as robot
 from toyblocks.sim.model import nominal_model
 from toyblocks.sim.simulator import scene_qpos
 from toyblocks.skills.grasps import DOWNWARD
-from toyblocks.world import robot
-from toyblocks.world.poses import axis_rotation, transform
 
 
 def posed(scene):

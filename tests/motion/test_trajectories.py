@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toyblocks.motion.timing import Leg, Momentum, time_legs
-from toyblocks.world import robot
-from toyblocks.world.robot import FPS
+from toyblocks.robots import panda as robot
+from toyblocks.robots.panda import FPS
 
 offsets = st.tuples(*[st.floats(-0.7, 0.7)] * 7).map(np.array)
 

@@ -8,12 +8,12 @@ import pytest
 from PIL import Image
 
 import toyblocks
-from toyblocks.backends import Backends
-from toyblocks.dataset.annotate import annotate
-from toyblocks.dataset.merge import merge
-from toyblocks.dataset.provenance import Provenance
+from toyblocks.config.backends import Backends
 from toyblocks.dataset.settings import DatasetSettings
-from toyblocks.dataset.sources import ShardFiles
+from toyblocks.dataset.writing.annotate import annotate
+from toyblocks.dataset.writing.merge import merge
+from toyblocks.dataset.writing.provenance import Provenance
+from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.experiment.schema import Experiment
 from toyblocks.vecgen.storage import write_rollouts
 

@@ -12,7 +12,7 @@ from toyblocks.pipeline import stages
 from toyblocks.pipeline.jobs import Assignment, Job
 from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import Product, State
-from toyblocks.tasks.sentences import problem_from_sentence
+from toyblocks.tasks.language.sentences import problem_from_sentence
 
 SOURCE, OUTPUT = Product(("source",), "1"), Product(("out",), "2")
 JOB = Job("plans", {"text": "made"}, (Piece("p", "0000", 0, 2),), (OUTPUT,), (SOURCE,), ("source",), due=True)
@@ -89,8 +89,8 @@ def test_nodes_get_the_jobs_as_the_main_process_laid_them_out(tmp_path):
     [
         ("toyblocks.cli; toyblocks.cli.application()", "numpy pydantic"),
         ("toyblocks.pipeline.driver, toyblocks.pipeline.schedule", "warp mujoco av pyarrow scipy trimesh"),
-        ("toyblocks.pipeline.shards, toyblocks.render.stage, toyblocks.dataset.merge", "torch lerobot"),
-        ("toyblocks.pipeline.outcome, toyblocks.dataset.annotate", "torch lerobot"),
+        ("toyblocks.pipeline.shards, toyblocks.render.stage, toyblocks.dataset.writing.merge", "torch lerobot"),
+        ("toyblocks.pipeline.outcome, toyblocks.dataset.writing.annotate", "torch lerobot"),
     ],
 )
 def test_processes_import_only_what_they_need(imports, absent):

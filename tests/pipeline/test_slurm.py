@@ -9,13 +9,13 @@ import sys
 import pytest
 import yaml
 
-from toyblocks.dataset.check import check
+from toyblocks.dataset.checks.check import check
 
 pytestmark = pytest.mark.skipif(not os.environ.get("TOYBLOCKS_TEST_SLURM"), reason="set TOYBLOCKS_TEST_SLURM=1")
 
 # The node's GPU can't compute. This stand-in has the CPU back ends claim one, so the rules' real requests reach Slurm.
 STAND_IN = """
-from toyblocks.backends import Backends
+from toyblocks.config.backends import Backends
 Backends.uses_gpu = True
 include: {snakefile!r}
 """

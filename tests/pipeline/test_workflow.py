@@ -13,7 +13,7 @@ from dataclasses import replace
 import pyarrow.parquet as pq
 import pytest
 
-from toyblocks.dataset.check import check
+from toyblocks.dataset.checks.check import check
 from toyblocks.pipeline.receipts import Product, read_receipt
 from toyblocks.vecgen.storage import read_rollouts, write_rollouts
 

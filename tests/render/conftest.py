@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from toyblocks.render.draws import draw_look
-from toyblocks.render.look import Look
+from toyblocks.render.look.draws import draw_look
+from toyblocks.render.look.schema import Look
 from toyblocks.render.renderer import Renderer
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.scene import Scene

@@ -10,9 +10,9 @@ from PIL import Image
 from scipy.ndimage import binary_erosion
 
 from toyblocks.render import shots
-from toyblocks.render.sources import MATERIALS
+from toyblocks.render.look.sources import MATERIALS
+from toyblocks.robots.panda import link_transforms
 from toyblocks.world.orientations import FACE_FRONT, QUATERNIONS
-from toyblocks.world.robot import link_transforms
 
 HEAD_ON = {"x": 0.52, "z": 0.02, "elevation": 0, "distance": 0.5, "fov": 5.725, "keep_in_view": False}  # 1 mm a pixel
 ABOVE = {"x": 0.6, "z": 0, "elevation": 90, "distance": 10, "fov": 5, "keep_in_view": False}

@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from toyblocks import cli
+from toyblocks.config.reading import read_yaml
 from toyblocks.errors import InputError
-from toyblocks.reading import read_yaml
 from toyblocks.render.cameras import Camera, project
-from toyblocks.render.draws import draw_look
-from toyblocks.render.look import Look, load_look
+from toyblocks.render.look.draws import draw_look
+from toyblocks.render.look.schema import Look, load_look
+from toyblocks.render.look.sources import MATERIALS
 from toyblocks.render.settings import Film, RenderSettings
-from toyblocks.render.sources import MATERIALS
+from toyblocks.robots.table import MAX_TOWER_TOP, WORKSPACE_CENTRE, WORKSPACE_LOWER, WORKSPACE_UPPER, reach_radius
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.scene import Scene
-from toyblocks.world.table import MAX_TOWER_TOP, WORKSPACE_CENTRE, WORKSPACE_LOWER, WORKSPACE_UPPER, reach_radius
 
 SCENE = Scene(blocks_from_names(["a"]), np.array([0.04]), np.array([[0.5, 0, 0.02, 1, 0, 0, 0]]))
 CORNERS = np.array(list(np.ndindex(2, 2, 2))) - 0.5

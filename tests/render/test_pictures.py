@@ -5,12 +5,12 @@ import OpenEXR
 import pytest
 from PIL import Image
 
+from toyblocks.config.reading import read_yaml
 from toyblocks.errors import InputError
-from toyblocks.reading import read_yaml
-from toyblocks.render.cache import cached_arrays
-from toyblocks.render.pictures import BRIGHTEST, packaged_hdri, read_hdri, read_texture
+from toyblocks.render.assets.cache import cached_arrays
+from toyblocks.render.assets.pictures import BRIGHTEST, packaged_hdri, read_hdri, read_texture
+from toyblocks.render.look.sources import PACKAGED_HDRIS
 from toyblocks.render.settings import RenderSettings
-from toyblocks.render.sources import PACKAGED_HDRIS
 
 RGBE = np.random.default_rng(0).integers([128, 64, 16, 126], [256, 128, 64, 134], (12, 24, 4), dtype=np.uint8)
 TEXELS = (RGBE[..., :3] * 2.0 ** (RGBE[..., 3:] - 136.0)).astype(np.float32)

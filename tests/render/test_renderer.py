@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from scipy.ndimage import binary_erosion, maximum_filter, minimum_filter
 
+from toyblocks.poses import quat_to_matrix, transform_to_pose
 from toyblocks.render import shots
-from toyblocks.render.draws import draw_look
-from toyblocks.render.look import Look, load_look
-from toyblocks.render.meshes import full_meshes
+from toyblocks.render.assets.meshes import full_meshes
+from toyblocks.render.look.draws import draw_look
+from toyblocks.render.look.schema import Look, load_look
 from toyblocks.render.renderer import Renderer
-from toyblocks.world.poses import quat_to_matrix, transform_to_pose
-from toyblocks.world.robot import link_transforms
-from toyblocks.world.table import TABLE_LOWER, TABLE_UPPER
+from toyblocks.robots.panda import link_transforms
+from toyblocks.robots.table import TABLE_LOWER, TABLE_UPPER
 
 CAMERAS = ("front", "wrist")
 

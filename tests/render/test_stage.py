@@ -11,7 +11,7 @@ import pytest
 from toyblocks.errors import ToyBlocksError
 from toyblocks.render import shots
 from toyblocks.render.cameras import project
-from toyblocks.render.look import Look
+from toyblocks.render.look.schema import Look
 from toyblocks.render.overlap import MOST_THREADS, side_by_side
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import RenderSettings

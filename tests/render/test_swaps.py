@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toyblocks.render.swaps import swap_blocks
-from toyblocks.tasks.glyphs import POOLS
+from toyblocks.render.look.swaps import swap_blocks
+from toyblocks.tasks.generators.glyphs import POOLS
 from toyblocks.world.blocks import COLOURS, blocks_from_names
 from toyblocks.world.facts import orientations_of
 from toyblocks.world.formulas import Fact

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from toyblocks.poses import quat_to_matrix
 from toyblocks.skills.base import Choice, Request
 from toyblocks.skills.registry import skills
 from toyblocks.world.facts import holds
 from toyblocks.world.orientations import NAMES, TURNED, TURNS
-from toyblocks.world.poses import quat_to_matrix
 from toyblocks.world.steps import Step
 
 CORNERS = [(0.03, 0.2, -0.05), (0.05, 0.9, 0.05), (0.03, 0.9, 0.05), (0.05, 0.2, -0.05)]

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import strategies as st
 
-from toyblocks.tasks.pddl import parse_pddl
+from toyblocks.tasks.pddl.problems import parse_pddl
 from toyblocks.world.formulas import SIGNATURES, And, Fact, Not, Or
 from toyblocks.world.orientations import FACES, NAMES
 

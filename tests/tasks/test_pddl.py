@@ -7,8 +7,8 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from toyblocks.errors import InputError
-from toyblocks.tasks.glyphs import POOLS
-from toyblocks.tasks.pddl import parse_pddl, read_pddl, to_pddl
+from toyblocks.tasks.generators.glyphs import POOLS
+from toyblocks.tasks.pddl.problems import parse_pddl, read_pddl, to_pddl
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Clutter, Problem
 from toyblocks.world.blocks import Block

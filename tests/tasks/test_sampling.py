@@ -8,12 +8,14 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from toyblocks.errors import InputError
+from toyblocks.robots import panda as robot
+from toyblocks.robots import table
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.checks import check_problem
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Clutter
-from toyblocks.tasks.sampling import SINK, sample_scene
-from toyblocks.world import orientations, robot, table
+from toyblocks.tasks.sampling.scenes import SINK, sample_scene
+from toyblocks.world import orientations
 from toyblocks.world.facts import holds, on_table, stacking
 from toyblocks.world.formulas import And
 

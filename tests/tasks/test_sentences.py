@@ -6,9 +6,9 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from toyblocks.errors import InputError
-from toyblocks.tasks.phrases import PHRASES
-from toyblocks.tasks.sentences import problem_from_sentence
-from toyblocks.tasks.wording import describe
+from toyblocks.tasks.language.phrases import PHRASES
+from toyblocks.tasks.language.sentences import problem_from_sentence
+from toyblocks.tasks.language.wording import describe
 from toyblocks.world.blocks import COLOURS, GLYPHS
 from toyblocks.world.formulas import SIGNATURES, And, Fact, Not, facts_in, renamed
 

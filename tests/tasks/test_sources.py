@@ -10,13 +10,13 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from toyblocks.errors import InputError
-from toyblocks.tasks.glyphs import POOLS
-from toyblocks.tasks.pddl import parse_pddl, to_pddl
+from toyblocks.tasks.generators.glyphs import POOLS
+from toyblocks.tasks.language.sentences import problem_from_sentence
+from toyblocks.tasks.language.wording import describe
+from toyblocks.tasks.pddl.problems import parse_pddl, to_pddl
 from toyblocks.tasks.physics import PhysicsSettings
-from toyblocks.tasks.sampling import sample_scene
-from toyblocks.tasks.sentences import problem_from_sentence
+from toyblocks.tasks.sampling.scenes import sample_scene
 from toyblocks.tasks.sources import GENERATORS, TaskSettings, expand
-from toyblocks.tasks.wording import describe
 from toyblocks.world import orientations
 from toyblocks.world.blocks import GLYPHS, HALF_TURN_GLYPHS, QUARTER_TURN_GLYPHS
 from toyblocks.world.facts import holds
@@ -154,7 +154,8 @@ def test_patterns_find_files_in_counting_order_and_pass_over_domains(tmp_path):
 def test_another_process_draws_the_same_and_imports_nothing_heavy():
     script = """
 import json, pathlib, sys
-from toyblocks.tasks import physics, sampling, sources
+from toyblocks.tasks.sampling import scenes as sampling
+from toyblocks.tasks import physics, sources
 tasks = [sources.GENERATORS["towers"](), sources.SentenceTask(goal="a or b is clear")]
 ranges = physics.PhysicsSettings()
 found = sources.expand(tasks, seed=0, folder=pathlib.Path(), physics=ranges)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from toyblocks.errors import ToyBlocksError
-from toyblocks.generation.episodes import attempt_all, episode_job, generate
-from toyblocks.generation.shards import Shard, plan_shards, roll_out_shards
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.engine import Engine
+from toyblocks.vecgen.generation.episodes import attempt_all, episode_job, generate
+from toyblocks.vecgen.generation.shards import Shard, plan_shards, roll_out_shards
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import header_of, read_rollouts, write_rollouts
 from toyblocks.world.blocks import blocks_from_names

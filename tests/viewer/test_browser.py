@@ -14,11 +14,11 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from toyblocks.cli import main
-from toyblocks.dataset.annotate import annotate
-from toyblocks.dataset.merge import merge
-from toyblocks.dataset.provenance import Provenance
 from toyblocks.dataset.settings import DatasetSettings
-from toyblocks.dataset.sources import ShardFiles
+from toyblocks.dataset.writing.annotate import annotate
+from toyblocks.dataset.writing.merge import merge
+from toyblocks.dataset.writing.provenance import Provenance
+from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.stage import render_shard
 from toyblocks.vecgen.rollout import Frames

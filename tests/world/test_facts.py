@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from toyblocks.world import orientations, robot
+from toyblocks.robots import panda as robot
+from toyblocks.world import orientations
 from toyblocks.world.facts import held_block, holds, observe
 
 

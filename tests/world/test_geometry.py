@@ -7,10 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from toyblocks import poses
 from toyblocks.keys import keyed_rng
-from toyblocks.world import orientations, poses, robot
+from toyblocks.robots import panda as robot
+from toyblocks.robots.panda_shape import ARM_SPHERES, HAND_BOXES
+from toyblocks.world import orientations
 from toyblocks.world.blocks import blocks_from_names
-from toyblocks.world.robot_shape import ARM_SPHERES, HAND_BOXES
 from toyblocks.world.scene import Scene
 
 rotations = st.tuples(*[st.floats(-4, 4)] * 3).map(Rotation.from_rotvec)

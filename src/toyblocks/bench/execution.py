@@ -12,13 +12,13 @@ import numpy as np
 from mujoco.batch import Batch
 
 from toyblocks.experiment.schema import Experiment
-from toyblocks.generation.shards import Shard, plan_shards, roll_out_shards
+from toyblocks.robots.panda import FPS
 from toyblocks.sim.model import model_xml, scene_parameters
 from toyblocks.sim.simulator import controls, scene_qpos
 from toyblocks.tasks.sources import expand
+from toyblocks.vecgen.generation.shards import Shard, plan_shards, roll_out_shards
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.storage import read_rollouts
-from toyblocks.world.robot import FPS
 
 BASELINE_TIMESTEP = 0.005  # s, with sleeping on, whatever the product uses
 DISTURBED = 0.005  # m by which a block that is not acted on counts as moved

@@ -18,20 +18,20 @@ from typing import Annotated, Any
 
 import typer
 
-from toyblocks.backends import AUTO, Backends, why_no_curobo
-from toyblocks.dataset.provenance import code_version
-from toyblocks.diagnosis import sees_gpu
+from toyblocks.cli._diagnosis import sees_gpu
+from toyblocks.config.backends import AUTO, Backends, why_no_curobo
+from toyblocks.dataset.writing.provenance import code_version
 from toyblocks.experiment.schema import Experiment
-from toyblocks.files import atomic_file
-from toyblocks.generation.episodes import attempt_all
 from toyblocks.kernels import wp
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.stage import render_shard, warm_up
+from toyblocks.robots.panda import FPS
+from toyblocks.storage.files import atomic_file
 from toyblocks.tasks.sources import expand
+from toyblocks.vecgen.generation.episodes import attempt_all
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
-from toyblocks.world.robot import FPS
 
 TESTS = Path(__file__).parents[3] / "tests" / "gpu"
 EPISODES = 4  # of each problem

@@ -5,13 +5,13 @@ import mujoco_warp
 import numpy as np
 
 from toyblocks.kernels import wp
+from toyblocks.poses import pose_to_transform, transform_to_pose
+from toyblocks.render.assets.geometry import table_corners
+from toyblocks.render.assets.meshes import full_meshes
 from toyblocks.render.cameras import Camera, facing_back
-from toyblocks.render.dressing import BLOCK_COLOURS, PAINTED
-from toyblocks.render.geometry import table_corners
-from toyblocks.render.look import Look
-from toyblocks.render.meshes import full_meshes
-from toyblocks.world.poses import pose_to_transform, transform_to_pose
-from toyblocks.world.robot import link_transforms
+from toyblocks.render.look.schema import Look
+from toyblocks.render.raster.dressing import BLOCK_COLOURS, PAINTED
+from toyblocks.robots.panda import link_transforms
 from toyblocks.world.scene import Scene
 
 _TO_OPENGL = np.diag([1, -1, -1])  # MuJoCo's cameras look along -z, with y up

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 from toyblocks.bench.ray_tracer import RayTracer
 from toyblocks.render.cameras import Camera
-from toyblocks.render.draws import draw_look
-from toyblocks.render.look import Look, load_look
+from toyblocks.render.look.draws import draw_look
+from toyblocks.render.look.schema import Look, load_look
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.stage import warm_up
 from toyblocks.vecgen.rollout import Rollout

@@ -7,8 +7,8 @@ from pathlib import Path
 from toyblocks.bench import execution
 from toyblocks.bench.settings import SIZES
 from toyblocks.experiment.schema import Experiment
-from toyblocks.generation.episodes import attempt_all
 from toyblocks.tasks.sources import expand
+from toyblocks.vecgen.generation.episodes import attempt_all
 
 type Figures = dict[str, float]
 

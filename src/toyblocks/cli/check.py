@@ -11,8 +11,8 @@ def command(
     replay: Annotated[bool, typer.Option("--replay", help="Also simulate every episode again and compare.")] = False,
 ) -> None:
     """Verify a dataset's structure, videos, statistics and labels. Exits with 1 if anything is wrong."""
-    from toyblocks.dataset.check import check
-    from toyblocks.dataset.reader import Dataset
+    from toyblocks.dataset.checks.check import check
+    from toyblocks.dataset.reading.reader import Dataset
 
     if faults := check(dataset, replay=replay):
         print(*faults, f"{len(faults)} fault{'s' * (len(faults) > 1)} in {dataset}", sep="\n")

@@ -7,8 +7,8 @@ import typer
 
 def command() -> None:
     """Say which back ends this machine can use, and why not the others. Exit 1 if one that `auto` picks is broken."""
-    from toyblocks.backends import AUTO
-    from toyblocks.diagnosis import diagnose
+    from toyblocks.cli._diagnosis import diagnose
+    from toyblocks.config.backends import AUTO
 
     print("Trying each back end. The first time, compiling their kernels takes a few minutes.", file=sys.stderr)
     healthy = True

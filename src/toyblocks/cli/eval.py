@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from toyblocks.evaluation.metrics import Result
+    from toyblocks.evaluation.results.metrics import Result
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -62,8 +62,8 @@ def command(
 ) -> None:
     """Run a policy in closed loop, and measure it. With --compare and no --policy, only write a report."""
     from toyblocks.errors import InputError
-    from toyblocks.evaluation import report
-    from toyblocks.evaluation.tensorboard import log_metrics, require_writer
+    from toyblocks.evaluation.results import report
+    from toyblocks.evaluation.results.tensorboard import log_metrics, require_writer
     from toyblocks.experiment.evaluation import policy_kind
 
     others = compare or []
@@ -88,7 +88,7 @@ def command(
         require_writer(tensorboard)
 
     from toyblocks.evaluation.evaluate import evaluate
-    from toyblocks.evaluation.opening import from_dataset, from_experiment
+    from toyblocks.evaluation.suites.opening import from_dataset, from_experiment
 
     source = from_dataset(dataset, look, split) if dataset else from_experiment(experiment or "", look)
     metrics = evaluate(policy, source, out, resume=resume, progress=_tell, **options)

@@ -13,7 +13,7 @@ def command(
     per_decision: Annotated[int, typer.Option(min=1, max=10, help="Samples from the 0.4 s after each decision.")] = 3,
 ) -> None:
     """Write training samples for a high-level model."""
-    from toyblocks.learning.pointing import SAMPLES, export_pointing
+    from toyblocks.learning.samples.pointing import SAMPLES, export_pointing
 
     exported = export_pointing(dataset, out, per_decision)
     counts = " and ".join(f"{count} {split}" for split, count in exported.samples.items()) or "no"

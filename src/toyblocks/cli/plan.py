@@ -28,8 +28,8 @@ def command(
         )
     seed = experiment.seed if seed is None else seed
 
-    from toyblocks.generation.episodes import planned_scene
     from toyblocks.vecgen.engine import Engine
+    from toyblocks.vecgen.generation.episodes import planned_scene
     from toyblocks.world.facts import observe
 
     # As in a run, a scene that the planner gives up on is replaced by the next.

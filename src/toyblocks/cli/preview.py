@@ -15,9 +15,9 @@ def command(
 ) -> None:
     """Write a contact sheet of a look: several draws, each through all of its cameras."""
     from toyblocks.errors import InputError
-    from toyblocks.files import atomic_file
-    from toyblocks.render.look import load_look
-    from toyblocks.render.pictures import check_pictures
+    from toyblocks.render.assets.pictures import check_pictures
+    from toyblocks.render.look.schema import load_look
+    from toyblocks.storage.files import atomic_file
 
     if out.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp") or out.is_dir():
         raise InputError(f"--out {out}: name a .png, .jpg or .webp file.")

@@ -38,8 +38,8 @@ def command(
     require_torch("Training")
     import torch
 
-    from toyblocks.learning.progress import progress_display
-    from toyblocks.learning.training import train
+    from toyblocks.learning.training.progress import progress_display
+    from toyblocks.learning.training.trainer import train
 
     torch.set_num_threads(threads)
     with progress_display(settings.steps) as report:

@@ -5,15 +5,15 @@ import pyarrow as pa
 
 from toyblocks.dataset.columns import LANGUAGE, Columns, arrow_type
 from toyblocks.dataset.episodes import Episode
+from toyblocks.poses import rotation_vector, transform_to_pose, without_jumps
 from toyblocks.render.cameras import project
-from toyblocks.render.look import FRONT
+from toyblocks.render.look.schema import FRONT
 from toyblocks.render.shots import Shot
 from toyblocks.render.unfilmed import acted_centres
-from toyblocks.tasks.wording import look
+from toyblocks.robots.panda import FPS, tool_transform
+from toyblocks.tasks.language.wording import look
 from toyblocks.vecgen.rollout import Attempt, Frames, Rollout
 from toyblocks.world.blocks import Block
-from toyblocks.world.poses import rotation_vector, transform_to_pose, without_jumps
-from toyblocks.world.robot import FPS, tool_transform
 
 _VERBS = {"pick": "pick up"}
 _PREPOSITIONS = {"place": "on"}  # any other skill that names a second block takes the first "to" it

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from toyblocks.settings import Settings
+from toyblocks.config.settings import Settings
 
 type ActionSpace = Literal["joint_position", "joint_delta", "tool_pose", "tool_delta"]
 

@@ -12,9 +12,9 @@ import numpy as np
 from toyblocks.dataset import layout
 from toyblocks.dataset.columns import Feature
 from toyblocks.dataset.layout import Row
-from toyblocks.dataset.statistics import Stats, as_stats, histogram_table
+from toyblocks.dataset.writing.statistics import Stats, as_stats, histogram_table
 from toyblocks.render.shots import DEPTH_UNIT, MAX_DEPTH_STEPS, Clip, Shot
-from toyblocks.world.robot import FPS
+from toyblocks.robots.panda import FPS
 
 TIME_TOLERANCE = 1e-4  # s by which LeRobot lets a frame miss the time that it was asked for
 _FRAME = Fraction(1, FPS)  # s

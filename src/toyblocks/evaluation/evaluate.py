@@ -8,20 +8,20 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from toyblocks.digests import digest, file_digest
 from toyblocks.errors import InputError, ToyBlocksError
-from toyblocks.evaluation import results
-from toyblocks.evaluation.cases import Case
-from toyblocks.evaluation.metrics import Result
-from toyblocks.evaluation.opening import open_source
-from toyblocks.evaluation.policies import open_agent, policy_name, with_its_oracle
-from toyblocks.evaluation.policy_files import policy_identity
-from toyblocks.evaluation.records import record_name
+from toyblocks.evaluation.policies.loading import open_agent, policy_name, with_its_oracle
+from toyblocks.evaluation.policies.policy_files import policy_identity
+from toyblocks.evaluation.results import folder as results
+from toyblocks.evaluation.results.metrics import Result
+from toyblocks.evaluation.results.records import record_name
 from toyblocks.evaluation.runner import run_cases
-from toyblocks.evaluation.sources import Source
+from toyblocks.evaluation.suites.cases import Case
+from toyblocks.evaluation.suites.opening import open_source
+from toyblocks.evaluation.suites.sources import Source
 from toyblocks.experiment.evaluation import DECISIVE, RunSettings, run_settings
-from toyblocks.files import atomic_file
-from toyblocks.locks import lock_out
+from toyblocks.storage.digests import digest, file_digest
+from toyblocks.storage.files import atomic_file
+from toyblocks.storage.locks import lock_out
 from toyblocks.tasks.problem import Problem
 
 RECORDS = "episodes"

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import batched
 from pathlib import Path
 
-from toyblocks.evaluation.agents import Agent
-from toyblocks.evaluation.attempts import Motion
-from toyblocks.evaluation.cases import Case
-from toyblocks.evaluation.failures import failed_states
-from toyblocks.evaluation.metrics import Result, measure
-from toyblocks.evaluation.models import PolicyError
-from toyblocks.evaluation.records import write_record
-from toyblocks.evaluation.trial import Trial, step
+from toyblocks.evaluation.env.trial import Trial, step
+from toyblocks.evaluation.policies.agents import Agent
+from toyblocks.evaluation.policies.models import PolicyError
+from toyblocks.evaluation.results.attempts import Motion
+from toyblocks.evaluation.results.failures import failed_states
+from toyblocks.evaluation.results.metrics import Result, measure
+from toyblocks.evaluation.results.records import write_record
+from toyblocks.evaluation.suites.cases import Case
 from toyblocks.sim.mujoco_batch import MujocoSimulator
 
 

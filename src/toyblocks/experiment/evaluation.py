@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
+from toyblocks.config.settings import Name, Settings
 from toyblocks.errors import InputError, suggest
-from toyblocks.settings import Name, Settings
 
 #: `recorded` is a dataset's own episodes, `nominal` is new ones like them, and each of the rest changes one thing.
 type Suite = Literal[

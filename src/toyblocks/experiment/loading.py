@@ -5,10 +5,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from toyblocks.backends import Backends, resolve
+from toyblocks.config.backends import Backends, resolve
+from toyblocks.config.reading import read_yaml
 from toyblocks.errors import InputError
 from toyblocks.experiment.schema import Experiment
-from toyblocks.reading import read_yaml
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sources import PddlTask, SentenceTask, expand
 

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from toyblocks.backends import BackendSettings
+from toyblocks.config.backends import BackendSettings
+from toyblocks.config.settings import Settings
 from toyblocks.dataset.settings import DatasetSettings
 from toyblocks.experiment.evaluation import EvaluationSettings
 from toyblocks.render.settings import RenderSettings
-from toyblocks.settings import Settings
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.sources import TaskSettings
 from toyblocks.vecgen.settings import ExecutionSettings

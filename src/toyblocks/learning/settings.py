@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from toyblocks.settings import Settings
+from toyblocks.config.settings import Settings
 
 Width = Annotated[int, Field(ge=16, le=4096)]
 Depth = Annotated[int, Field(ge=1, le=32)]

@@ -8,8 +8,8 @@ import numpy as np
 from toyblocks.kernels import wp
 from toyblocks.motion.kinematics import Frame, base_frame, next_link, rotate, to_frame, tool_frame, vec7
 from toyblocks.motion.queries import CARRIED, ITSELF, TABLE, UNTOUCHED
-from toyblocks.world import robot
-from toyblocks.world.robot_shape import ARM_SPHERES, FINGER_BOXES, FIRST_REACHING_LINK, HAND_BOXES
+from toyblocks.robots import panda as robot
+from toyblocks.robots.panda_shape import ARM_SPHERES, FINGER_BOXES, FIRST_REACHING_LINK, HAND_BOXES
 
 GRIPPER_MARGIN = wp.constant(0.002)  # m; the servos follow a slow, straight leg within about 1 mm
 CONTACT_SLACK = wp.constant(0.001)  # m that a carried block may overlap what it stands on

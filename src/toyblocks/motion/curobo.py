@@ -11,8 +11,8 @@ import numpy as np
 
 from toyblocks.motion.kinematics import PLAN_LOWER, PLAN_UPPER
 from toyblocks.motion.queries import CARRIED, UNTOUCHED, Transit
-from toyblocks.world.robot import TOOL_OFFSET
-from toyblocks.world.table import MAX_BLOCKS, TABLE_LOWER, TABLE_THICKNESS, TABLE_UPPER
+from toyblocks.robots.panda import TOOL_OFFSET
+from toyblocks.robots.table import MAX_BLOCKS, TABLE_LOWER, TABLE_THICKNESS, TABLE_UPPER
 
 BATCH = 64  # rows in each call; cuRobo captures its graphs for one size
 END_TOLERANCE = 0.01  # rad by which a path may miss the joint angles asked for; timing makes up the rest

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from toyblocks.world.poses import rotation_vector
-from toyblocks.world.robot import JOINT_LOWER, JOINT_UPPER, LINKS, TOOL_OFFSET, link_transforms
+from toyblocks.poses import rotation_vector
+from toyblocks.robots.panda import JOINT_LOWER, JOINT_UPPER, LINKS, TOOL_OFFSET, link_transforms
 
 ROUNDS, DAMPING, LARGEST_STEP = 4, 1e-4, 0.25  # and the most (rad) that a joint turns in one round
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from toyblocks.kernels import wp
-from toyblocks.world import robot
+from toyblocks.robots import panda as robot
 
 vec7: Any = wp.types.vector(7, wp.float32)
 mat73 = wp.types.matrix((7, 3), wp.float32)

@@ -9,7 +9,7 @@ from toyblocks.kernels import wp
 from toyblocks.motion.collision import World, hits
 from toyblocks.motion.kinematics import first_guess, solve_ik, to_frame, vec7
 from toyblocks.motion.queries import ITSELF, RELEASED, TABLE, Check, Reach, Reached
-from toyblocks.world.poses import pose_to_transform
+from toyblocks.poses import pose_to_transform
 
 # How far (rad) a posture may be from the first guess. A move to a swung elbow or a flipped wrist dips and swings wide.
 NATURAL = wp.constant(vec7(0.85, 1.7, 0.75, 1.7, 1.7, 1.7, 1.7))

@@ -8,9 +8,9 @@ import numpy as np
 from toyblocks.motion.bends import fit_bends
 from toyblocks.motion.queries import Asking, Check, Reach, Transit
 from toyblocks.motion.timing import Leg, Momentum, Trajectory, time_legs
-from toyblocks.world.robot import tool_transform
+from toyblocks.robots.panda import tool_transform
+from toyblocks.robots.table import reach_radius
 from toyblocks.world.scene import Scene
-from toyblocks.world.table import reach_radius
 
 TRANSIT_MARGIN = 0.006  # m of extra room in the fast part of a free move
 PASSING_HEIGHT = 0.03  # m between a carried block and what a detour passes over

@@ -12,7 +12,7 @@ import numpy as np
 
 from toyblocks.motion.bends import offsets
 from toyblocks.motion.queries import CARRIED, UNTOUCHED
-from toyblocks.world.robot import FPS, JOINT_ACCELERATION, JOINT_SPEED
+from toyblocks.robots.panda import FPS, JOINT_ACCELERATION, JOINT_SPEED
 
 # Shares of the data-sheet limits for one leg; two legs overlap, and together they must stay inside.
 SPEED_SHARE, ACCELERATION_SHARE = 0.55, 0.38

@@ -7,8 +7,8 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from toyblocks.digests import digest, file_digest, remembered
 from toyblocks.pipeline.layout import OUTPUTS
+from toyblocks.storage.digests import digest, file_digest, remembered
 
 PACKAGE = Path(__file__).parents[1]
 STAGES = "toyblocks.pipeline.stages"
@@ -95,7 +95,7 @@ class Source:
         if "pkgutil" in names:  # it finds modules by listing its own package, or one that it imports
             listed = {package, *filter(self._is_package, names)} - {self._root.name}
             names = [*names, *(name for name in self._paths if _parent(name) in listed)]
-        # The start of a name that it completes when it runs, as in f"toyblocks.render.materials.{name}".
+        # The start of a name that it completes when it runs, as in f"toyblocks.render.assets.materials.{name}".
         prefixes = tuple(name for name in names if name.endswith("."))
         return code, [*names, *(name for name in self._paths if name.startswith(prefixes))]
 

@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import TextIO
 
-from toyblocks.locks import try_lock
+from toyblocks.storage.locks import try_lock
 
 
 @dataclass(frozen=True)

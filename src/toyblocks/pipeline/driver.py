@@ -14,7 +14,7 @@ from typing import Any, TextIO
 from snakemake.io import ancient
 from snakemake.utils import available_cpu_count
 
-from toyblocks.backends import NO_GPU
+from toyblocks.config.backends import NO_GPU
 from toyblocks.errors import InputError, ToyBlocksError, suggest
 from toyblocks.pipeline import folder as results
 from toyblocks.pipeline import layout

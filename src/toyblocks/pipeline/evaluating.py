@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from toyblocks.evaluation.policies import open_agent
-from toyblocks.evaluation.records import record_name
+from toyblocks.evaluation.policies.loading import open_agent
+from toyblocks.evaluation.results.records import record_name
 from toyblocks.evaluation.runner import run_cases
-from toyblocks.evaluation.sources import Source
+from toyblocks.evaluation.suites.sources import Source
 from toyblocks.experiment.evaluation import RunSettings
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.layout import Piece

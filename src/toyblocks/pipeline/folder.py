@@ -11,10 +11,10 @@ from typing import Any, TextIO
 from pydantic import TypeAdapter
 
 from toyblocks.errors import InputError, ToyBlocksError
-from toyblocks.files import atomic_file
-from toyblocks.locks import try_lock
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.jobs import MESSAGES, Job
+from toyblocks.storage.files import atomic_file
+from toyblocks.storage.locks import try_lock
 
 FORMAT_VERSION = 1
 #: `toyblocks run` passes its INPUT in this variable, and runs Snakemake inside the results folder.

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from itertools import takewhile
 
 from toyblocks.errors import ToyBlocksError
-from toyblocks.files import cache_folder
-from toyblocks.locks import try_lock
+from toyblocks.storage.files import cache_folder
+from toyblocks.storage.locks import try_lock
 
 #: Seconds between looks for a free place, when another run has taken them all.
 POLL_INTERVAL = 0.5

@@ -4,14 +4,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from toyblocks.digests import digest, file_digest
-from toyblocks.evaluation.policy_files import policy_identity
+from toyblocks.evaluation.policies.policy_files import policy_identity
 from toyblocks.experiment.evaluation import DECISIVE, PACING
 from toyblocks.experiment.loading import Loaded
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.code import Source
 from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import Product
+from toyblocks.storage.digests import digest, file_digest
 
 #: Keys that say how the work is divided. They never change the data, so the dataset does not record them.
 DIVISION = {"shard_size", "problems_per_job"}

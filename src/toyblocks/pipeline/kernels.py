@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from toyblocks.locks import once
+from toyblocks.storage.locks import once
 
 
 def _motion(device: str) -> None:

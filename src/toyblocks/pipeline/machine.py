@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
+from toyblocks.config.settings import Settings
 from toyblocks.errors import InputError, suggest
-from toyblocks.settings import Settings
 
 
 class MachineSettings(Settings):

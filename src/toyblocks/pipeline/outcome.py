@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby, islice
 from pathlib import Path
 
-from toyblocks.dataset.report import write_report
-from toyblocks.dataset.summary import ProblemFiles, summarize
+from toyblocks.dataset.report.page import write_report
+from toyblocks.dataset.report.summary import ProblemFiles, summarize
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import read_receipt

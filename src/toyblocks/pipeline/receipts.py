@@ -7,8 +7,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
-from toyblocks.files import atomic_file
 from toyblocks.pipeline import layout
+from toyblocks.storage.files import atomic_file
 
 FORMAT_VERSION = 1
 #: The dataset card is there to be edited.

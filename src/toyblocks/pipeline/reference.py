@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from toyblocks.experiment.schema import Experiment
 from toyblocks.pipeline.machine import MachineSettings
-from toyblocks.render.values import Number
+from toyblocks.render.look.values import Number
 
 INTRODUCTION = """\
 # Configuration reference

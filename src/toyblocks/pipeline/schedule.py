@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from toyblocks.backends import Backends
+from toyblocks.config.backends import Backends
 from toyblocks.pipeline.graph import Step
 from toyblocks.pipeline.jobs import Job
 from toyblocks.pipeline.kernels import COMPILERS

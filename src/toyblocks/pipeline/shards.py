@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from toyblocks.generation.shards import Shard
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.layout import Piece
 from toyblocks.tasks.problem import Problem
+from toyblocks.vecgen.generation.shards import Shard
 
 
 def shards(folder: Path, pieces: Sequence[Piece]) -> list[Shard]:

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from toyblocks.files import replace_folder
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.layout import Piece
+from toyblocks.storage.files import replace_folder
 
 type Json = dict[str, Any]
 type Takes = list[tuple[str, int]]  # each pass and copy
@@ -37,7 +37,7 @@ def _building(folder: Path, output: str) -> Iterator[Path]:
 
 def problems(folder: Path, pieces: Sequence[Piece], *, problems: list[Json]) -> None:
     """Write each problem for the later stages, and as PDDL."""
-    from toyblocks.tasks.pddl import to_pddl
+    from toyblocks.tasks.pddl.problems import to_pddl
     from toyblocks.tasks.problem import Problem
 
     with _building(folder, layout.PROBLEMS) as out:
@@ -48,10 +48,10 @@ def problems(folder: Path, pieces: Sequence[Piece], *, problems: list[Json]) -> 
 
 def plans(folder: Path, pieces: Sequence[Piece], *, seed: int, physics: Json, backend: Json) -> None:
     """Draw the start scenes, and plan each."""
-    from toyblocks.backends import Backends
-    from toyblocks.generation.shards import plan_shards
+    from toyblocks.config.backends import Backends
     from toyblocks.pipeline.shards import shards
     from toyblocks.tasks.physics import PhysicsSettings
+    from toyblocks.vecgen.generation.shards import plan_shards
 
     plan_shards(shards(folder, pieces), PhysicsSettings(**physics), seed, Backends(**backend))
 
@@ -60,10 +60,10 @@ def rollouts(
     folder: Path, pieces: Sequence[Piece], *, seed: int, physics: Json, backend: Json, execution: Json
 ) -> None:
     """Carry out the plans in the simulator."""
-    from toyblocks.backends import Backends
-    from toyblocks.generation.shards import roll_out_shards
+    from toyblocks.config.backends import Backends
     from toyblocks.pipeline.shards import shards
     from toyblocks.tasks.physics import PhysicsSettings
+    from toyblocks.vecgen.generation.shards import roll_out_shards
     from toyblocks.vecgen.settings import ExecutionSettings
 
     settings = PhysicsSettings(**physics), ExecutionSettings(**execution)
@@ -102,9 +102,9 @@ def merged(
     hopeless_problems: str,
 ) -> str | None:
     """Join the shards, unless a problem fell short of its episodes and may not be left out."""
-    from toyblocks.dataset.merge import merge
     from toyblocks.dataset.settings import DatasetSettings
-    from toyblocks.dataset.sources import ShardFiles
+    from toyblocks.dataset.writing.merge import merge
+    from toyblocks.dataset.writing.sources import ShardFiles
     from toyblocks.errors import ToyBlocksError
     from toyblocks.pipeline.outcome import describe_hopeless, find_hopeless, write_outcome
 
@@ -128,9 +128,9 @@ def merged(
 
 def annotated(folder: Path, pieces: Sequence[Piece], *, name: str, config: Json) -> None:
     """Add the labels, the provenance and the card."""
-    from toyblocks.dataset.annotate import annotate
-    from toyblocks.dataset.provenance import Provenance
     from toyblocks.dataset.settings import DatasetSettings
+    from toyblocks.dataset.writing.annotate import annotate
+    from toyblocks.dataset.writing.provenance import Provenance
     from toyblocks.tasks.problem import Problem
 
     names = json.loads((folder / layout.MERGED / MERGED_PROBLEMS).read_bytes())
@@ -152,7 +152,7 @@ def trials(
     folder: Path, pieces: Sequence[Piece], *, policy: str, spec: str, suite: str, source: Json, run: Json, pace: Json
 ) -> None:
     """Play one shard of a suite. `policy` names the results, and `spec` says what it is."""
-    from toyblocks.evaluation.sources import Source
+    from toyblocks.evaluation.suites.sources import Source
     from toyblocks.pipeline.evaluating import play_shard
 
     (piece,) = pieces
@@ -162,9 +162,9 @@ def trials(
 
 def evaluation(folder: Path, pieces: Sequence[Piece], *, policy: str, spec: str, source: Json, run: Json) -> None:
     """Measure and film one policy's trials."""
-    from toyblocks.evaluation.policies import with_its_oracle
-    from toyblocks.evaluation.results import write_results
-    from toyblocks.evaluation.sources import Source
+    from toyblocks.evaluation.policies.loading import with_its_oracle
+    from toyblocks.evaluation.results.folder import write_results
+    from toyblocks.evaluation.suites.sources import Source
     from toyblocks.experiment.evaluation import RunSettings
     from toyblocks.pipeline.evaluating import records
 
@@ -176,6 +176,6 @@ def evaluation(folder: Path, pieces: Sequence[Piece], *, policy: str, spec: str,
 
 def comparison(folder: Path, pieces: Sequence[Piece], *, policies: list[str]) -> None:
     """Show the policies side by side."""
-    from toyblocks.evaluation.report import write_report
+    from toyblocks.evaluation.results.report import write_report
 
     write_report([folder / layout.EVALUATION.format(policy=name) for name in policies], folder / layout.COMPARISON)

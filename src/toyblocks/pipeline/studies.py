@@ -6,19 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from toyblocks.digests import digest, file_digest
 from toyblocks.errors import InputError, suggest
 from toyblocks.pipeline import layout, study_stages
 from toyblocks.pipeline.driver import Driver, Wildcards, experiment_file
 from toyblocks.pipeline.jobs import Job
 from toyblocks.pipeline.receipts import Product, State
+from toyblocks.storage.digests import digest, file_digest
 
 STUDIES = Path("config/studies")
 #: The modules that do each stage's work. An edit to them, or to what they import, reruns it.
 MODULES = {
-    "policy": "toyblocks.learning.training",
+    "policy": "toyblocks.learning.training.trainer",
     "policy_test": "toyblocks.evaluation.evaluate",
-    "study": "toyblocks.studies.tables",
+    "study": "toyblocks.learning.studies.tables",
 }
 
 
@@ -44,10 +44,10 @@ class StudyDriver(Driver):
         return list(self._study_jobs(folder, files[folder.name]))
 
     def _study_jobs(self, folder: Path, path: Path) -> Iterator[Job]:
+        from toyblocks.config.reading import read_yaml
         from toyblocks.experiment.loading import load_experiment  # a cluster's nodes do without these
+        from toyblocks.learning.studies.settings import Study
         from toyblocks.pipeline.code import Source
-        from toyblocks.reading import read_yaml
-        from toyblocks.studies.settings import Study
         from toyblocks.tasks.sources import expand
 
         study, source, dag = read_yaml(path, Study), Source(), self._workflow.dag

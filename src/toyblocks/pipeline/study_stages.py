@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from toyblocks.files import replace_folder
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.layout import Piece
+from toyblocks.storage.files import replace_folder
 
 POLICY, TEST, TABLE = "policies/{policy}", "tests/{policy}/{test}", "table.md"
 OUTPUTS = {
@@ -37,9 +37,9 @@ def policy(
     """Train one policy on the dataset of the experiment `data`."""
     import torch
 
-    from toyblocks.learning.progress import progress_display
     from toyblocks.learning.settings import TrainSettings
-    from toyblocks.learning.training import train
+    from toyblocks.learning.training.progress import progress_display
+    from toyblocks.learning.training.trainer import train
 
     torch.set_num_threads(1)
     settings, out = TrainSettings(**training), folder / UNFINISHED.format(policy=name) / version
@@ -55,7 +55,7 @@ def policy_test(folder: Path, pieces: Sequence[Piece], *, name: str, test: str, 
     import torch
 
     from toyblocks.evaluation.evaluate import evaluate
-    from toyblocks.evaluation.sources import Source
+    from toyblocks.evaluation.suites.sources import Source
 
     torch.set_num_threads(1)
     checkpoint, out = folder / POLICY.format(policy=name), folder / layout.SCRATCH / name / test
@@ -65,7 +65,7 @@ def policy_test(folder: Path, pieces: Sequence[Piece], *, name: str, test: str, 
 
 def study(folder: Path, pieces: Sequence[Piece], *, policies: list[str], tests: list[str]) -> None:
     """Make the tables and the figures."""
-    from toyblocks.studies.tables import rates, write_tables
+    from toyblocks.learning.studies.tables import rates, write_tables
 
     def read(pattern: str, file: str, **wildcards: str) -> Json:
         return json.loads((folder / pattern.format(**wildcards) / file).read_bytes())

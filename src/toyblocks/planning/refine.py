@@ -9,6 +9,7 @@ from toyblocks.planning.explain import explained
 from toyblocks.planning.plan import Plan, PlannedStep
 from toyblocks.planning.search import search
 from toyblocks.planning.symbols import Obstruction
+from toyblocks.robots.table import MAX_TOWER_TOP
 from toyblocks.skills.base import Blocked, Choice, Request
 from toyblocks.skills.effects import stack_under
 from toyblocks.skills.registry import skills
@@ -16,7 +17,6 @@ from toyblocks.tasks.goals import Impossible, alternatives
 from toyblocks.world.formulas import Formula
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
-from toyblocks.world.table import MAX_TOWER_TOP
 
 SEARCHES = 40  # each finds one more obstruction
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toyblocks.render.look import CameraLook
+from toyblocks.poses import axis_rotation, quat_to_matrix, transform, transform_to_pose, without_jumps
+from toyblocks.render.look.schema import CameraLook
 from toyblocks.render.shots import Track
-from toyblocks.world.poses import axis_rotation, quat_to_matrix, transform, transform_to_pose, without_jumps
-from toyblocks.world.robot import tool_transform
+from toyblocks.robots.panda import tool_transform
 
 _WRIST_TO_TOOL = np.diag([1.0, -1.0, -1.0, 1.0])
 _FACING_BACK = np.array([[0.0, 0.0, -1.0], [1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])  # upright, looking along -x

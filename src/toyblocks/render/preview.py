@@ -6,13 +6,13 @@ import numpy as np
 from PIL import Image
 
 from toyblocks.keys import keyed_rng
-from toyblocks.render.draws import draw_look
-from toyblocks.render.look import Look
+from toyblocks.poses import axis_rotation, matrix_to_quat
+from toyblocks.render.look.draws import draw_look
+from toyblocks.render.look.schema import Look
 from toyblocks.render.renderer import Renderer
+from toyblocks.robots.panda import tool_transform
 from toyblocks.world.blocks import COLOURS, GLYPHS, blocks_from_names
 from toyblocks.world.orientations import MATRICES
-from toyblocks.world.poses import axis_rotation, matrix_to_quat
-from toyblocks.world.robot import tool_transform
 from toyblocks.world.scene import Scene
 
 SHEET_WIDTH = 1400  # pixels that a row of the sheet stays within, if one draw does

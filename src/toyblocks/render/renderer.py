@@ -6,16 +6,16 @@ import numpy as np
 
 from toyblocks.kernels import wp
 from toyblocks.keys import keyed_rng
-from toyblocks.render import geometry
+from toyblocks.poses import invert, pose_to_transform
+from toyblocks.render.assets import geometry
 from toyblocks.render.cameras import Camera
-from toyblocks.render.dressing import dress
-from toyblocks.render.kernels.draw import EVERYTHING, ROBOT_BITS
-from toyblocks.render.kernels.lanes import upload
-from toyblocks.render.lamps import Lamps
-from toyblocks.render.look import Look
-from toyblocks.render.view import View
-from toyblocks.world.poses import invert, pose_to_transform
-from toyblocks.world.robot import link_transforms
+from toyblocks.render.look.schema import Look
+from toyblocks.render.raster.dressing import dress
+from toyblocks.render.raster.kernels.draw import EVERYTHING, ROBOT_BITS
+from toyblocks.render.raster.kernels.lanes import upload
+from toyblocks.render.raster.lamps import Lamps
+from toyblocks.render.raster.viewport import View
+from toyblocks.robots.panda import link_transforms
 from toyblocks.world.scene import Scene
 
 POSE_STEP = 2.0**-15  # to which blocks' poses are rounded (30 micrometres), so that one at rest is not drawn again

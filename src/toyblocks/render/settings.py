@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from toyblocks.config.settings import Name, Settings
 from toyblocks.errors import InputError, suggest
-from toyblocks.render.look import FRONT, CameraName, Look, load_look
-from toyblocks.render.pictures import check_pictures
-from toyblocks.settings import Name, Settings
+from toyblocks.render.assets.pictures import check_pictures
+from toyblocks.render.look.schema import FRONT, CameraName, Look, load_look
 
 Side = Annotated[int, Field(ge=16, le=4096)]
 

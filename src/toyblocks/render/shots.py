@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from toyblocks.archives import intact, open_archive, write_archive
 from toyblocks.errors import refuse_newer
-from toyblocks.files import atomic_file
+from toyblocks.storage.archives import intact, open_archive, write_archive
+from toyblocks.storage.files import atomic_file
 from toyblocks.world.blocks import Block
 
 FORMAT_VERSION = 1

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from toyblocks.render.cameras import Camera, pixels_of
-from toyblocks.render.draws import draw_look
-from toyblocks.render.look import FRONT, load_look
+from toyblocks.render.look.draws import draw_look
+from toyblocks.render.look.schema import FRONT, load_look
+from toyblocks.render.look.swaps import swap_blocks
 from toyblocks.render.overlap import Borrow, on_a_thread, side_by_side
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import Film
 from toyblocks.render.shots import FIRST_BLOCK, INDEX, Shot, write_index, write_shot
-from toyblocks.render.swaps import swap_blocks
 from toyblocks.render.unfilmed import acted_centres, visible_by_geometry
 from toyblocks.render.video import open_clip, yuv_converter
 from toyblocks.vecgen.rollout import Rollout

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from toyblocks.poses import invert, pose_to_transform
 from toyblocks.render.cameras import Camera, pixels_of
-from toyblocks.render.draws import draw_look
-from toyblocks.render.look import FRONT, load_look
+from toyblocks.render.look.draws import draw_look
+from toyblocks.render.look.schema import FRONT, load_look
 from toyblocks.render.shots import Shot
+from toyblocks.robots.panda import LINKS, link_transforms
+from toyblocks.robots.panda_shape import ARM_SPHERES, FINGER_BOXES, HAND_BOXES
 from toyblocks.vecgen.rollout import Rollout
-from toyblocks.world.poses import invert, pose_to_transform
-from toyblocks.world.robot import LINKS, link_transforms
-from toyblocks.world.robot_shape import ARM_SPHERES, FINGER_BOXES, HAND_BOXES
 
 SPHERE_FIT = 0.8  # of their radii: the arm's spheres enclose it loosely, and shrunk by this they match its outline
 

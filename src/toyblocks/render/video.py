@@ -8,13 +8,13 @@ from pathlib import Path
 import av
 import numpy as np
 
-from toyblocks.files import atomic_file
 from toyblocks.kernels import wp
-from toyblocks.render.kernels.lanes import record
-from toyblocks.render.kernels.yuv import to_yuv
+from toyblocks.render.raster.kernels.lanes import record
+from toyblocks.render.raster.kernels.yuv import to_yuv
 from toyblocks.render.settings import VideoSettings
 from toyblocks.render.shots import DEPTH_UNIT, MAX_DEPTH_STEPS, Clip
-from toyblocks.world.robot import FPS
+from toyblocks.robots.panda import FPS
+from toyblocks.storage.files import atomic_file
 
 SAMPLE_EVERY = 10  # frames between those that enter the histogram
 _BT601, _SRGB_PRIMARIES, _SRGB_TRANSFER, _LIMITED_RANGE, _FULL_RANGE = 6, 1, 13, 1, 2  # FFmpeg's numbers

@@ -10,11 +10,11 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from toyblocks.world import robot
-from toyblocks.world.poses import axis_rotation, matrix_to_quat
-from toyblocks.world.robot_shape import ARM_SPHERES, FINGER_BOXES, FIRST_REACHING_LINK, HAND_BOXES
+from toyblocks.poses import axis_rotation, matrix_to_quat
+from toyblocks.robots import panda as robot
+from toyblocks.robots.panda_shape import ARM_SPHERES, FINGER_BOXES, FIRST_REACHING_LINK, HAND_BOXES
+from toyblocks.robots.table import TABLE_LOWER, TABLE_THICKNESS, TABLE_UPPER
 from toyblocks.world.scene import Scene
-from toyblocks.world.table import TABLE_LOWER, TABLE_THICKNESS, TABLE_UPPER
 
 TIMESTEP = 0.005  # s; at 0.01, towers of ten fall now and then
 SUBSTEPS = round(1 / (robot.FPS * TIMESTEP))

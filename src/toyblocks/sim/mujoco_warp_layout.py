@@ -10,10 +10,10 @@ from operator import attrgetter
 import mujoco
 import numpy as np
 
+from toyblocks.robots.table import MAX_BLOCKS
 from toyblocks.sim.model import ROBOT_JOINTS, nominal_model, scene_parameters
 from toyblocks.sim.simulator import Trace, scene_qpos
 from toyblocks.world.scene import Scene
-from toyblocks.world.table import MAX_BLOCKS
 
 PARKING_HEIGHT = 100.0  # m: out of reach of anything that is thrown
 AWAKE = -1 - mujoco.mjMINAWAKE  # in `tree_asleep`; a sleeping tree holds the index of the next in its island

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toyblocks.backends import AUTO, Backends
+from toyblocks.config.backends import AUTO, Backends
 from toyblocks.sim.selection import open_simulator
 from toyblocks.sim.simulator import Trace
 from toyblocks.world.scene import Scene

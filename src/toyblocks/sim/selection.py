@@ -1,6 +1,6 @@
 """The simulator that a choice of back ends stands for."""
 
-from toyblocks.backends import Backends
+from toyblocks.config.backends import Backends
 from toyblocks.sim.mujoco_batch import MujocoSimulator
 from toyblocks.sim.simulator import Simulator
 

@@ -10,12 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.motion.queries import Asking
+from toyblocks.poses import axis_rotation
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, support_of
 from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, make_grasps
 from toyblocks.skills.transfer import Transfer
 from toyblocks.world.orientations import TURNS
-from toyblocks.world.poses import axis_rotation
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 

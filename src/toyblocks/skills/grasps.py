@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from toyblocks.poses import axis_rotation, invert, pose_to_transform, quat_to_matrix, transform
+from toyblocks.robots.panda import GRIPPER_OPEN, HOME, JOINT_UPPER, tool_transform
 from toyblocks.skills.base import Request
 from toyblocks.world import orientations
-from toyblocks.world.poses import axis_rotation, invert, pose_to_transform, quat_to_matrix, transform
-from toyblocks.world.robot import GRIPPER_OPEN, HOME, JOINT_UPPER, tool_transform
 from toyblocks.world.scene import Scene
 
 NARROW_OPENING = 0.012  # m wider than the block, for tight places

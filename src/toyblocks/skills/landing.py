@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from toyblocks.robots.table import WORKSPACE_LOWER, WORKSPACE_UPPER, reach_radius
 from toyblocks.skills.base import Request, Spots
 from toyblocks.skills.effects import stack_under
 from toyblocks.skills.grasps import openings, skew
 from toyblocks.skills.registry import skills
 from toyblocks.world.facts import NEIGHBOUR_GAP, on_table
-from toyblocks.world.table import WORKSPACE_LOWER, WORKSPACE_UPPER, reach_radius
 
 SAMPLES = 160
 FINGER_ROOM = 0.07  # m from a block's centre that the open fingers take up

@@ -6,6 +6,8 @@ import numpy as np
 
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach
 from toyblocks.motion.timing import PEAK_SPEED, Leg
+from toyblocks.poses import axis_rotation, invert, transform, transform_to_pose
+from toyblocks.robots.table import WORKSPACE_CENTRE, WORKSPACE_LOWER, WORKSPACE_UPPER
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, stack_under
 from toyblocks.skills.grasps import DOWNWARD, skew, squared
@@ -13,10 +15,8 @@ from toyblocks.skills.landing import YAW_LIMIT, with_openings
 from toyblocks.skills.transfer import HOVER, blocked_by
 from toyblocks.world.facts import holds
 from toyblocks.world.formulas import Fact
-from toyblocks.world.poses import axis_rotation, invert, transform, transform_to_pose
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
-from toyblocks.world.table import WORKSPACE_CENTRE, WORKSPACE_LOWER, WORKSPACE_UPPER
 
 LEAN = np.radians(20)  # the tips lead, so they push low and the block doesn't tip over
 TIP_AHEAD, TOOL_HEIGHT = 0.0115, 0.017  # m from the tool to the tips' front edge, and to the table, at that lean

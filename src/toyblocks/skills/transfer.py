@@ -10,11 +10,11 @@ import numpy as np
 
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach, Reached
 from toyblocks.motion.timing import Leg
+from toyblocks.poses import axis_rotation, invert, matrix_to_quat, transform
 from toyblocks.skills.base import Blocked, Choice, Fit, Request, Spots
 from toyblocks.skills.grasps import Grasps, heading, posture_cost
 from toyblocks.skills.landing import block_spots, table_spots
 from toyblocks.world import orientations
-from toyblocks.world.poses import axis_rotation, invert, matrix_to_quat, transform
 
 HOVER, HOVER_SPREAD = 0.085, 0.012  # m above both ends; the lower half of the way is straight
 DROP = 0.001  # m between a block and its support as it is let go

@@ -1,13 +1,13 @@
 """Refusing a problem that cannot start, cannot be solved or is solved already, before any job runs."""
 
 from toyblocks.errors import InputError
+from toyblocks.robots.table import MAX_BLOCKS, MAX_TOWER_TOP
 from toyblocks.tasks.goals import Impossible, TooIntricate, alternatives
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import NO_GOAL, Problem
-from toyblocks.tasks.sampling import sample_scene
-from toyblocks.tasks.starts import any_starts, unsolved_starts
+from toyblocks.tasks.sampling.scenes import sample_scene
+from toyblocks.tasks.sampling.starts import any_starts, unsolved_starts
 from toyblocks.world.formulas import And, facts_in
-from toyblocks.world.table import MAX_BLOCKS, MAX_TOWER_TOP
 
 #: Far fewer draws than an episode may take, so that a problem which passes here does not fail later.
 TRIAL_SCENES, TRIAL_DRAWS = 4, 20

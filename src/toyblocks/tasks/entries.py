@@ -11,14 +11,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from toyblocks.config.settings import Settings
 from toyblocks.keys import keyed_rng
-from toyblocks.settings import Settings
-from toyblocks.tasks.glyphs import POOLS, Split
+from toyblocks.robots.table import MAX_BLOCKS
+from toyblocks.tasks.generators.glyphs import POOLS, Split
 from toyblocks.tasks.physics import VALUE_OR_RANGE, within
 from toyblocks.tasks.problem import Clutter, Problem
 from toyblocks.world.blocks import COLOURS, blocks_from_names
 from toyblocks.world.formulas import Formula
-from toyblocks.world.table import MAX_BLOCKS
 
 MAX_PROBLEMS = 100_000  # in one entry
 COLOUR_SHARE = 0.3  # of the blocks drawn, the same in both splits although their pools differ in size
@@ -116,7 +116,7 @@ class Generator(Entry):
         return "_".join([self.generator, *[self.split] * (self.split != "train"), *[digest] * bool(options)])
 
     def director(self, folder: Path) -> dict[str, Any] | None:
-        """What `toyblocks.play` needs to run the problems, if it is not simply the planner that does."""
+        """What `toyblocks.vecgen.play` needs to run the problems, if it is not simply the planner that does."""
         return None
 
     def generate(self, seed: int, identity: str, folder: Path = Path()) -> Iterator[Problem]:

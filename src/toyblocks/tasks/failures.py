@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from toyblocks.config.settings import Settings
 from toyblocks.errors import InputError, refuse_newer
-from toyblocks.files import atomic_file
-from toyblocks.settings import Settings
-from toyblocks.tasks.glyphs import Split
+from toyblocks.robots.table import MAX_BLOCKS
+from toyblocks.storage.files import atomic_file
+from toyblocks.tasks.generators.glyphs import Split
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.vocabulary import slug
 from toyblocks.world.formulas import Formula, blocks_in, formula_from_json, formula_to_json
 from toyblocks.world.scene import Scene
-from toyblocks.world.table import MAX_BLOCKS
 
 FORMAT_VERSION = 1
 FILE = "failures.json"

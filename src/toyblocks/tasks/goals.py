@@ -6,12 +6,12 @@ from functools import lru_cache
 from types import MappingProxyType
 
 from toyblocks.errors import InputError
+from toyblocks.robots.table import MAX_BLOCKS
 from toyblocks.tasks.conjunctions import Conjunction, fact_of
 from toyblocks.tasks.vocabulary import parts_of
 from toyblocks.world.blocks import Block
 from toyblocks.world.facts import ORIENTATION_FACTS
 from toyblocks.world.formulas import And, Fact, Formula, Not, Or
-from toyblocks.world.table import MAX_BLOCKS
 
 MAX_ALTERNATIVES = 256  # any one of them reaches the goal; more would only offer a shorter plan
 WORK_BUDGET = 40_000  # conditions tried, which takes about a second

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
-from toyblocks.settings import Settings
-from toyblocks.world.table import MAX_TOWER_TOP
+from toyblocks.config.settings import Settings
+from toyblocks.robots.table import MAX_TOWER_TOP
 
 
 def _pair(value: Any) -> Any:

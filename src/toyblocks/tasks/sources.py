@@ -19,10 +19,10 @@ from toyblocks.tasks import generators
 from toyblocks.tasks.checks import check_problem
 from toyblocks.tasks.entries import Entry, Generator
 from toyblocks.tasks.failures import FailuresTask, read_failures
-from toyblocks.tasks.pddl import DomainFile, read_pddl
+from toyblocks.tasks.language.sentences import problem_from_sentence
+from toyblocks.tasks.pddl.problems import DomainFile, read_pddl
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
-from toyblocks.tasks.sentences import problem_from_sentence
 from toyblocks.tasks.vocabulary import slug
 
 

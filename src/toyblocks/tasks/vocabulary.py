@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from toyblocks.errors import InputError
-from toyblocks.tasks.glyphs import POOLS
+from toyblocks.robots.table import MAX_BLOCKS
+from toyblocks.tasks.generators.glyphs import POOLS
 from toyblocks.world.blocks import GLYPHS, Block, blocks_from_names, named_look
 from toyblocks.world.formulas import And, Formula, Or
-from toyblocks.world.table import MAX_BLOCKS
 
 MAX_NAME = 60  # characters
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from toyblocks.backends import Backends
+from toyblocks.config.backends import Backends
 from toyblocks.motion.curobo import CuroboMotion
 from toyblocks.motion.native import NativeMotion
 from toyblocks.motion.queries import Asking, Reach, Transit

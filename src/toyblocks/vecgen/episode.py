@@ -11,6 +11,7 @@ from toyblocks.motion.routing import route
 from toyblocks.motion.timing import GRIPPER_SPEED, Trajectory
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
+from toyblocks.robots.panda import FPS, GRIPPER_OPEN
 from toyblocks.skills.base import Blocked, Choice, Fit, Request
 from toyblocks.skills.registry import skills
 from toyblocks.vecgen import verify
@@ -20,7 +21,6 @@ from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.world.facts import holds, observe
 from toyblocks.world.formulas import Fact, Formula
-from toyblocks.world.robot import FPS, GRIPPER_OPEN
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 

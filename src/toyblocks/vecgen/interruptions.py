@@ -6,9 +6,9 @@ import numpy as np
 
 from toyblocks.motion.queries import RELEASED, UNTOUCHED, Asking, Reach
 from toyblocks.motion.timing import Leg
+from toyblocks.robots.panda import tool_transform
 from toyblocks.skills.base import Fit, Request
 from toyblocks.skills.transfer import taking_legs
-from toyblocks.world.robot import tool_transform
 
 KINDS = ("early", "miss", "drop")
 SLIP = "slip"  # the phase of every frame in which the robot does the wrong thing

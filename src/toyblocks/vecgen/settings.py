@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from toyblocks.settings import Settings
+from toyblocks.config.settings import Settings
 
 
 class ExecutionSettings(Settings):

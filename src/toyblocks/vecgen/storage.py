@@ -5,8 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from toyblocks.archives import intact, open_archive, write_archive
 from toyblocks.errors import refuse_newer
+from toyblocks.storage.archives import intact, open_archive, write_archive
 from toyblocks.vecgen.rollout import Attempt, Frames, Rollout
 from toyblocks.world.formulas import formula_from_json, formula_to_json
 from toyblocks.world.scene import Scene

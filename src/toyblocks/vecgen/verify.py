@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from toyblocks.robots.panda import FPS, JOINT_SPEED
 from toyblocks.sim.model import ROBOT_JOINTS
 from toyblocks.sim.simulator import Trace
 from toyblocks.world.facts import held_block, holds
 from toyblocks.world.formulas import Formula
-from toyblocks.world.robot import FPS, JOINT_SPEED
 from toyblocks.world.scene import Scene
 
 HOLD_FRAMES = 10  # of the `done` segment

@@ -7,10 +7,10 @@ import numpy as np
 from PIL import ImageColor
 
 from toyblocks.dataset.labels import point_labels
-from toyblocks.dataset.overlay import overlaid
+from toyblocks.dataset.report.overlay import overlaid
+from toyblocks.robots.panda import FPS
 from toyblocks.vecgen.rollout import Attempt, Rollout
 from toyblocks.viewer.playlists import Take
-from toyblocks.world.robot import FPS
 
 _SKILL_COLOURS = {"pick": "#3d7cc9", "place": "#3a9d5d", "flip": "#c98a1f", "rotate": "#8e5cc4", "done": "#777"}
 _FAILED_COLOUR = "#d9482b"

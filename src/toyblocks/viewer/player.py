@@ -10,10 +10,10 @@ import numpy as np
 import viser
 
 from toyblocks.errors import InputError, ToyBlocksError
+from toyblocks.robots.panda import FPS
 from toyblocks.viewer import panels
 from toyblocks.viewer.playlists import Playlist
 from toyblocks.viewer.stage import Stage
-from toyblocks.world.robot import FPS
 
 SPEEDS = {"0.25x": 0.25, "0.5x": 0.5, "1x": 1.0, "2x": 2.0, "4x": 4.0}
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from toyblocks.dataset.layout import IMAGES, blaming
-from toyblocks.dataset.reader import Dataset, is_dataset
+from toyblocks.dataset.reading.reader import Dataset, is_dataset
 from toyblocks.dataset.videos import read_frames
 from toyblocks.errors import InputError
 from toyblocks.render.shots import Shot
-from toyblocks.tasks.wording import describe
+from toyblocks.tasks.language.wording import describe
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.storage import read_rollouts
 

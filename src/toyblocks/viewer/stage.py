@@ -4,13 +4,13 @@ import numpy as np
 import viser
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from toyblocks.dataset.overlay import TARGET_COLOUR
-from toyblocks.render.meshes import PAINTS, robot_meshes
+from toyblocks.dataset.report.overlay import TARGET_COLOUR
+from toyblocks.poses import matrix_to_quat, transform_to_pose
+from toyblocks.render.assets.meshes import PAINTS, robot_meshes
+from toyblocks.robots.panda import LINKS, link_transforms
+from toyblocks.robots.table import TABLE_LOWER, TABLE_THICKNESS, TABLE_UPPER
 from toyblocks.viewer.playlists import Take
 from toyblocks.world.blocks import Block
-from toyblocks.world.poses import matrix_to_quat, transform_to_pose
-from toyblocks.world.robot import LINKS, link_transforms
-from toyblocks.world.table import TABLE_LOWER, TABLE_THICKNESS, TABLE_UPPER
 
 _WOOD, _TABLE = (226, 200, 158), (150, 150, 156)
 #: A picture's axes (right, down, into it) on face five, where it is upright when face one is up.

@@ -9,13 +9,13 @@ from functools import cache
 
 import numpy as np
 
+from toyblocks.robots.panda import tool_transform
+from toyblocks.robots.table import TABLE_LOWER, TABLE_UPPER
 from toyblocks.world import orientations
 from toyblocks.world.blocks import HALF_TURN_GLYPHS, QUARTER_TURN_GLYPHS, Block
 from toyblocks.world.formulas import And, Fact, Formula, Not
 from toyblocks.world.orientations import FACE_FRONT, FACE_UP, GLYPH_FACE
-from toyblocks.world.robot import tool_transform
 from toyblocks.world.scene import Scene
-from toyblocks.world.table import TABLE_LOWER, TABLE_UPPER
 
 CONTACT_GAP = 0.004  # m of height within which two faces count as touching
 STRICT_OVERHANG, LOOSE_OVERHANG = 0.25, 0.5  # of the lower block's edge, between the centres

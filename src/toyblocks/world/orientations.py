@@ -5,7 +5,7 @@ An orientation is an index 0..23, written `o1`..`o24`. Directions are as the fro
 
 import numpy as np
 
-from toyblocks.world.poses import axis_rotation, matrix_to_quat
+from toyblocks.poses import axis_rotation, matrix_to_quat
 
 FACES = ("one", "two", "three", "four", "five", "six")
 FACE_NORMALS = np.array([[0, 0, 1], [0, 0, -1], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]], dtype=float)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from toyblocks.robots.panda import GRIPPER_OPEN, HOME
 from toyblocks.world.blocks import Block
-from toyblocks.world.robot import GRIPPER_OPEN, HOME
 
 _ARRAYS = ("sizes", "poses", "arm", "fingers", "velocity", "command")
 

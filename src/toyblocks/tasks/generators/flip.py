@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from toyblocks.tasks.entries import Draft, Generator
-from toyblocks.tasks.turning import Face, quarter_turn
+from toyblocks.tasks.generators.turning import Face, quarter_turn
 from toyblocks.world.formulas import Fact
 from toyblocks.world.orientations import FACE_UP, FLIPS
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from toyblocks.settings import Settings
+from toyblocks.config.settings import Settings
 from toyblocks.tasks.entries import BlockCount, Draft, Generator
 from toyblocks.tasks.problem import NO_GOAL
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
+from toyblocks.config.reading import read_source
 from toyblocks.errors import InputError, suggest
-from toyblocks.reading import read_source
 from toyblocks.tasks.entries import BlockCount, Chance, Draft, Generator
-from toyblocks.tasks.glyphs import POOLS
+from toyblocks.tasks.generators.glyphs import POOLS
 from toyblocks.world.formulas import And, Fact, Or
 from toyblocks.world.orientations import GLYPH_FACE
 

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from toyblocks.robots.table import MAX_BLOCKS
 from toyblocks.tasks.entries import BlockCount, Chance, Draft, Generator
 from toyblocks.tasks.physics import VALUE_OR_RANGE, within
 from toyblocks.world.blocks import COLOURS
 from toyblocks.world.formulas import And, Fact
-from toyblocks.world.table import MAX_BLOCKS
 
 
 class Towers(Generator):

@@ -1,0 +1,1 @@
+"""The base of all settings, and reading the files that users write."""

@@ -1,0 +1,1 @@
+"""What `toyblocks check` verifies."""

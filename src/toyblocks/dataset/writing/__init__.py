@@ -1,0 +1,1 @@
+"""Writing a LeRobot dataset: merging shards, then annotating."""

@@ -1,0 +1,1 @@
+"""The expert, and the oracle at each level."""

@@ -1,0 +1,83 @@
+"""What the runner asks of a policy, and the built-in ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from toyblocks.evaluation.env.trial import Trial
+from toyblocks.evaluation.oracles.control import think
+from toyblocks.evaluation.oracles.expert import Expert
+from toyblocks.evaluation.results.attempts import Tried
+from toyblocks.vecgen.episode import Episode, Label
+from toyblocks.vecgen.rollout import Frames
+from toyblocks.vecgen.settings import ExecutionSettings
+from toyblocks.world.facts import holds
+
+DEMONSTRATION_TRIES = 4
+BLIND_STEPS = 100  # that are sent at a time by a policy which never looks
+
+
+class Agent:
+    """Plays a batch of trials. By itself it is `noop`, which keeps the robot where it is."""
+
+    space = "joint_position"
+    batched = False  # whether there is anything to gain from more than one trial at a time
+
+    def begin(self, trials: Sequence[Trial]) -> None:
+        """Forget the last batch."""
+
+    def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
+        """The next action of each trial that is still running; or several, if it would not look in between."""
+        return [[trial.case.scene.last_action] * BLIND_STEPS for trial in trials]
+
+    def attempts(self, trial: Trial) -> list[Tried] | None:
+        """The skills tried, if they were named; otherwise they are read from the motion."""
+        return None
+
+    def divergence(self, trial: Trial) -> float | None:
+        """How far the states strayed from those that were meant to repeat."""
+        return None
+
+    def close(self) -> None:
+        """Let go of what it has opened."""
+
+
+class ExpertAgent(Agent):
+    def begin(self, trials: Sequence[Trial]) -> None:
+        self._experts = {trial: Expert(trial.case.key) for trial in trials}
+
+    def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
+        return [[self._experts[trial].act(trial.info())] for trial in trials]
+
+
+def _demonstration(trial: Trial) -> Frames | None:
+    """The dataset's episode, or else one generated now from the same start."""
+    case = trial.case
+    if case.recording is not None or holds(case.goal, case.scene):
+        return case.recording
+    for draw in range(DEMONSTRATION_TRIES):
+        episode = Episode(case.scene, case.goal, (*case.key, draw), ExecutionSettings())
+        if not (rollout := think(episode.run(Label(case.problem, case.index, draw, "")))).failure:
+            return rollout.frames
+    return None
+
+
+class Replay(Agent):
+    """Sends a demonstration's actions without looking, and then holds the last."""
+
+    def begin(self, trials: Sequence[Trial]) -> None:
+        self._frames = {trial: _demonstration(trial) for trial in trials}
+
+    def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
+        def ahead(trial: Trial) -> list[np.ndarray]:
+            actions = frames.action if (frames := self._frames[trial]) else trial.case.scene.last_action[None]
+            return list(actions.take(trial.steps + np.arange(BLIND_STEPS), axis=0, mode="clip"))
+
+        return list(map(ahead, trials))
+
+    def divergence(self, trial: Trial) -> float | None:
+        if not (frames := self._frames[trial]):
+            return None
+        recorded = np.hstack([frames.arm, frames.fingers, frames.block_poses.reshape(len(frames), -1)])[1:]
+        states = trial.trace.qpos[trial.case.period - 1 :: trial.case.period].astype(np.float32)
+        return float(np.abs(states[: len(recorded)] - recorded[: len(states)]).max(initial=0))

@@ -1,0 +1,1 @@
+"""Measuring episodes, and the folder of results."""

@@ -1,0 +1,1 @@
+"""The episodes that an evaluation runs."""

@@ -1,0 +1,1 @@
+"""Training samples for low-level and high-level policies."""

@@ -1,0 +1,1 @@
+"""What is drawn: meshes, glyphs, table tops and environments."""

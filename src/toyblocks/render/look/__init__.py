@@ -1,0 +1,1 @@
+"""Looks: how a scene is lit, dressed and filmed."""

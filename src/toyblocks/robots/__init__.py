@@ -1,0 +1,1 @@
+"""Robots: an arm, a gripper and a workspace."""

@@ -1,0 +1,1 @@
+"""Atomic files, archives, digests and locks."""

@@ -1,0 +1,1 @@
+"""Problems as PDDL, in and out."""

@@ -1,0 +1,1 @@
+"""Drawing start scenes from a problem."""

@@ -1,0 +1,91 @@
+"""Episodes of a fixed task: a failed start scene is replaced by a fresh one, within a budget."""
+
+from collections.abc import Sequence
+
+from toyblocks.config.backends import AUTO, Backends
+from toyblocks.errors import ToyBlocksError
+from toyblocks.keys import Key
+from toyblocks.motion.queries import Asking
+from toyblocks.planning.plan import Plan
+from toyblocks.tasks.physics import PhysicsSettings
+from toyblocks.tasks.problem import Problem
+from toyblocks.tasks.sampling.scenes import sample_scene
+from toyblocks.vecgen.engine import Engine
+from toyblocks.vecgen.episode import Episode, Fault, Label, first_plan
+from toyblocks.vecgen.play.directors import directed
+from toyblocks.vecgen.rollout import Rollout
+from toyblocks.vecgen.settings import ExecutionSettings
+from toyblocks.world.scene import Scene
+
+
+def _key(problem: Problem, seed: int, episode: int, draw: int) -> Key:
+    return (seed, problem.name, episode, draw)
+
+
+def planned_scene(
+    problem: Problem, physics: PhysicsSettings, seed: int, episode: int, draw: int = 0
+) -> Asking[tuple[Scene, Plan]]:
+    """One of an episode's start scenes, and its plan; play and search plan as they go."""
+    key = _key(problem, seed, episode, draw)
+    scene = sample_scene(problem, physics, (*key, "scene"))
+    return scene, Plan() if problem.director else (yield from first_plan(scene, problem.goal, key))
+
+
+def episode_job(
+    problem: Problem,
+    episode: int,
+    seed: int,
+    physics: PhysicsSettings,
+    execution: ExecutionSettings,
+    first: tuple[Scene, Plan] | None = None,
+    fault: Fault | None = None,
+) -> Asking[list[Rollout]]:
+    """The rollouts, failed ones too, of one episode or play scene. `first` saves planning draw 0 again."""
+    draws = []
+    for draw in range(execution.scenes_per_episode):
+        scene, plan = first if first and not draw else (yield from planned_scene(problem, physics, seed, episode, draw))
+        key, label = _key(problem, seed, episode, draw), Label(problem.name, episode, draw, problem.split)
+        if problem.director:
+            draws += yield from directed(problem, scene, label, key, execution)
+        else:
+            draws.append((yield from Episode(scene, problem.goal, key, execution, fault).run(label, plan)))
+        if not draws[-1].failure:
+            break
+    return draws
+
+
+def attempt_all(
+    problems: Sequence[Problem],
+    episodes: int,
+    *,
+    seed: int = 0,
+    physics: PhysicsSettings | None = None,
+    execution: ExecutionSettings | None = None,
+    fault: Fault | None = None,
+    backends: Backends = AUTO,
+) -> list[Rollout]:
+    """All attempts, failed ones too, at that many episodes of each problem, run in one batch."""
+    settings = (physics or PhysicsSettings(), execution or ExecutionSettings())
+    jobs = (episode_job(one, index, seed, *settings, fault=fault) for one in problems for index in range(episodes))
+    return [rollout for draws in Engine.using(backends).run(jobs) for rollout in draws]
+
+
+def generate(
+    problem: Problem,
+    episodes: int,
+    *,
+    seed: int = 0,
+    physics: PhysicsSettings | None = None,
+    execution: ExecutionSettings | None = None,
+    backends: Backends = AUTO,
+) -> list[Rollout]:
+    """That many verified episodes, in memory: the same that the workflow makes with this seed."""
+    attempts = attempt_all([problem], episodes, seed=seed, physics=physics, execution=execution, backends=backends)
+    verified = [rollout for rollout in attempts if not rollout.failure]
+    if (delivered := len({rollout.order for rollout in verified})) < episodes:
+        last = next(rollout for rollout in reversed(attempts) if rollout.failure)
+        raise ToyBlocksError(
+            f"Only {delivered} of {episodes} episodes of '{problem.name}' were verified,"
+            f" in {len(attempts)} attempts. The last failure: {last.failure} ({last.detail})."
+        )
+    return verified
