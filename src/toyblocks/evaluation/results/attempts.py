@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toyblocks.robots.panda import tool_transform
 from toyblocks.sim.simulator import Trace
 from toyblocks.skills.pick import LEAST_LIFT
 from toyblocks.vecgen.verify import NUDGE
 from toyblocks.world import orientations
 from toyblocks.world.facts import GRIP_SLACK, SQUARE_ANGLE, held_block, holds, on_table, stacking, tilt
 from toyblocks.world.formulas import Formula, facts_in
-from toyblocks.robots.panda import tool_transform
 from toyblocks.world.scene import Scene
 
 SHORTEST_GRIP = 5  # ticks; fingers that close beside a block pass through its width more quickly

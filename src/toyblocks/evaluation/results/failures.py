@@ -7,12 +7,12 @@ import numpy as np
 
 from toyblocks.evaluation.results.attempts import Motion, Tried
 from toyblocks.evaluation.suites.cases import Case
+from toyblocks.robots.panda import GRIPPER_OPEN, JOINT_LOWER, JOINT_UPPER, tool_transform
+from toyblocks.robots.table import reach_radius
 from toyblocks.tasks.failures import FailedState
 from toyblocks.vecgen.verify import at_rest
 from toyblocks.world.facts import held_block, holds, on_table, stacking
-from toyblocks.robots.panda import GRIPPER_OPEN, JOINT_LOWER, JOINT_UPPER, tool_transform
 from toyblocks.world.scene import Scene
-from toyblocks.robots.table import reach_radius
 
 STRIDE = 5  # ticks between the states looked at
 ALIKE = 0.01  # m within which the blocks and the tool of two states are in the same places

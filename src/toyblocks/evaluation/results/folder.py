@@ -14,13 +14,13 @@ import yaml
 from toyblocks.evaluation.results.metrics import Result
 from toyblocks.evaluation.results.records import read_record, read_states
 from toyblocks.evaluation.results.report import EPISODES, FORMAT_VERSION, METRICS, REPORT, VIDEOS, write_report
-from toyblocks.evaluation.suites.sources import Source
 from toyblocks.evaluation.results.summary import summarize
 from toyblocks.evaluation.results.videos import film
+from toyblocks.evaluation.suites.sources import Source
 from toyblocks.experiment.evaluation import PACING, RunSettings
-from toyblocks.storage.files import atomic_file
 from toyblocks.render.look.schema import FRONT
 from toyblocks.render.settings import RenderSettings
+from toyblocks.storage.files import atomic_file
 from toyblocks.tasks import failures
 
 RECOVERIES = "recoveries.yaml"

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toyblocks.evaluation.results.attempts import SETTLING, Motion, Tried
 from toyblocks.evaluation.env.trial import SUCCESS, Trial
+from toyblocks.evaluation.results.attempts import SETTLING, Motion, Tried
+from toyblocks.robots.panda import FPS
 from toyblocks.tasks.goals import negations_inward
 from toyblocks.tasks.vocabulary import parts_of
 from toyblocks.world.facts import held_block, holds
 from toyblocks.world.formulas import And, Formula, Or, blocks_in
-from toyblocks.robots.panda import FPS
 from toyblocks.world.scene import Scene
 
 

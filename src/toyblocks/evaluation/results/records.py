@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from toyblocks.storage.archives import intact, open_archive, write_archive
 from toyblocks.errors import refuse_newer
-from toyblocks.evaluation.results.metrics import Result
 from toyblocks.evaluation.env.trial import Trial
+from toyblocks.evaluation.results.metrics import Result
 from toyblocks.sim.simulator import scene_qpos
+from toyblocks.storage.archives import intact, open_archive, write_archive
 from toyblocks.tasks.failures import FailedState
 
 FORMAT_VERSION = 1

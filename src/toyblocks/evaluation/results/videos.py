@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from toyblocks.evaluation.suites.cases import Case
 from toyblocks.evaluation.env.observations import Senses
+from toyblocks.evaluation.suites.cases import Case
 from toyblocks.render.settings import VideoSettings
 from toyblocks.render.video import open_clip
 
