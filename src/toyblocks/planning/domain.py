@@ -1,21 +1,22 @@
-"""The PDDL domain as ground STRIPS operators. Blocks are named by slot: b0, b1, ...
+"""The planning domain: the skills' PDDL actions as ground STRIPS operators. Blocks are named by slot: b0, b1, ...
 
-Grounding is pyperplan's slowest part, so it is done once, for two nameless blocks, and copied for the real ones.
+Geometry is not in here. A step that turns out not to fit adds a precondition, and the search runs again.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from pathlib import Path
+from itertools import product
 
-from pyperplan.grounding import ground
-from pyperplan.pddl.parser import Parser
 from pyperplan.task import Operator
 
-from toyblocks.skills.registry import skills
-from toyblocks.world.orientations import FLIPS, NAMES, TURNED
+from toyblocks.skills.actions import Atom, Schema, read_actions
+from toyblocks.skills.base import Skill
+from toyblocks.skills.registry import SKILLS
+from toyblocks.world.orientations import FACES, NAMES, TURNED
 from toyblocks.world.steps import Step
 
-DOMAIN = Path(__file__).with_name("domain.pddl")
+#: The arguments of which the predicate `turns` is true.
+_TURNS = {(way, NAMES[before], NAMES[after]) for way, table in TURNED.items() for before, after in enumerate(table)}
 
 
 class Action(Operator):
@@ -26,49 +27,68 @@ class Action(Operator):
         self.step = step
 
     def amended(self, needs: Iterable[str] = (), adds: Iterable[str] = (), ends: Iterable[str] = ()) -> "Action":
-        more = (self.preconditions.union(needs), self.add_effects.union(adds), self.del_effects.union(ends))
-        return Action(self.step, self.name, *more)
+        """This action with more preconditions and effects."""
+        return Action(
+            self.step,
+            self.name,
+            self.preconditions.union(needs),
+            self.add_effects.union(adds),
+            self.del_effects.union(ends),
+        )
 
 
 def atom(name: str, *args: int | str) -> str:
     """A ground fact as pyperplan writes it; integers are block slots."""
-    return f"({' '.join([name, *(arg if isinstance(arg, str) else f'b{arg}' for arg in args)])})"
+    words = (arg if isinstance(arg, str) else f"b{arg}" for arg in args)
+    return f"({' '.join([name, *words])})"
 
 
 @cache
-def _templates() -> list[Operator]:
-    turns = " ".join(
-        atom("flips" if way in FLIPS else "rotates", way, NAMES[before], NAMES[after])
-        for way, table in TURNED.items()
-        for before, after in enumerate(table)
-    )
-    parser = Parser(None)
-    parser.domInput = DOMAIN.read_text()
-    parser.probInput = f"""(define (problem template) (:domain toyblocks)
-        (:objects _a _b - block table - surface {" ".join(TURNED)} - way {" ".join(NAMES)} - orientation)
-        (:init {turns}) (:goal (handempty)))"""
-    domain = parser.parse_domain(read_from_file=False)
-    task = ground(parser.parse_problem(domain, read_from_file=False), remove_irrelevant_operators=False)
-    # pyperplan's order depends on the hash seed. Ours is the domain's, which settles ties between equal plans.
-    order = list(domain.actions)
-    return sorted(task.operators, key=lambda operator: (order.index(operator.name[1:-1].split()[0]), operator.name))
+def _bindings(skill: Skill, schema: Schema) -> list[dict[str, str]]:
+    """The values that an action's parameters other than blocks can take together, in alphabetical order."""
+    objects = {"option": skill.options, "orientation": NAMES, "face": FACES}
+    choices = {name: sorted(objects[kind]) for name, kind in schema.parameters.items() if kind != "block"}
+    turns = [need.args for need in schema.needs if need.name == "turns"]
+    bindings = (dict(zip(choices, values, strict=True)) for values in product(*choices.values()))
+    return [
+        binding for binding in bindings if all(tuple(binding.get(arg, arg) for arg in args) in _TURNS for args in turns)
+    ]
+
+
+def _ground(atoms: Iterable[Atom], values: Mapping[str, int | str]) -> Iterator[str]:
+    for one in atoms:
+        if one.name != "turns":
+            yield atom(one.name, *(values.get(arg, arg) for arg in one.args))
 
 
 @cache
-def actions(*slots: int) -> tuple[Action, ...]:
-    """The ground actions whose block parameters are exactly these one or two slots, in this order."""
+def _actions_of(skill: Skill, slots: tuple[int, ...]) -> list[Action]:
+    found = []
+    for schema in read_actions(skill.actions):
+        block_parameters = [name for name, kind in schema.parameters.items() if kind == "block"]
+        if len(block_parameters) != len(slots):
+            continue
+        for binding in _bindings(skill, schema):
+            values: dict[str, int | str] = {**binding, **dict(zip(block_parameters, slots, strict=True))}
+            arguments = [values[name] for name in schema.parameters]
+            in_step = arguments[: skill.step_parameters]
+            blocks = tuple(argument for argument in in_step if isinstance(argument, int))
+            option = next((argument for argument in in_step if isinstance(argument, str)), "")
+            action = Action(
+                Step(skill.name, blocks, option),
+                atom(schema.name, *arguments),
+                needs=_ground(schema.needs, values),
+                adds=_ground(schema.adds, values),
+                ends=_ground(schema.ends, values),
+            )
+            found.append(action)
+    return found
 
-    def named(text: str) -> str:
-        return text.replace(" _a", f" b{slots[0]}").replace(" _b", f" b{slots[-1]}")
 
-    found, stand_ins = [], ["_a", "_b"][: len(slots)]
-    for template in _templates():
-        name, *args = template.name[1:-1].split()
-        if [arg for arg in args if arg.startswith("_")] == stand_ins:
-            skill = skills()[name.partition("-")[0]]
-            words = args[: skill.words]
-            blocks = tuple(slots[stand_ins.index(word)] for word in words if word in stand_ins)
-            step = Step(skill.name, blocks, "" if words[-1] in stand_ins else words[-1])
-            facts = (template.preconditions, template.add_effects, template.del_effects)
-            found.append(Action(step, named(template.name), *(map(named, part) for part in facts)))
-    return tuple(found)
+def actions(*slots: int) -> list[Action]:
+    """The ground actions whose block parameters are exactly these one or two slots, in this order.
+
+    They come in the order of the skills' ranks, which settles ties between equal plans.
+    """
+    ranked = sorted(SKILLS.values(), key=lambda skill: skill.rank)
+    return [action for skill in ranked for action in _actions_of(skill, slots)]

@@ -3,7 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from toyblocks.skills.base import Choice
+from toyblocks.skills.base import Choice, Request
+from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
 
@@ -20,6 +21,12 @@ class Plan:
     steps: tuple[PlannedStep, ...] = ()
     square: frozenset[int] = frozenset()  # the blocks that must end square to the table
     failure: str = ""  # why there is no plan
+
+    def request(self, index: int, scene: Scene) -> Request:
+        """What the skill of step `index` is asked, in the `scene` that the steps before it have left."""
+        planned = self.steps[index]
+        upcoming = tuple(later.step for later in self.steps[index + 1 :])
+        return Request(scene, planned.step, planned.choice, upcoming, self.square)
 
     def to_json(self) -> dict[str, Any]:
         return {"steps": list(map(asdict, self.steps)), "square": sorted(self.square), "failure": self.failure}

@@ -1,14 +1,16 @@
 """What a skill is, what it is asked, and what it answers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from toyblocks.motion.queries import CARRIED, Asking
 from toyblocks.motion.timing import Leg
+from toyblocks.skills.actions import STATE_PREDICATES, read_actions
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
@@ -96,11 +98,31 @@ class Blocked:
 
 
 class Skill(ABC):
-    """A file in this package that defines a subclass adds a skill. Its actions in the PDDL domain are named
-    `<name>` or `<name>-<anything>`."""
+    """Something that the robot does to a block: its actions for the planner, its motion, its check and its words.
+
+    A file in this package that defines a subclass adds a skill, and so does a plug-in. The rest of the product knows
+    a skill only by what it says of itself here.
+    """
 
     name: ClassVar[str]
-    words: ClassVar[int]  # how many of the action's first parameters make up the step
+
+    #: One or more PDDL `(:action ...)` in STRIPS. The first parameter is the block that is acted on. The types are
+    #: `block`, `option`, `orientation` and `face`; the predicates are the facts and `actions.STATE_PREDICATES`.
+    actions: ClassVar[str]
+    #: How many of an action's first parameters make up the step: its blocks, then at most one option.
+    step_parameters: ClassVar[int] = 1
+    #: The words that a parameter of type `option` can be, such as the directions of a flip.
+    options: ClassVar[tuple[str, ...]] = ()
+    #: Of two plans that are equally short, the planner takes the one that begins with the lower rank.
+    rank: ClassVar[int] = 100
+
+    starts_holding: ClassVar[bool] = False  # the block is in the gripper before the step
+    ends_holding: ClassVar[bool] = False  # it is afterwards, so the step has no destination
+    grips: ClassVar[bool] = True  # False if the block is moved with the gripper shut
+    turns: ClassVar[bool] = False  # each option is a quarter turn, a key of `orientations.TURNED`
+    approaches: ClassVar[bool] = False  # the step's second block is one that the first is brought up to
+    play_kind: ClassVar[str] = ""  # the entry of play's `mix` that it counts towards, if any
+    colour: ClassVar[str] = "#2a9d9d"  # in the viewer's timeline
 
     @abstractmethod
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
@@ -113,3 +135,26 @@ class Skill(ABC):
     def stage(self, request: Request, step: Step, spots: Spots) -> Spots:
         """Say where `request` had best put its block down, given that this skill's `step` is the next to use it."""
         return spots
+
+    def unable(self, robot: Any, option: str) -> str:
+        """Why this robot can never do the step with this option, or '' if it can. The planner then does without."""
+        return ""
+
+    def command(self, option: str) -> str:
+        """The text that a policy is given, as `goal.action`: `flip left`."""
+        return f"{self.name} {option}".strip()
+
+    def sentence(self, blocks: Sequence[str], option: str) -> str:
+        """The step in English, given the words for its `blocks`: `push the red block to the A block`."""
+        return f"{self.name.replace('_', ' ')} {' to '.join(blocks)} {option}".strip()
+
+    @cached_property
+    def commands(self) -> tuple[str, ...]:
+        """Every text that `command` gives."""
+        return tuple(dict.fromkeys(self.command(option) for option in self.options or ("",)))
+
+    @cached_property
+    def achieves(self) -> frozenset[str]:
+        """The names of the facts that its actions make true, other than where a block stands and how it is turned."""
+        added = {atom.name for schema in read_actions(self.actions) for atom in schema.adds}
+        return frozenset(added - STATE_PREDICATES.keys())

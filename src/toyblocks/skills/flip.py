@@ -15,7 +15,7 @@ from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, support_of
 from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, make_grasps
 from toyblocks.skills.transfer import Transfer
-from toyblocks.world.orientations import TURNS
+from toyblocks.world.orientations import FLIPS, TURNS
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
@@ -33,7 +33,18 @@ STAGING_COST = 8.0  # per m from there
 
 class Flip(Skill):
     name = "flip"
-    words = 2
+    actions = """
+        (:action flip
+          :parameters (?a - block ?way - option ?from - orientation ?to - orientation)
+          :precondition (and (handempty) (clear ?a) (ori_of ?a ?from) (turns ?way ?from ?to))
+          :effect (and (ori_of ?a ?to) (not (ori_of ?a ?from)) (centred ?a) (square ?a)))
+    """
+    step_parameters = 2
+    options = FLIPS
+    rank = 4
+    turns = True
+    play_kind = "flip"
+    colour = "#c98a1f"
 
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
         way, support = request.step.option, support_of(request.scene, request.slot)

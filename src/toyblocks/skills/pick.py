@@ -1,5 +1,6 @@
 """Pick: take a block from above and lift it, with a grasp that also suits the place that follows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,23 @@ LEAST_LIFT = 0.01  # m; the skill ends, and is checked, halfway up
 
 class Pick(Skill):
     name = "pick"
-    words = 1
+    actions = """
+        (:action pick-from-table
+          :parameters (?a - block)
+          :precondition (and (handempty) (clear ?a) (on_table ?a))
+          :effect (and (holding ?a) (not (handempty)) (not (clear ?a)) (not (on_table ?a))))
+
+        (:action pick-from-block
+          :parameters (?a - block ?b - block)
+          :precondition (and (handempty) (clear ?a) (on ?a ?b))
+          :effect (and (holding ?a) (clear ?b) (not (handempty)) (not (clear ?a)) (not (on ?a ?b))))
+    """
+    rank = 1
+    ends_holding = True
+    colour = "#3d7cc9"
+
+    def sentence(self, blocks: Sequence[str], option: str) -> str:
+        return f"pick up {blocks[0]}"
 
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
         grasps = top_grasps(request, np.eye(3))

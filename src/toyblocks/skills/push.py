@@ -48,7 +48,16 @@ def _would_skew(request: Request, slot: int, other: int) -> bool:
 
 class Push(Skill):
     name = "push"
-    words = 2
+    actions = """
+        (:action push
+          :parameters (?a - block ?b - block)
+          :precondition (and (handempty) (clear ?a) (on_table ?a) (on_table ?b))
+          :effect (and (next_to ?a ?b) (next_to ?b ?a)))
+    """
+    step_parameters = 2
+    rank = 5
+    grips = False
+    approaches = True
 
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
         scene, (slot, other), edge = request.scene, request.step.blocks, request.edge
