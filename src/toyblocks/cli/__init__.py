@@ -7,6 +7,7 @@ import sys
 import typer
 
 from toyblocks.errors import InputError, ToyBlocksError
+from toyblocks.storage.files import full_disk_message
 
 
 def application() -> typer.Typer:
@@ -30,6 +31,11 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command line and exit: with 2 for bad input, and 1 for any other failure."""
     try:
         application()(arguments, prog_name="toyblocks")
-    except ToyBlocksError as error:
+    except (ToyBlocksError, OSError) as error:
+        if message := full_disk_message(error):
+            print(f"error: {message}", file=sys.stderr)
+            sys.exit(1)
+        if not isinstance(error, ToyBlocksError):
+            raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

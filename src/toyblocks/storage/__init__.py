@@ -1,1 +1,1 @@
-"""Atomic files, archives, digests and locks."""
+"""Atomic files, publishing without loss, archives, digests and locks."""

@@ -15,6 +15,12 @@ def digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def content_hash(path: Path) -> str:
+    """The SHA-256 of the file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def remembered[T](key: str, compute: Callable[[], T]) -> T:
     """The JSON value `compute()`, kept under `key` in the cache folder if that can be written."""
     path = cache_folder() / "digests" / key
@@ -33,10 +39,5 @@ def file_stamp(path: Path) -> str:
 
 
 def file_digest(path: Path) -> str:
-    """A hash of the file's content. A folder of HDRIs is gigabytes, so a file is read again only once it changes."""
-
-    def read() -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    return remembered(file_stamp(path), read)
+    """`content_hash`, remembered until the file changes: a folder of HDRIs is gigabytes."""
+    return remembered(file_stamp(path), lambda: content_hash(path))

@@ -1,36 +1,30 @@
-"""Locks that the kernel holds for a process, so that none is left behind by kill -9."""
+"""Locks that end with the process that holds them, so that none is left behind by kill -9."""
 
-import fcntl
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TextIO
+
+from filelock import FileLock, Timeout
 
 from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.storage.files import cache_folder
 
+#: A lock that is held until it is closed, or until its `with` block ends.
+type HeldLock = ExitStack
 
-def _opened(path: Path) -> TextIO:
+
+def try_lock(path: Path, wait: bool = False) -> HeldLock | None:
+    """Take the lock at `path`. None if someone else holds it, unless we are to `wait` for it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("a+")
-
-
-def _lock(file: TextIO, wait: bool) -> TextIO | None:
+    held = ExitStack()
     try:
-        fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
+        held.enter_context(FileLock(path, blocking=wait, thread_local=False))
+    except Timeout:
         return None
-    except OSError:
-        pass  # some cluster file systems have no locks, and that should not stop the work
-    return file
+    return held
 
 
-def try_lock(path: Path) -> TextIO | None:
-    """An open file that holds the lock until it is closed, or None if someone else holds it."""
-    return _lock(_opened(path), wait=False)
-
-
-def lock_out(out: Path, name: str, work: str) -> TextIO:
+def lock_out(out: Path, name: str, work: str) -> HeldLock:
     """Make a command's --out folder and lock its file `name`. `work` is what another holder would be: 'evaluation'."""
     try:
         lock = try_lock(out / name)
@@ -43,15 +37,17 @@ def lock_out(out: Path, name: str, work: str) -> TextIO:
 
 def once(name: str, prepare: Callable[[], None], wait: bool = True) -> bool:
     """Have the first process that comes call `prepare`, which fills a cache. False if another is still at it."""
+    done = cache_folder() / "locks" / f"{name}.done"
+    if done.exists():
+        return True
     try:
-        file = _lock(_opened(cache_folder() / "locks" / name), wait)
+        lock = try_lock(done.with_suffix(".lock"), wait)
     except OSError:
         return True  # with no cache to fill, each process prepares what it needs as it goes
-    if file is None:
+    if lock is None:
         return False
-    with file:
-        file.seek(0)
-        if not file.read():
+    with lock:
+        if not done.exists():
             prepare()
-            file.write("done\n")
+            done.touch()
     return True
