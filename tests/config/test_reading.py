@@ -64,6 +64,7 @@ SAVED = {
     "zero-width spaces": CLEAN.replace("o", "o\u200b").encode(),
     "curly quotes": CLEAN.replace('"red', "\u201cred").replace('"', "\u201d").replace("'", "\u2019").encode(),
     "long dashes": CLEAN.replace("-", "\u2013").encode(),
+    "full-width marks": CLEAN.replace("problems:", "problems\uff1a").replace("05, ", "05\uff0c").encode(),
     "code fence": f"```yaml\n{CLEAN}```\n".encode(),
     "document markers": f"---\n{CLEAN}---\n".encode(),
 }
@@ -100,9 +101,43 @@ def test_aliases_and_merges_work(read):
     assert [(one.name, one.look) for one in found.passes] == [("one", "randomized"), ("two", "randomized")]
 
 
-def test_validators_know_the_folder_and_file_names_keep_their_punctuation(read, tmp_path):
-    name = "it\u2019s a\u2013b.png"
-    assert read(f"{TASKS}passes: [{{name: a, picture: {name}}}]").passes[0].picture == tmp_path / name
+FILE_NAMES = [
+    "it\u2019s a\u2013b.png",
+    "goals/\u5854\uff081\uff09.png",
+    "\u5854\uff0c\u4e00\uff1a\uff21",
+    "\uff21\uff22",
+    "shot 10.00\u202fAM.png",
+    "\u0645\u06cc\u200c\u0634\u0648\u062f.png",
+    "the \u201cnew\u201d \u2013 copy.png",
+    "soft\xadhyphen",
+]
+
+
+@pytest.mark.parametrize("name", FILE_NAMES)
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "passes: [{{name: a, picture: {}}}]",
+        "passes:\r\n\u2013\xa0name:\xa0a\r\n\xa0\xa0picture:\xa0{}\xa0\r\n",
+        "passes:\n- name: a\n  picture: \u2018{}\u2019",
+    ],
+)
+def test_validators_know_the_folder_and_file_names_are_never_rewritten(read, tmp_path, layout, name):
+    assert read(TASKS + layout.format(name)).passes[0].picture == tmp_path / name
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("text", ["a: 1\n", "# T\xfcrme\n{[(,)]}: \u201c\xe9\u201d\n", CLEAN, CLEAN * 200 + "# \xdf"])
+def test_every_encoding_reads_back(tmp_path, text, encoding):
+    (tmp_path / "text").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "text") == text
+
+
+@given(comment=st.text(st.characters(categories=("L", "N", "P", "S")), max_size=12))
+def test_utf_8_is_never_taken_for_something_else(tmp_path_factory, comment):
+    path = tmp_path_factory.getbasetemp() / "utf-8"
+    path.write_bytes(f"{TASKS}# {comment}".encode())
+    assert read_text(path) == f"{TASKS}# {comment}"
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12))
@@ -180,4 +215,4 @@ def test_any_bytes_are_plain_text_or_refused(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "bytes"
     path.write_bytes(content)
     with suppress(InputError):
-        assert not set(read_text(path)) & set("\0\r\xa0\ufeff")
+        assert not set(read_text(path)) & set("\0\r")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from toyblocks.config.reading import plain_text
+from toyblocks.config.punctuation import plain_text
 from toyblocks.errors import InputError, suggest
 from toyblocks.robots.table import MAX_BLOCKS
 from toyblocks.tasks.checks import check_logic
