@@ -6,6 +6,10 @@ The names in `__all__` are the public Python API. Each is imported when first us
 import importlib
 from typing import Any
 
+from toyblocks.released import keep_old_imports
+
+keep_old_imports()
+
 _HOMES = {
     "InputError": ".errors",
     "ToyBlocksError": ".errors",
