@@ -1,15 +1,19 @@
+import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from toyblocks import plugins
 from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.poses import quat_to_matrix
 from toyblocks.tasks.generators.search import Search
 from toyblocks.tasks.language.wording import describe
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.sources import expand
+from toyblocks.tasks.strategies.registry import STRATEGIES
 from toyblocks.vecgen.engine import Engine
 from toyblocks.vecgen.episode import Episode, Label
 from toyblocks.vecgen.generation.episodes import attempt_all
@@ -74,7 +78,7 @@ def test_the_strategy_in_the_docs_works(tmp_path):
 
 
 def test_a_class_is_a_strategy_and_its_budget_holds(tmp_path):
-    source = """from toyblocks.vecgen.play.sight import Turn
+    source = """from toyblocks import Turn
 class mine:
     def __init__(self, way): self.way = way
     def __call__(self, view):
@@ -112,3 +116,43 @@ def test_editing_a_strategy_changes_its_problems_but_not_their_names(tmp_path):
         versions += problems(tmp_path, strategy="mine.py:mine")
     assert versions[0].name == versions[1].name and versions[0].to_json() != versions[1].to_json()
     assert np.array_equal(versions[0].blocks, versions[1].blocks)
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """An importable module `spinners`, which also offers the strategy `spin` as an installed package would."""
+    source = """from toyblocks import Turn
+def spin(view, way):
+    yield Turn(0, way)
+def crash(view):
+    yield 1 / 0
+NUMBER = 3
+"""
+    (tmp_path / "spinners.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(plugins, "installed", lambda kind: {"spin": "spinners:spin"} if kind == "strategy" else {})
+    monkeypatch.setattr(STRATEGIES, "_references_by_activated", {})
+    yield
+    sys.modules.pop("spinners", None)
+
+
+@pytest.mark.parametrize("name", ["spin", "spinners:spin"])
+def test_a_strategy_can_come_from_a_package(package, name):
+    (problem,) = problems(strategy=name, options={"way": "ccw"}, distractors=1, problems=1)
+    (rollout,) = attempt_all([problem], 1, execution=ExecutionSettings(scenes_per_episode=1))
+    assert json.loads(problem.director)["name"] == "spinners:spin"
+    assert [tried.action for tried in rollout.attempts] == ["rotate ccw"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("spinners:NUMBER", "expected a function"), ("spinners:spun", "spun"), ("spiners:spin", "not installed")],
+)
+def test_a_missing_or_unfit_plug_in_is_refused_before_any_job(package, name, message):
+    with pytest.raises(InputError, match=f"'{name}'.*{message}"):
+        problems(strategy=name)
+
+
+def test_a_plug_in_that_fails_is_named_with_its_line(package):
+    with pytest.raises(ToyBlocksError, match=r"spinners.py, line 5: the strategy 'spinners:crash' .*ZeroDivision"):
+        attempt_all(problems(strategy="spinners:crash"), 1)

@@ -1,35 +1,27 @@
 """A hidden letter, which a strategy has to find by turning blocks."""
 
-import ast
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
-from toyblocks.config.reading import read_source
-from toyblocks.errors import InputError, suggest
+from toyblocks.errors import suggest
 from toyblocks.tasks.entries import BlockCount, Chance, Draft, Generator
 from toyblocks.tasks.generators.glyphs import POOLS
+from toyblocks.tasks.strategies.registry import STRATEGIES, source_defining
 from toyblocks.world.formulas import And, Fact, Or
 from toyblocks.world.orientations import GLYPH_FACE
 
-BUILT_IN_STRATEGIES = ("find_letter", "find_copies")
 OPPOSITE_FACE = "six"  # of the one with the glyph
 
 
-def _strategy_source(path: Path, name: str) -> str:
-    """The file's text, once it is known to be Python that defines `name`. None of it is run here."""
-    source = read_source(path)
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise InputError(f"{path}, line {getattr(error, 'lineno', 1)}: {getattr(error, 'msg', error)}.") from None
-    defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    if name not in defined:
-        hint = suggest(name, defined) if defined else ""
-        raise InputError(f"{path} defines no function or class '{name}'. {hint}".strip())
-    return source
+def _is_in_file(strategy: str) -> bool:
+    return ".py:" in strategy
+
+
+def _facing_down_or_away(name: str) -> Or:
+    return Or((Fact("face_up", (name, OPPOSITE_FACE)), Fact("face_front", (name, OPPOSITE_FACE))))
 
 
 class Search(Generator):
@@ -42,8 +34,8 @@ class Search(Generator):
     """How many blocks carry the letter. All must end showing it to the front."""
 
     strategy: str | None = None
-    """`find_letter`, `find_copies`, or your own as `file.py:name`, relative to the experiment file.
-    By default the built-in one that suits `copies`."""
+    """`find_letter`, `find_copies`, or your own: an installed plug-in's name, `module:object`, or `file.py:name`
+    relative to the experiment file. By default the built-in one that suits `copies`."""
 
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments for your own strategy."""
@@ -62,14 +54,15 @@ class Search(Generator):
 
     @model_validator(mode="after")
     def _known_strategy(self) -> Self:
-        if self.strategy is None or self.strategy in BUILT_IN_STRATEGIES:
+        if self.strategy is None or self.strategy in STRATEGIES.built_in:
             if self.options:
                 raise ValueError("the built-in strategies take no 'options'")
             if self.strategy == "find_letter" and self.copies > 1:
                 raise ValueError("'find_letter' stops at the first copy. Use 'find_copies'")
-        elif ".py:" not in self.strategy:
-            hint = suggest(self.strategy, BUILT_IN_STRATEGIES)
-            raise ValueError(f"unknown strategy '{self.strategy[:60]}'. {hint} Name your own as file.py:name")
+        elif ":" not in self.strategy and self.strategy not in STRATEGIES:
+            hint = suggest(self.strategy, STRATEGIES)
+            forms = "Name your own as module:object or file.py:name"
+            raise ValueError(f"unknown strategy '{self.strategy[:60]}'. {hint} {forms}")
         return self
 
     @property
@@ -77,19 +70,26 @@ class Search(Generator):
         return self.copies
 
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
-        letter = str(rng.choice([glyph.lower() for glyph in POOLS[self.split] if glyph.isalpha()]))
+        letters = [glyph.lower() for glyph in POOLS[self.split] if glyph.isalpha()]
+        letter = str(rng.choice(letters))
         sought = [letter, *(f"{letter}_{number}" for number in range(2, self.copies + 1))]
         # One more is drawn than is needed, in case the letter itself is among them.
         drawn = self.draw_names(1, rng)
         others = [name for name in drawn if name != letter][: len(drawn) - 1]
-        hidden = (Or(tuple(Fact(way, (name, OPPOSITE_FACE)) for way in ("face_up", "face_front"))) for name in sought)
+        hidden = tuple(_facing_down_or_away(name) for name in sought)
         shown = tuple(Fact("face_front", (name, GLYPH_FACE)) for name in sought)
-        return Draft(sought + others, And(shown) if self.copies > 1 else shown[0], tuple(hidden))
+        goal = And(shown) if self.copies > 1 else shown[0]
+        return Draft(sought + others, goal, hidden)
 
     def director(self, folder: Path) -> dict[str, Any]:
-        strategy = self.strategy or BUILT_IN_STRATEGIES[self.copies > 1]
-        file, _, name = strategy.replace("\\", "/").rpartition(":")
-        # The text is part of the problem: so an edit reruns its rollouts, and the dataset records what made it.
-        source = _strategy_source(folder / file, name) if file else ""
-        strategy_file = {"file": Path(file).name, "name": name, "source": source}
-        return {"kind": "search", "budget": self.budget, "options": self.options, **strategy_file}
+        return {"kind": "search", "budget": self.budget, "options": self.options, **self._strategy_record(folder)}
+
+    def _strategy_record(self, folder: Path) -> dict[str, str]:
+        """What a job needs to find the strategy. A plug-in is named by its `module:object`."""
+        strategy = self.strategy or ("find_copies" if self.copies > 1 else "find_letter")
+        if _is_in_file(strategy):
+            file, _, name = strategy.replace("\\", "/").rpartition(":")
+            # The text is part of the problem: so an edit reruns its rollouts, and the dataset records what made it.
+            return {"file": Path(file).name, "name": name, "source": source_defining(folder / file, name)}
+        STRATEGIES[strategy]  # refuses a missing or broken plug-in before any job
+        return {"file": "", "name": STRATEGIES.references.get(strategy, strategy), "source": ""}

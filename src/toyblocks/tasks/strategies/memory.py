@@ -1,20 +1,17 @@
-"""The built-in search strategies. A strategy is given a `View`, yields a `Turn`, and is sent the next `View`."""
+"""The built-in strategies, which remember on which sides each block could still have the letter."""
 
-from collections.abc import Generator
+from dataclasses import replace
 from itertools import product
 
-import numpy as np
+from toyblocks.tasks.strategies.view import SIDES, Turn, Turns, View
+from toyblocks.world.orientations import FACE_NORMALS, TURNS
 
-from toyblocks.vecgen.play.sight import SIDES, Turn, View
-from toyblocks.world.orientations import TURNS
-
-type Strategy = Generator[Turn, View]
 type Direction = tuple[int, ...]
 
 # Forward and backward flips fit in fewer places, so they come last.
 _WAYS = ("ccw", "cw", "left", "right", "backward", "forward")
 _ROUTES = [(way,) for way in _WAYS] + list(product(_WAYS, repeat=2))
-_DIRECTIONS = {tuple(row) for row in np.vstack([np.eye(3), -np.eye(3)]).astype(int).tolist()}
+_DIRECTIONS = {tuple(normal) for normal in FACE_NORMALS.astype(int).tolist()}
 
 
 def _turned(directions: set[Direction], *ways: str) -> set[Direction]:
@@ -23,10 +20,10 @@ def _turned(directions: set[Direction], *ways: str) -> set[Direction]:
     return directions
 
 
-def find_copies(view: View) -> Strategy:
-    """Keep track of the sides on which each block could still have the letter, and bring the fewest into view."""
-    possible = [set() if block.colour else set(_DIRECTIONS) for block in view.blocks]
-    certain: set[int] = set()
+def find_copies(view: View) -> Turns:
+    """Turn the block with the fewest unseen sides, until enough blocks show the letter to the front."""
+    possible = [set() if block.colour else set(_DIRECTIONS) for block in view.blocks]  # where the letter may point
+    certain: set[int] = set()  # the blocks on which it has been seen
     front = SIDES["front"]
     while True:
         for number, block in enumerate(view.blocks):
@@ -34,19 +31,21 @@ def find_copies(view: View) -> Strategy:
                 if glyph == view.letter:
                     possible[number] = {SIDES[side]}
                     certain.add(number)
-                else:  # a block has one glyph at most
-                    possible[number] -= _DIRECTIONS if glyph else {SIDES[side]}
+                elif glyph:  # a block has one glyph at most
+                    possible[number] = set()
+                else:
+                    possible[number].discard(SIDES[side])
         found = {number for number in certain if possible[number] == {front}}
         unsettled = [number for number, sides in enumerate(possible) if sides and number not in found]
         if len(found) >= view.copies or not unsettled:
             return
         number = min(unsettled, key=lambda number: (number not in certain, len(possible[number])))
         wanted = {front} if number in certain else {front, SIDES["top"]}
-        way = next(route[0] for route in _ROUTES if _turned(possible[number], *route) & wanted)
-        possible[number] = _turned(possible[number], way)
-        view = yield Turn(number, way)
+        shortest = next(route for route in _ROUTES if _turned(possible[number], *route) & wanted)
+        possible[number] = _turned(possible[number], shortest[0])
+        view = yield Turn(number, shortest[0])
 
 
-def find_letter(view: View) -> Strategy:
+def find_letter(view: View) -> Turns:
     """Stop at the first block that shows the letter to the front."""
-    return find_copies(View(view.blocks, view.letter, 1, view.turns_left))
+    return find_copies(replace(view, copies=1))
