@@ -5,4 +5,9 @@ import warp as wp
 wp.config.log_level = wp.LOG_WARNING
 wp.config.enable_backward = False
 
-__all__ = ["wp"]
+__all__ = ["sees_gpu", "wp"]
+
+
+def sees_gpu() -> bool:
+    """Whether Warp can run kernels on a GPU here."""
+    return wp.is_cuda_available()

@@ -1,5 +1,7 @@
 """The Franka Panda: its dimensions, data-sheet limits and forward kinematics, in its base frame."""
 
+# TRANSITION: use a Robot from toyblocks.robots
+
 from functools import cache
 from importlib import metadata
 from pathlib import Path

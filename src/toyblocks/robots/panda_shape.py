@@ -1,5 +1,7 @@
 """The Panda's collision shapes, shared by the physics model and the motion planner. Metres, in each link's frame."""
 
+# TRANSITION: use a Robot from toyblocks.robots
+
 import numpy as np
 
 #: (link, x, y, z, radius): spheres that together enclose each link's collision mesh.

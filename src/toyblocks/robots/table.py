@@ -1,5 +1,7 @@
 """The table, and the part of it that the robot works on. Metres, in the robot's base frame."""
 
+# TRANSITION: use a Robot from toyblocks.robots
+
 import numpy as np
 
 #: The top's corners (x, y). It begins in front of the robot's stand, so it can be above or below the base.

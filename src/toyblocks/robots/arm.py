@@ -1,0 +1,94 @@
+"""An arm: a chain of hinges, its limits, its collision shapes and how it likes to stand. In its base frame."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from toyblocks.poses import axis_rotation, transform
+from toyblocks.robots.links import Array, Link
+
+#: Links before this one stay over the stand, out of the way of the table and the blocks.
+FIRST_REACHING_LINK = 3
+
+#: With fewer joints than this, an arm can't give its tool every rotation.
+FULL_FREEDOM = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Posture:
+    """The first guess of inverse kinematics, as a function of the tool's pose alone. Each array is (J,) rad."""
+
+    rest: Array  # with the tool pointing down, straight ahead
+    bearing: Array  # added for each radian by which the tool lies to the left
+    outward: Array  # for the component of the tool's z axis that points away from the base
+    sideways: Array  # and for the component that points to the left of that
+    swivel: Array  # for each radian by which a spare joint swings the elbow out
+    natural: Array  # how far a solution may be from the guess: further is another branch, reached by a wide swing
+    wrist_zero: float  # the last joint's angle with the tool straight ahead and the fingers closing along y
+    wrist_sign: float  # +1 if it then grows with the bearing
+    wrist_middle: float  # it is kept within half a turn of this
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """J hinges. The first is vertical, and the last rolls the tool. Each turns its link about the link's z axis."""
+
+    joint_names: tuple[str, ...]
+    links: tuple[Link, ...]  # the base, then the link after each joint
+    lower: Array  # (J,) rad
+    upper: Array  # (J,) rad
+    plan_lower: Array  # (J,) rad: plans keep clear of the limits, and of singular postures
+    plan_upper: Array  # (J,) rad
+    speed: Array  # (J,) rad/s
+    acceleration: Array  # (J,) rad/s^2
+    torque: Array  # (J,) N m
+    tool_speed: float  # m/s
+    tool_turn_speed: float  # rad/s
+    stiffness: Array  # (J,) N m/rad of the servos
+    armature: Array  # (J,) kg m^2 of motor inertia
+    home: Array  # (J,) rad
+    posture: Posture
+    spheres: Array  # (S, 5) link, x, y, z, radius: together they enclose each link
+    trunk_radius: float  # m: a cylinder about the first joint's axis, from which the hand keeps away
+    trunk_top: float  # m
+
+    @property
+    def joint_count(self) -> int:
+        return len(self.joint_names)
+
+    @cached_property
+    def joint_origins(self) -> np.ndarray:
+        """(J, 4, 4) each joint's frame in the link before it."""
+        return np.stack([link.origin for link in self.links[1:]])
+
+    @property
+    def shoulder(self) -> np.ndarray:
+        """(3,) the origin of the first joint."""
+        return self.joint_origins[0, :3, 3]
+
+    @property
+    def axis(self) -> np.ndarray:
+        """(2,) x and y of the first joint's axis, about which bearings are taken."""
+        return self.shoulder[:2]
+
+    def frames(self, angles: ArrayLike) -> list[np.ndarray]:
+        """Link to base (..., 4, 4) for the link after each joint, from joint angles (..., J)."""
+        return chain_frames(self.joint_origins, angles)
+
+    def wrist_angle(self, bearing: ArrayLike, heading: ArrayLike) -> np.ndarray:
+        """The last joint's angle (...) for a tool that points down at this bearing, with this yaw."""
+        posture = self.posture
+        angle = posture.wrist_sign * np.asarray(bearing) + posture.wrist_zero - posture.wrist_sign * np.asarray(heading)
+        return (angle - posture.wrist_middle + np.pi) % (2 * np.pi) - np.pi + posture.wrist_middle
+
+
+def chain_frames(origins: np.ndarray, angles: ArrayLike) -> list[np.ndarray]:
+    """Link to base (..., 4, 4) for each link of a chain with these joint `origins` (J, 4, 4) and `angles` (..., J)."""
+    turns = transform(axis_rotation(2, np.asarray(angles, dtype=float)), np.zeros(3))
+    to_parent = origins @ turns
+    frames = [to_parent[..., 0, :, :]]
+    for joint in range(1, len(origins)):
+        frames.append(frames[-1] @ to_parent[..., joint, :, :])
+    return frames

@@ -1,0 +1,1 @@
+"""Our robots: one file for each arm, with the gripper and the workspace that go with it."""

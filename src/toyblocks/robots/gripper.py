@@ -1,0 +1,118 @@
+"""A gripper with two pads and one drive. Its opening is the distance between the pads, in metres."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from toyblocks.poses import transform
+from toyblocks.robots.links import Array, Link
+
+#: How far (m) the fingertips reach past the middle of a grip.
+FINGERTIP = 0.0095
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """A collision shape, square to its link."""
+
+    link: int
+    centre: Array  # (3,) m
+    half: Array  # (3,) m
+    is_pad: bool = False
+
+    @property
+    def transform(self) -> np.ndarray:
+        """(4, 4) box to link."""
+        return transform(np.eye(3), self.centre)
+
+
+@dataclass(frozen=True, eq=False)
+class Mechanism:
+    """The gripper as it is simulated. Every body after the first has one of its G joints, zero when closed."""
+
+    bodies: tuple[Link, ...]
+    boxes: tuple[Box, ...]
+    drive: Array  # (G,) the servo's stroke (m) is the sum of the joints, weighted by these
+    coupling: Array  # (5, G) each joint as a polynomial in the last, lowest power first
+    levers: Array  # (G,) m that a pad moves for each unit of a joint
+    travel: float  # of the last joint, from closed to open
+
+    @cached_property
+    def stroke_per_travel(self) -> float:
+        return float(self.drive @ self.coupling[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Gripper:
+    """Its first link, the hand, is fixed to the arm's last. When closed, every link has the tool's axes.
+
+    Polynomials have their coefficients along the first axis, lowest power first.
+    """
+
+    links: tuple[Link, ...]
+    boxes: tuple[Box, ...]  # together they enclose the links
+    mechanism: Mechanism
+    link_paths: Array | None  # (5, L - 1) the links' joints by the mechanism's last; None if they are its own joints
+    tool: Array  # (3,) the tool's origin in the hand's frame. Its z axis is along the fingers, and y across them
+    max_opening: float  # m
+    speed: float  # m/s of opening
+    force: float  # N at each pad
+    stiffness: float  # N for each m of stroke
+    opening_by_stroke: Array
+    stroke_by_opening: Array
+    centre_by_opening: Array  # (n, 3)
+    palm_depth: float  # m from the middle of a grip back to the palm
+
+    @property
+    def joint_count(self) -> int:
+        return len(self.mechanism.drive)
+
+    @property
+    def length(self) -> float:
+        """From the hand's origin to the tool's, along the fingers."""
+        return float(self.tool[2])
+
+    def stroke(self, opening: ArrayLike) -> np.ndarray:
+        """The servo's target (...) for an opening (...). For fingers that slide, the two are the same."""
+        return polynomial(self.stroke_by_opening, opening)
+
+    def joints(self, opening: ArrayLike) -> np.ndarray:
+        """The joints (..., G) at an opening (...)."""
+        last = self.stroke(opening) / self.mechanism.stroke_per_travel
+        return polynomial(self.mechanism.coupling, last[..., None])
+
+    def opening(self, joints: np.ndarray) -> np.ndarray:
+        """The opening (...) at these joints (..., G)."""
+        joints = np.asarray(joints)
+        stroke = (joints * self.mechanism.drive.astype(joints.dtype)).sum(axis=-1)
+        return polynomial(self.opening_by_stroke, stroke).astype(joints.dtype)
+
+    def grip_centre(self, opening: ArrayLike) -> np.ndarray:
+        """(..., 3) in the tool's frame: the point midway between the pads, FINGERTIP behind their ends."""
+        return polynomial(self.centre_by_opening, np.asarray(opening)[..., None])
+
+    def frames(self, hand: np.ndarray, joints: np.ndarray) -> list[np.ndarray]:
+        """The frame (..., 4, 4) of each link, from the hand's (..., 4, 4) and the joints (..., G)."""
+        values = np.asarray(joints, dtype=float)
+        if self.link_paths is not None:
+            values = polynomial(self.link_paths, values[..., -1:])
+        frames = [hand]
+        for index, link in enumerate(self.links[1:]):
+            frames.append(frames[link.parent] @ link.placed(values[..., index]))
+        return list(np.broadcast_arrays(*frames))
+
+    def box_frames(self, opening: ArrayLike) -> np.ndarray:
+        """Box to tool (..., B, 4, 4) for each of `boxes`, at an opening (...)."""
+        frames = self.frames(transform(np.eye(3), -self.tool), self.joints(opening))
+        return np.stack([frames[box.link] @ box.transform for box in self.boxes], axis=-3)
+
+
+def polynomial(coefficients: np.ndarray, value: ArrayLike) -> np.ndarray:
+    """Horner's rule, broadcast over the other axes of `coefficients`. NumPy's own is too slow for every tick."""
+    value = np.asarray(value)
+    result = coefficients[-1] + np.zeros(value.shape)
+    for coefficient in coefficients[-2::-1]:
+        result = result * value + coefficient
+    return result
