@@ -174,6 +174,5 @@ def test_any_problem_that_is_accepted_starts_with_init_true_and_the_goal_false(p
 def test_rows_that_cannot_lie_on_a_table_are_refused(problem):
     # Neighbours of neighbours of one block would have to share the places at its corners.
     pairs = ["ab", "ac", "ad", "ae", "bf", "bg", "bh", "ci", "cj", "ck", "dl", "dm", "dn"]
-    made = problem("(on p o)", " ".join(f"(next_to {one} {other})" for one, other in pairs), SIXTEEN)
-    with pytest.raises(InputError, match=r"line 3: .*fewer next_to"):
-        check_problem(made, PhysicsSettings())
+    with pytest.raises(InputError, match=r"line 3: .*can't be laid out"):
+        problem("(on p o)", " ".join(f"(next_to {one} {other})" for one, other in pairs), SIXTEEN)

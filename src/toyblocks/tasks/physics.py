@@ -2,10 +2,16 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, SerializerFunctionWrapHandler, model_serializer
 
 from toyblocks.config.settings import Settings
-from toyblocks.robots.table import MAX_TOWER_TOP
+from toyblocks.robots import Robot
+from toyblocks.world.scene import default_robot
+
+#: The settings for which a problem may bring a range of its own.
+RANGES = ("block_size", "table_height", "friction", "finger_friction")
+#: Those that follow from the robot unless they are given.
+FROM_ROBOT = ("block_size", "table_height")
 
 
 def _pair(value: Any) -> Any:
@@ -38,10 +44,11 @@ class PhysicsSettings(Settings):
     """Each is a value or a range [low, high], from which every scene draws uniformly."""
 
     block_size: Annotated[tuple[float, float], VALUE_OR_RANGE, within(0.02, 0.06, "metres")] = (0.03, 0.05)
-    """A block's edge in metres, from 0.02 to 0.06."""
+    """A block's edge in metres, from 0.02 to 0.06. The default follows from the robot; this one is the Panda's."""
 
     table_height: Annotated[tuple[float, float], VALUE_OR_RANGE, within(-0.15, 0.15, "metres")] = (-0.05, 0.05)
-    """The height of the table's top above the robot's base in metres, from -0.15 to 0.15."""
+    """The height of the table's top above the robot's base in metres, from -0.15 to 0.15.
+    The default follows from the robot; this one is the Panda's."""
 
     friction: Annotated[tuple[float, float], VALUE_OR_RANGE, within(0.05, 2.0)] = (0.2, 0.9)
     """Sliding friction between blocks, and between block and table, from 0.05 to 2."""
@@ -52,11 +59,24 @@ class PhysicsSettings(Settings):
     mixed_sizes: bool = False
     """Draw a size for each block, not one for the whole scene."""
 
+    @model_serializer(mode="wrap")
+    def _without_open_ranges(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A range that was left to the robot stays so when the settings are stored and read back."""
+        return {key: value for key, value in serialize(self).items() if key not in self._open_ranges}
+
+    @property
+    def _open_ranges(self) -> list[str]:
+        return [key for key in FROM_ROBOT if key not in self.model_fields_set]
+
+    def for_robot(self, robot: Robot) -> "PhysicsSettings":
+        """These settings, with the robot's ranges where none was given."""
+        return self.model_copy(update={key: tuple(getattr(robot.workspace, key)) for key in self._open_ranges})
+
+    def tallest_below(self, top: float) -> int:
+        """The most blocks in one tower that stays below z = `top` in every scene."""
+        return int((top - self.table_height[1]) / self.block_size[1] + 1e-9)  # one that just fits is not rounded away
+
     @property
     def tallest_tower(self) -> int:
-        """The most blocks in one tower whose top is within reach in every scene."""
-        return int((MAX_TOWER_TOP - self.table_height[1]) / self.block_size[1] + 1e-9)
-
-
-#: The settings for which a problem may bring a range of its own.
-RANGES = ("block_size", "table_height", "friction", "finger_friction")
+        """The most blocks in one tower whose top the default robot reaches in every scene."""
+        return self.tallest_below(default_robot().workspace.max_tower_top)

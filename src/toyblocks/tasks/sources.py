@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from toyblocks.errors import InputError, suggest
+from toyblocks.robots import Robot
 from toyblocks.tasks import generators
 from toyblocks.tasks.checks import check_problem
 from toyblocks.tasks.entries import Entry, Generator
@@ -24,6 +25,8 @@ from toyblocks.tasks.pddl.problems import DomainFile, read_pddl
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.vocabulary import slug
+from toyblocks.world.clock import DEFAULT_FPS
+from toyblocks.world.glyphs import GlyphFaces
 
 
 class PddlTask(Entry):
@@ -149,7 +152,16 @@ def _problems(task: TaskSettings, seed: int, folder: Path, identities: set[str])
     yield from ((replace(one, name=one.name + suffix, clutter=task.clutter), detail) for one, detail in found)
 
 
-def expand(tasks: Sequence[TaskSettings], *, seed: int, folder: Path, physics: PhysicsSettings) -> list[Problem]:
+def expand(
+    tasks: Sequence[TaskSettings],
+    *,
+    seed: int,
+    folder: Path,
+    physics: PhysicsSettings,
+    robot: Robot | None = None,
+    fps: int = DEFAULT_FPS,
+    glyph_faces: GlyphFaces = "one",
+) -> list[Problem]:
     """Every entry's problems in order, checked against `physics`. Names are unique and safe in paths.
 
     A name changes with the entries around it only if an earlier entry takes the same one.
@@ -159,6 +171,7 @@ def expand(tasks: Sequence[TaskSettings], *, seed: int, folder: Path, physics: P
     for number, task in enumerate(tasks):
         try:
             for problem, detail in _problems(task, seed, folder, identities):
+                problem = replace(problem, robot=robot or problem.robot, fps=fps, glyph_faces=glyph_faces)
                 if not problem.start:
                     check_problem(problem, physics)
                 name = _unused(problem.name, problems, detail)

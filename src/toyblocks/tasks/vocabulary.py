@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from toyblocks.errors import InputError
-from toyblocks.robots.table import MAX_BLOCKS
+from toyblocks.robots import MAX_BLOCKS
 from toyblocks.tasks.generators.glyphs import POOLS
 from toyblocks.world.blocks import GLYPHS, Block, blocks_from_names, named_look
 from toyblocks.world.formulas import And, Formula, Or
@@ -21,8 +21,14 @@ def spelling(name: str) -> str:
 
 def slug(text: str) -> str:
     """`text` as part of a file name that is safe on every system and in every shell."""
-    plain = unicodedata.normalize("NFKD", text.lower()).encode("ascii", "ignore").decode()
-    return re.sub(r"[^a-z0-9]+", "_", plain)[:MAX_NAME].strip("_") or "problem"
+    without_accents = unicodedata.normalize("NFKD", text.lower()).encode("ascii", "ignore").decode()
+    return re.sub(r"[^a-z0-9]+", "_", without_accents)[:MAX_NAME].strip("_") or "problem"
+
+
+def listed(items: Iterable[object], word: str = "and") -> str:
+    """'a, b and c'."""
+    *most, last = map(str, items)
+    return f"{', '.join(most)} {word} {last}" if most else last
 
 
 def make_blocks(names: Sequence[str], split: str = "train") -> tuple[Block, ...]:

@@ -1,1 +1,1 @@
-"""Blocks, orientations, the robot and scenes; facts measured from poses."""
+"""Blocks, regions, orientations, the clock and scenes; facts measured from poses."""

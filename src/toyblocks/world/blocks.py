@@ -12,12 +12,13 @@ COLOURS = ("red", "green", "blue", "yellow", "orange", "purple", "pink", "cyan",
 HALF_TURN_GLYPHS = frozenset("HINOSXZ08")
 QUARTER_TURN_GLYPHS = frozenset("OX")
 
+#: What a name may have before or after its look, as in `block_red` and `red_cube2`.
 _AFFIX = re.compile(r"^(?:(?:block|cube|letter|digit|number)_?)+|_?(?:block|cube)(?=_?\d*$)")
 
 
 @dataclass(frozen=True)
 class Block:
-    """A cube with either a glyph (one of GLYPHS, on face five) or a colour (one of COLOURS); the other is ''."""
+    """A cube with either a glyph (one of GLYPHS) or a colour (one of COLOURS); the other is ''."""
 
     name: str
     glyph: str = ""

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from toyblocks.world.predicates import FACTS, Predicate
+
 
 @dataclass(frozen=True, order=True)
 class Fact:
@@ -10,6 +12,21 @@ class Fact:
 
     name: str
     args: tuple[str, ...] = ()
+
+    @property
+    def predicate(self) -> Predicate:
+        """The object that knows what this kind of fact means."""
+        return FACTS[self.name]
+
+    @property
+    def blocks(self) -> tuple[str, ...]:
+        """The arguments that name blocks."""
+        return self.args[: self.predicate.arguments.count("block")]
+
+    @property
+    def regions(self) -> tuple[str, ...]:
+        """The arguments that name regions."""
+        return tuple(arg for arg, kind in zip(self.args, self.predicate.arguments, strict=True) if kind == "region")
 
     def __str__(self) -> str:
         return f"({' '.join((self.name, *self.args))})"
@@ -40,8 +57,9 @@ class Not:
 
 
 type Formula = Fact | And | Or | Not
+type Condition = Fact | Not  # a fact or its negation
 
-#: What each fact takes. `holding` describes states only: a goal is judged with every block released.
+# TRANSITION: use FACTS[name].arguments
 SIGNATURES: Mapping[str, tuple[str, ...]] = {
     "on": ("block", "block"),
     "on_table": ("block",),
@@ -55,26 +73,40 @@ SIGNATURES: Mapping[str, tuple[str, ...]] = {
 }
 
 
+def fact_of(condition: Condition) -> Fact:
+    """The fact that a condition affirms or denies."""
+    return condition if isinstance(condition, Fact) else condition.part  # type: ignore[return-value]
+
+
 def facts_in(formula: Formula) -> Iterator[Fact]:
     """Every fact that the formula mentions, in order."""
     if isinstance(formula, Fact):
         yield formula
     else:
-        for part in (formula.part,) if isinstance(formula, Not) else formula.parts:
+        for part in _operands(formula):
             yield from facts_in(part)
+
+
+def _operands(formula: And | Or | Not) -> tuple[Formula, ...]:
+    return (formula.part,) if isinstance(formula, Not) else formula.parts
 
 
 def blocks_in(formula: Formula) -> tuple[str, ...]:
     """The names of the blocks that the formula mentions, each once, in order."""
-    names = (name for fact in facts_in(formula) for name in fact.args[: SIGNATURES[fact.name].count("block")])
-    return tuple(dict.fromkeys(names))
+    return tuple(dict.fromkeys(name for fact in facts_in(formula) for name in fact.blocks))
+
+
+def regions_in(formula: Formula) -> tuple[str, ...]:
+    """The names of the regions that the formula mentions, each once, in order."""
+    return tuple(dict.fromkeys(name for fact in facts_in(formula) for name in fact.regions))
 
 
 def renamed(formula: Formula, names: Mapping[str, str]) -> Formula:
-    """The formula with its blocks renamed."""
+    """The formula with its blocks and regions renamed."""
     if isinstance(formula, Fact):
-        count = SIGNATURES[formula.name].count("block")
-        return Fact(formula.name, (*(names.get(arg, arg) for arg in formula.args[:count]), *formula.args[count:]))
+        kinds = zip(formula.args, formula.predicate.arguments, strict=True)
+        args = (names.get(arg, arg) if kind in ("block", "region") else arg for arg, kind in kinds)
+        return Fact(formula.name, tuple(args))
     if isinstance(formula, Not):
         return Not(renamed(formula.part, names))
     return type(formula)(tuple(renamed(part, names) for part in formula.parts))
@@ -84,13 +116,14 @@ def formula_to_json(formula: Formula) -> list:
     """The formula as nested lists, head first."""
     if isinstance(formula, Fact):
         return [formula.name, *formula.args]
-    parts = (formula.part,) if isinstance(formula, Not) else formula.parts
-    return [type(formula).__name__.lower(), *map(formula_to_json, parts)]
+    return [type(formula).__name__.lower(), *map(formula_to_json, _operands(formula))]
 
 
 def formula_from_json(values: list) -> Formula:
     head, *rest = values
-    if head in SIGNATURES:
+    if head not in ("and", "or", "not"):
         return Fact(head, tuple(rest))
     parts = tuple(map(formula_from_json, rest))
-    return Not(parts[0]) if head == "not" else And(parts) if head == "and" else Or(parts)
+    if head == "not":
+        return Not(parts[0])
+    return And(parts) if head == "and" else Or(parts)

@@ -139,6 +139,8 @@ def sample_scene(problem: Problem, physics: PhysicsSettings, key: Key, draws: in
     spans = np.array([physics.block_size, physics.table_height, physics.friction, physics.finger_friction])
     size, height, friction, finger_friction = rng.uniform(*spans.T).tolist()
     scene = Scene(problem.blocks, np.full(count, size), np.zeros((count, 7)), height, friction, finger_friction)
+    rig = {"robot": problem.robot, "fps": problem.fps, "glyph_faces": problem.glyph_faces, "rules": problem.rules}
+    scene = replace(scene, **rig)
     for draw in range(draws):
         if physics.mixed_sizes:
             scene = replace(scene, sizes=rng.uniform(*physics.block_size, count))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from toyblocks.tasks.goals import MAX_ALTERNATIVES, SQUARE_FACTS, Impossible, Target, alternatives, negations_inward
+from toyblocks.tasks.goals import MAX_ALTERNATIVES, Impossible, Target, alternatives, negations_inward
 from toyblocks.tasks.problem import Problem
 from toyblocks.world.formulas import And, Fact, Formula, Not, Or
 
@@ -20,7 +20,7 @@ def _without_squareness(formula: Formula) -> Formula:
     """A formula with its negations inward, as it reads when no block stands square."""
     if isinstance(formula, And | Or):
         return type(formula)(tuple(map(_without_squareness, formula.parts)))
-    return Or(()) if isinstance(formula, Fact) and formula.name in SQUARE_FACTS else formula
+    return Or(()) if isinstance(formula, Fact) and formula.predicate.needs_square else formula
 
 
 def _square_blocks(formula: Formula) -> frozenset[str]:
@@ -28,13 +28,13 @@ def _square_blocks(formula: Formula) -> frozenset[str]:
     if isinstance(formula, Not):
         return frozenset()
     if isinstance(formula, Fact):
-        return frozenset(formula.args[:1] if formula.name in SQUARE_FACTS else ())
+        return frozenset(formula.args[:1] if formula.predicate.needs_square else ())
     return frozenset().union(*map(_square_blocks, formula.parts))
 
 
 def _options(problem: Problem, also: Formula, tallest: int, most: int, square: frozenset[str]) -> tuple[Target, ...]:
     # `init` need only hold loosely, so its own facts ask no block to stand square.
-    targets = alternatives(And((*problem.init, also)), problem.blocks, tallest, most)
+    targets = alternatives(And((*problem.init, also)), problem.blocks, tallest, most, problem.glyph_faces, rules=1)
     return tuple(replace(target, square=target.square & square) for target in targets)
 
 

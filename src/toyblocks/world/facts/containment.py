@@ -1,0 +1,68 @@
+"""A block in a zone or a bin."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from toyblocks.poses import quat_to_matrix
+from toyblocks.world.facts.support import CONTACT_GAP, held_block
+from toyblocks.world.formulas import Condition, Fact, fact_of
+from toyblocks.world.predicates import HAND, English, PositionPredicate
+from toyblocks.world.scene import Scene
+
+BORDER_MARGIN = 0.25  # of the block's edge, from its centre to the border, as a goal
+
+
+def _is_at_rest(scene: Scene, slot: int) -> bool:
+    """Whether the block is out of the hand and low enough to lie on the table or on a block under it, tilted or not."""
+    if held_block(scene) == slot:
+        return False
+    half_heights = np.abs(quat_to_matrix(scene.poses[:, 3:])[:, 2]).sum(axis=1) * scene.sizes / 2
+    offsets = scene.poses[:, :3] - scene.poses[slot, :3]
+    is_under = (offsets[:, 2] < 0) & (np.hypot(offsets[:, 0], offsets[:, 1]) < (scene.sizes + scene.sizes[slot]) / 2)
+    highest_support = (scene.poses[:, 2] + half_heights)[is_under].max(initial=scene.table_height)
+    return bool(scene.poses[slot, 2] - half_heights[slot] < highest_support + CONTACT_GAP)
+
+
+def _joined_to(block: str, conditions: Collection[Condition]) -> set[str]:
+    """The block, and those that the conditions put in one stack or one row with it."""
+    facts = (one for one in conditions if isinstance(one, Fact))
+    pairs = [set(fact.args) for fact in facts if fact.predicate.stacks or fact.predicate.sides]
+    joined = {block}
+    while further := {name for pair in pairs if pair & joined for name in pair} - joined:
+        joined |= further
+    return joined
+
+
+class In(PositionPredicate):
+    """The block is at rest with its centre over the inside of the region, on the floor or on other blocks."""
+
+    name = "in"
+    arguments = ("block", "region")
+    english = English("{0} is in {1}", "put {0} in {1}", "take {0} out of {1}", also=("{0} is inside {1}",))
+    aliases = ("inside",)
+
+    def slack(self, fact: Fact, scene: Scene, centres: np.ndarray, strict: bool) -> np.ndarray:
+        block, region = fact.args
+        slot = scene.slot(block)
+        margin = BORDER_MARGIN * scene.sizes[slot] if strict else 0
+        return scene.region(region).depth(centres[:, slot, :2]) - margin
+
+    def holds(self, fact: Fact, scene: Scene, strict: bool) -> bool:
+        return super().holds(fact, scene, strict) and _is_at_rest(scene, scene.slot(fact.args[0]))
+
+    def conflict(self, fact: Fact, others: Collection[Condition]) -> str | None:
+        block, region = fact.args
+        joined = _joined_to(block, others)
+        for other in others:
+            is_wanted = isinstance(other, Fact)
+            about = fact_of(other)
+            if is_wanted and about.predicate.supports(about).get(block) == HAND:
+                return f"{other} and {fact} contradict each other: a block in a region is at rest"
+            if about.name != self.name or about.args[0] not in joined:
+                continue
+            is_same_region = about.args[1] == region
+            if is_wanted != is_same_region:
+                what = block if about.args[0] == block else "a stack or a row"
+                return f"{other} and {fact} contradict each other: {what} is in one place"
+        return None
