@@ -7,7 +7,8 @@ import time
 import gymnasium as gym
 from mani_skill.examples.motionplanning.panda.solutions import solveStackCube
 
-episodes, pixels = int(sys.argv[1]), sys.argv[2] == "pixels"
+episodes = int(sys.argv[1])
+pixels = sys.argv[2] == "pixels"
 env = gym.make(
     "StackCube-v1",
     obs_mode="rgb" if pixels else "none",
@@ -17,8 +18,11 @@ env = gym.make(
     render_backend="cpu",
 )
 env.reset(seed=0)
-began, verified = time.process_time(), 0
+verified = 0
+began = time.process_time()
 for seed in range(episodes):
     last_step = solveStackCube(env, seed=seed)
-    verified += last_step != -1 and bool(last_step[-1]["success"])
+    if last_step != -1:  # -1: no plan was found
+        *_, info = last_step
+        verified += bool(info["success"])
 print(json.dumps(60 * verified / (time.process_time() - began)))

@@ -21,19 +21,22 @@ FILMED_BY_PEER = 2  # each takes about half a minute
 
 def ours(folder: Path) -> tuple[float, float]:
     """Without pixels, and with two 224x224 cameras in the default look."""
-    problem, render = problem_from_sentence("the red block is on the green block"), RenderSettings()
+    problem = problem_from_sentence("the red block is on the green block")
+    render = RenderSettings()
     generate(problem, 1)
     warm_up()
     began = time.process_time()
     write_rollouts(folder / "rollouts.npz", generate(problem, EPISODES))
     simulated = time.process_time()
     render_shard(folder / "rollouts.npz", folder / "videos", render.film(render.passes[0].name), seed=0, copy=0)
-    return 60 * EPISODES / (simulated - began), 60 * EPISODES / (time.process_time() - began)
+    filmed = time.process_time()
+    return 60 * EPISODES / (simulated - began), 60 * EPISODES / (filmed - began)
 
 
 def theirs(python: str, episodes: int, mode: str) -> float:
     command = [python, str(Path(__file__).with_name("maniskill_stack.py")), str(episodes), mode]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+    printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
+    return json.loads(printed.splitlines()[-1])
 
 
 if __name__ == "__main__":

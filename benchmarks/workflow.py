@@ -36,14 +36,25 @@ def receipts(out: Path, stage: str) -> list[dict]:
     return [json.loads(path.read_bytes()) for path in paths]
 
 
+def children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(experiment: str, cores: int, folder: Path) -> list[str]:
-    (path := folder / "experiment.yaml").write_text(experiment)
-    out, began, cpu_before = folder / "out", time.monotonic(), sum(os.times()[2:4])
+    path = folder / "experiment.yaml"
+    path.write_text(experiment)
+    out = folder / "out"
     command = [sys.executable, "-m", "toyblocks.cli", "run", str(path), "--out", str(out), "--cores", str(cores)]
-    if (run := subprocess.run(command, capture_output=True, text=True)).returncode:
+    began = time.monotonic()
+    cpu_before = children_cpu_seconds()
+    run = subprocess.run(command, capture_output=True, text=True)
+    if run.returncode:
         sys.exit(run.stderr)
-    wall, cpu = time.monotonic() - began, sum(os.times()[2:4]) - cpu_before
-    summary, stages = json.loads((out / "summary.json").read_bytes()), [receipts(out, stage) for stage in STAGES]
+    wall = time.monotonic() - began
+    cpu = children_cpu_seconds() - cpu_before
+    summary = json.loads((out / "summary.json").read_bytes())
+    stages = [receipts(out, stage) for stage in STAGES]
     stored = sum(file.stat().st_size for file in (out / "dataset").rglob("*") if file.is_file())
     return [
         f"{summary['verified']}/{summary['attempted']}",

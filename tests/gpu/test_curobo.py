@@ -107,12 +107,12 @@ def test_a_bad_row_leaves_the_others_intact(stand_in, trouble):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_path_with_corners_is_followed_within_the_robots_limits(seed):
+def test_a_path_with_corners_is_followed_within_the_robots_limits(built, seed):
     rng = keyed_rng("corners", seed)
     corners = HOME + np.vstack([np.zeros(7), rng.uniform(-0.4, 0.4, (3, 7)).cumsum(axis=0)])
     path = np.vstack([np.linspace(*pair, rng.integers(5, 90)) for pair in itertools.pairwise(corners)])
     leg = Leg("approach", corners[-1:], 0.08, bends=fit_bends(path))
-    actions = time_legs(Momentum(np.append(HOME, 0.08)), [leg], edge=0.04, pace=1.0).actions
+    actions = time_legs(built(a=(0.5, 0)), 0, Momentum(np.append(HOME, 0.08)), [leg], pace=1.0).actions
     assert within_limits(np.vstack([[np.append(HOME, 0.08)] * 2, actions, actions[-1:]]))
     assert np.allclose(actions[-1, :7], corners[-1], atol=1e-12)
     assert np.linalg.norm(corners[:, None] - actions[:, :7], axis=2).min(axis=1).max() < 0.1

@@ -4,24 +4,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toyblocks.motion.timing import Leg, Momentum, time_legs
-from toyblocks.robots import panda as robot
-from toyblocks.robots.panda import FPS
+from toyblocks.robots import load_robot
 
+ARM = load_robot("panda").arm
+FPS = 25
 offsets = st.tuples(*[st.floats(-0.7, 0.7)] * 7).map(np.array)
 
 
 def assert_within_limits(arm):
-    assert (arm > robot.JOINT_LOWER).all() and (arm < robot.JOINT_UPPER).all()
-    assert (np.abs(np.diff(arm, axis=0)) * FPS < robot.JOINT_SPEED).all()
-    assert (np.abs(np.diff(arm, 2, axis=0)) * FPS**2 < robot.JOINT_ACCELERATION).all()
+    assert (arm > ARM.lower).all() and (arm < ARM.upper).all()
+    assert (np.abs(np.diff(arm, axis=0)) * FPS < ARM.speed).all()
+    assert (np.abs(np.diff(arm, 2, axis=0)) * FPS**2 < ARM.acceleration).all()
 
 
 @given(st.lists(offsets, min_size=2, max_size=5))
-def test_blended_legs_and_skills_stay_within_the_limits(corners):
-    start = np.append(robot.HOME, 0.08)
-    legs = [Leg("move", (robot.HOME + corner)[None], 0.08) for corner in corners]
-    first = time_legs(Momentum(start), legs[:1], 0.04, 1.0)
-    second = time_legs(first.momentum(first.length), legs[1:], 0.04, 1.0)
+def test_blended_legs_and_skills_stay_within_the_limits(built, corners):
+    scene = built(a=(0.5, 0))
+    start = np.append(ARM.home, 0.08)
+    legs = [Leg("move", (ARM.home + corner)[None], 0.08) for corner in corners]
+    first = time_legs(scene, 0, Momentum(start), legs[:1], 1.0)
+    second = time_legs(scene, 0, first.momentum(first.length), legs[1:], 1.0)
     actions = np.vstack([start, start, first.actions[: first.length], second.actions, second.actions[-1]])
     assert_within_limits(actions[:, :7])
     assert np.allclose(actions[-1, :7], legs[-1].arms[0])
@@ -39,7 +41,7 @@ def test_real_episodes_are_smooth_and_never_pause(rollouts, long_episode):
         assert not rollout.failure
         assert_within_limits(frames.action[:, :7])
         assert_within_limits(frames.arm)
-        assert (np.abs(frames.torque) < robot.JOINT_TORQUE).all()
+        assert (np.abs(frames.torque) < ARM.torque).all()
         state = np.column_stack([frames.arm, frames.fingers.sum(axis=1)])[frames.phase != "done"]
         still = np.abs(np.diff(state, axis=0)).max(axis=1) < 2e-4
         assert np.convolve(still, np.ones(FPS // 2)).max() < FPS // 2

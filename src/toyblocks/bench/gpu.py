@@ -18,14 +18,12 @@ from typing import Annotated, Any
 
 import typer
 
-from toyblocks.cli._diagnosis import sees_gpu
 from toyblocks.config.backends import AUTO, Backends, why_no_curobo
 from toyblocks.dataset.writing.provenance import code_version
 from toyblocks.experiment.schema import Experiment
-from toyblocks.kernels import wp
+from toyblocks.kernels import sees_gpu, wp
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.stage import render_shard, warm_up
-from toyblocks.robots.panda import FPS
 from toyblocks.storage.files import atomic_file
 from toyblocks.tasks.sources import expand
 from toyblocks.vecgen.generation.episodes import attempt_all
@@ -44,20 +42,22 @@ def _simulated(backends: Backends, generator: str, scenes: int) -> tuple[list[Ro
     tasks = [{"generator": generator, "problems": math.ceil(scenes / EPISODES)}]
     experiment = Experiment.model_validate({"tasks": tasks})
     problems = expand(experiment.tasks, seed=0, folder=Path(), physics=experiment.physics)
-    began, once = time.perf_counter(), ExecutionSettings(scenes_per_episode=1)
+    once = ExecutionSettings(scenes_per_episode=1)
+    began = time.perf_counter()
     rollouts = attempt_all(problems, min(scenes, EPISODES), execution=once, backends=backends)
     return rollouts, time.perf_counter() - began
 
 
 def _demonstrated(rollouts: Sequence[Rollout]) -> float:
-    return sum(len(rollout.frames) for rollout in rollouts) / FPS
+    return sum(rollout.seconds for rollout in rollouts)
 
 
 def _filming_factor(rollouts: Sequence[Rollout], device: str) -> float:
     settings = RenderSettings()
     warm_up(device)
     with tempfile.TemporaryDirectory() as name:
-        write_rollouts(shard := Path(name) / "shard.npz", rollouts)
+        shard = Path(name) / "shard.npz"
+        write_rollouts(shard, rollouts)
         began = time.perf_counter()
         render_shard(shard, Path(name), settings.film(settings.passes[0].name), seed=0, copy=0, device=device)
         return _demonstrated(rollouts) / (time.perf_counter() - began)
@@ -68,12 +68,13 @@ def measure(backends: Backends, scenes: int, filmed: int = FILMED) -> dict[str, 
     _simulated(backends, "stack", 1)
     rollouts, seconds = _simulated(backends, "towers", scenes)
     verified = [rollout for rollout in rollouts if not rollout.failure]
+    simulating = _demonstrated(verified) / seconds
     figures = {
         **asdict(backends),
         "scenes": len(rollouts),
         "yield": len(verified) / len(rollouts),
         "first_try": sum(rollout.retries == rollout.replans == 0 for rollout in verified) / len(rollouts),
-        "real_time_factor": (simulating := _demonstrated(verified) / seconds),
+        "real_time_factor": simulating,
     }
     if verified and filmed:
         filming = _filming_factor(verified[:filmed], backends.device)
@@ -98,6 +99,10 @@ def _tests_pass(gpu: bool) -> bool | None:
         return None
     variables = os.environ | {"TOYBLOCKS_TEST_GPU": "1" if gpu else ""}
     return subprocess.run([sys.executable, "-m", "pytest", "-rs", str(TESTS)], env=variables).returncode == 0
+
+
+def _setting(key: str, value: Any) -> str:
+    return f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}"
 
 
 def main(
@@ -125,14 +130,13 @@ def main(
             figures = measure(backends, count, filmed)
         except Exception as error:  # the other back ends' figures are still wanted
             figures = {**asdict(backends), "error": f"{type(error).__name__}: {error}"}
-        print(
-            *(f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}" for key, value in figures.items())
-        )
+        print(*(_setting(key, value) for key, value in figures.items()))
         report["runs"].append(figures)
         with atomic_file(out) as partial:
             partial.write_text(json.dumps(report, indent=2) + "\n")
     print(f"The figures are in {out}.")
-    raise typer.Exit(int(report["tests_passed"] is False or any("error" in run for run in report["runs"])))
+    went_wrong = report["tests_passed"] is False or any("error" in run for run in report["runs"])
+    raise typer.Exit(int(went_wrong))
 
 
 if __name__ == "__main__":

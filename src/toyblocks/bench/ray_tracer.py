@@ -1,4 +1,4 @@
-"""The baseline for rendering: MuJoCo Warp's ray tracer on the same scene, with the Panda's meshes and shadows."""
+"""The baseline for rendering: MuJoCo Warp's ray tracer on the same scene, with the robot's meshes and shadows."""
 
 import mujoco
 import mujoco_warp
@@ -11,7 +11,6 @@ from toyblocks.render.assets.meshes import full_meshes
 from toyblocks.render.cameras import Camera, facing_back
 from toyblocks.render.look.schema import Look
 from toyblocks.render.raster.dressing import BLOCK_COLOURS, PAINTED
-from toyblocks.robots.panda import link_transforms
 from toyblocks.world.scene import Scene
 
 _TO_OPENGL = np.diag([1, -1, -1])  # MuJoCo's cameras look along -z, with y up
@@ -20,7 +19,9 @@ _TO_OPENGL = np.diag([1, -1, -1])  # MuJoCo's cameras look along -z, with y up
 def _model(scene: Scene, look: Look, camera: Camera) -> mujoco.MjModel:
     """Geoms in the order links, blocks, table. Only the first key light is there, and no other."""
     spec = mujoco.MjSpec()
-    box, world, still = mujoco.mjtGeom.mjGEOM_BOX, spec.worldbody, {"contype": 0, "conaffinity": 0}
+    world = spec.worldbody
+    box = mujoco.mjtGeom.mjGEOM_BOX
+    still = {"contype": 0, "conaffinity": 0}
     for index, mesh in enumerate(full_meshes()):
         spec.add_mesh(name=str(index), uservert=mesh.vertices.ravel(), userface=mesh.faces.ravel())
         world.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=str(index), rgba=[0.9, 0.9, 0.9, 1], **still)
@@ -32,7 +33,9 @@ def _model(scene: Scene, look: Look, camera: Camera) -> mujoco.MjModel:
     for light in look.key_lights[:1]:
         direction = facing_back(light.azimuth, light.elevation)[:, 2]
         world.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=direction, castshadow=True)
-    world.add_camera(fovy=np.degrees(2 * np.arctan(camera.size[1] / 2 / camera.intrinsics[1])))
+    _, height = camera.size
+    _, focal_length, *_ = camera.intrinsics
+    world.add_camera(fovy=np.degrees(2 * np.arctan(height / 2 / focal_length)))
     return spec.compile()
 
 
@@ -46,23 +49,28 @@ class RayTracer:
         # MuJoCo centres each mesh on its own axes of inertia; this is the way back to the link's frame.
         self._offsets = pose_to_transform(np.hstack([model.geom_pos, model.geom_quat]))[:-1]
         self._camera = camera
+        self._robot = scene.robot
         with wp.ScopedDevice("cpu"):
-            self._model, self._data = mujoco_warp.put_model(model), mujoco_warp.put_data(model, data)
+            self._model = mujoco_warp.put_model(model)
+            self._data = mujoco_warp.put_data(model, data)
             self._context = mujoco_warp.create_render_context(
                 model, cam_res=camera.size, render_rgb=True, use_shadows=True
             )
 
     def pose(self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray) -> None:
-        geoms = np.concatenate([link_transforms(arm, fingers), pose_to_transform(block_poses)]) @ self._offsets
-        camera, data = self._camera.to_base(arm), self._data
-        data.geom_xpos.numpy()[0, :-1], data.geom_xquat.numpy()[0, :-1] = np.split(
-            transform_to_pose(geoms), [3], axis=1
-        )
-        data.cam_xpos.numpy()[0, 0], data.cam_xmat.numpy()[0, 0] = camera[:3, 3], camera[:3, :3] @ _TO_OPENGL
+        bodies = np.concatenate([self._robot.link_transforms(arm, fingers), pose_to_transform(block_poses)])
+        poses = transform_to_pose(bodies @ self._offsets)
+        self._data.geom_xpos.numpy()[0, :-1] = poses[:, :3]
+        self._data.geom_xquat.numpy()[0, :-1] = poses[:, 3:]
+        camera = self._camera.to_base(arm)
+        self._data.cam_xpos.numpy()[0, 0] = camera[:3, 3]
+        self._data.cam_xmat.numpy()[0, 0] = camera[:3, :3] @ _TO_OPENGL
 
     def render(self) -> np.ndarray:
         """The picture (H, W, 3) uint8."""
         with wp.ScopedDevice("cpu"):
             mujoco_warp.refit_bvh(self._model, self._data, self._context)
             mujoco_warp.render(self._model, self._data, self._context)
-        return self._context.rgb_data.numpy().view(np.uint8).reshape(*self._camera.size[::-1], 4)[..., 2::-1]
+        width, height = self._camera.size
+        blue_green_red_alpha = self._context.rgb_data.numpy().view(np.uint8).reshape(height, width, 4)
+        return blue_green_red_alpha[..., 2::-1]

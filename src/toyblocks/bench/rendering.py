@@ -5,20 +5,34 @@ tracer's cost doesn't depend on the frame before, so it renders every STRIDE-th,
 Neither side's compilation or one-off assets count, and neither encodes video.
 """
 
+import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from toyblocks.bench.ray_tracer import RayTracer
 from toyblocks.render.cameras import Camera
 from toyblocks.render.look.draws import draw_look
 from toyblocks.render.look.schema import Look, load_look
 from toyblocks.render.renderer import Renderer
-from toyblocks.render.stage import warm_up
+from toyblocks.render.settings import RenderSettings
+from toyblocks.render.stage import render_shard, warm_up
+from toyblocks.tasks.problem import Problem
+from toyblocks.vecgen.generation.episodes import attempt_all
 from toyblocks.vecgen.rollout import Rollout
+from toyblocks.vecgen.storage import write_rollouts
 
-SIZE, LARGE = (224, 224), (640, 360)
+SIZE = (224, 224)
+LARGE = (640, 360)
 STRIDE = 40  # frames
 LARGE_FRAMES = 150  # of each episode that are also filmed at the large size
+
+
+@dataclass(frozen=True)
+class _Timing:
+    frames: int
+    cpu_seconds: float
 
 
 def _drawn(rollout: Rollout, size: tuple[int, int]) -> Look:
@@ -26,30 +40,34 @@ def _drawn(rollout: Rollout, size: tuple[int, int]) -> Look:
     return draw_look(load_look("randomized"), key, rollout.scene, rollout.frames.block_poses, size)
 
 
-def _ours(rollout: Rollout, camera: str, size: tuple[int, int], most: int | None = None) -> tuple[int, float]:
-    """Frames and CPU-seconds, for the whole episode or its first `most` frames."""
-    frames, start = rollout.frames, time.process_time()
+def _ours(rollout: Rollout, camera: str, size: tuple[int, int], most: int | None = None) -> _Timing:
+    """For the whole episode, or its first `most` frames."""
+    frames = rollout.frames
+    began = time.process_time()
     renderer = Renderer(rollout.scene, _drawn(rollout, size), [camera], size)
     count = sum(1 for _ in renderer.film(frames.arm[:most], frames.fingers[:most], frames.block_poses[:most]))
-    return count, time.process_time() - start
+    return _Timing(count, time.process_time() - began)
 
 
-def _ray_traced(rollout: Rollout, camera: str) -> tuple[int, float]:
-    """Frames and CPU-seconds, as if it had rendered the whole episode."""
-    scene, frames, look = rollout.scene, rollout.frames, _drawn(rollout, SIZE)
+def _ray_traced(rollout: Rollout, camera: str) -> _Timing:
+    """As if it had rendered the whole episode."""
+    scene = rollout.scene
+    frames = rollout.frames
+    look = _drawn(rollout, SIZE)
     tracer = RayTracer(scene, look, Camera.from_look(look.cameras[camera], SIZE, scene.table_height))
     tracer.render()
-    rows, seconds = range(min(STRIDE, len(frames)) // 2, len(frames), STRIDE), 0.0
+    rows = range(min(STRIDE, len(frames)) // 2, len(frames), STRIDE)
+    seconds = 0.0
     for row in rows:
         tracer.pose(frames.arm[row], frames.fingers[row], frames.block_poses[row].astype(float))
-        start = time.process_time()
+        began = time.process_time()
         tracer.render()
-        seconds += time.process_time() - start
-    return len(frames), seconds * len(frames) / len(rows)
+        seconds += time.process_time() - began
+    return _Timing(len(frames), seconds * len(frames) / len(rows))
 
 
-def _rate(runs: Sequence[tuple[int, float]]) -> float:
-    return sum(count for count, _ in runs) / sum(seconds for _, seconds in runs)
+def _rate(timings: Sequence[_Timing]) -> float:
+    return sum(timing.frames for timing in timings) / sum(timing.cpu_seconds for timing in timings)
 
 
 def measure(rollouts: Sequence[Rollout]) -> dict[str, float]:
@@ -57,12 +75,35 @@ def measure(rollouts: Sequence[Rollout]) -> dict[str, float]:
     warm_up()
     figures: dict[str, float] = {}
     for camera in ("front", "wrist"):
-        # Taking turns, both sides meet the same load on the machine.
-        ours, theirs = zip(*((_ours(one, camera, SIZE), _ray_traced(one, camera)) for one in rollouts), strict=True)
+        ours = []
+        theirs = []
+        for rollout in rollouts:  # taking turns, both sides meet the same load on the machine
+            ours.append(_ours(rollout, camera, SIZE))
+            theirs.append(_ray_traced(rollout, camera))
+        large = [_ours(rollout, camera, LARGE, LARGE_FRAMES) for rollout in rollouts]
         figures |= {
             f"render_{camera}_vs_mjwarp": _rate(ours) / _rate(theirs),
             f"render_{camera}_fps": _rate(ours),
             f"mjwarp_{camera}_fps": _rate(theirs),
-            f"render_{camera}_640x360_fps": _rate([_ours(one, camera, LARGE, LARGE_FRAMES) for one in rollouts]),
+            f"render_{camera}_640x360_fps": _rate(large),
         }
     return figures
+
+
+def _film(rollouts: Sequence[Rollout], seed: int) -> None:
+    settings = RenderSettings()
+    with tempfile.TemporaryDirectory() as folder:
+        shard = Path(folder) / "shard.npz"
+        write_rollouts(shard, rollouts)
+        render_shard(shard, Path(folder), settings.film(settings.passes[0].name), seed=seed, copy=0)
+
+
+def filmed_real_time_factor(problems: Sequence[Problem], seed: int) -> float:
+    """Seconds of demonstration per CPU-second: planned, simulated, filmed by the default cameras and encoded."""
+    first = next(rollout for rollout in attempt_all(problems[:1], 1, seed=seed) if not rollout.failure)
+    warm_up()
+    _ours(first, "front", SIZE, most=1)  # prepares this robot's meshes
+    began = time.process_time()
+    rollouts = [rollout for rollout in attempt_all(problems, 1, seed=seed) if not rollout.failure]
+    _film(rollouts, seed)
+    return sum(rollout.seconds for rollout in rollouts) / (time.process_time() - began)

@@ -1,4 +1,45 @@
 """The choices of `toyblocks bench`, apart from its code so that the command line starts quickly."""
 
+from dataclasses import dataclass, field
+from typing import Any
+
 SIZES = ("quick", "default", "full")
-PARTS = ("stack", "towers", "flip", "rotate", "play", "interrupted", "search", "render", "render_short")
+
+
+@dataclass(frozen=True)
+class Part:
+    """An entry of an experiment's `tasks` to measure. The counts are for each of the SIZES."""
+
+    task: dict[str, Any]
+    problems: tuple[int, int, int]
+    episodes: tuple[int, int, int] = (2, 16, 16)  # of each problem; in play, scenes
+    goals: tuple[int, int, int] | None = None  # in each scene of play
+    execution: dict[str, Any] = field(default_factory=dict)
+
+
+#: Measured without pixels.
+SIMULATED = {
+    "stack": Part({"generator": "stack"}, problems=(1, 32, 32)),
+    "towers": Part({"generator": "towers"}, problems=(1, 8, 63)),
+    "towers_unread": Part({"generator": "towers", "readable": False}, problems=(1, 4, 20)),
+    "flip": Part({"generator": "flip"}, problems=(1, 4, 32)),
+    "rotate": Part({"generator": "rotate"}, problems=(1, 2, 16)),
+    "play": Part({"generator": "play"}, problems=(1, 2, 10), episodes=(1, 2, 5), goals=(2, 40, 40)),
+    "interrupted": Part(
+        {"generator": "play"},
+        problems=(1, 2, 10),
+        episodes=(1, 2, 5),
+        goals=(2, 10, 10),
+        execution={"interrupted_grasps": 1.0},
+    ),
+    "search": Part({"generator": "search"}, problems=(1, 1, 6)),
+}
+
+#: One episode of each problem is rendered. Set-up weighs most in short episodes.
+RENDERED = {
+    "render": Part({"generator": "towers"}, problems=(1, 4, 8)),
+    "render_short": Part({"generator": "stack"}, problems=(1, 6, 12)),
+    "filmed": Part({"generator": "towers", "readable": False}, problems=(1, 4, 8)),
+}
+
+PARTS = (*SIMULATED, *RENDERED)

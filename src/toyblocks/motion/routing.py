@@ -6,10 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.motion.bends import fit_bends
-from toyblocks.motion.queries import Asking, Check, Reach, Transit
+from toyblocks.motion.queries import UNTOUCHED, Asking, Check, Reach, Transit
 from toyblocks.motion.timing import Leg, Momentum, Trajectory, time_legs
-from toyblocks.robots.panda import tool_transform
-from toyblocks.robots.table import reach_radius
 from toyblocks.world.scene import Scene
 
 TRANSIT_MARGIN = 0.006  # m of extra room in the fast part of a free move
@@ -17,39 +15,48 @@ PASSING_HEIGHT = 0.03  # m between a carried block and what a detour passes over
 LOWEST_PASS = 0.09  # m above the table that a detour treats as taken: a tilted hand swings that low as it turns
 NEAR = 0.02  # m within which a detour's corner is no different from where the move begins or ends
 TRIES = 14
+PLAIN_TRIES = 3  # detours straight over the top, each higher than the last
 SIDESTEP = 0.025  # m of random sideways spread in a detour's corners, for each try past the plain ones
-PLAIN_TRIES = 3
 SHARP_OVERLAP = 0.3  # of the usual overlap of two legs
-INNER_RADIUS = 0.3  # m from the base's axis, inside which the hand comes too near the robot itself
 
 
 def collisions(scene: Scene, slot: int, trajectory: Trajectory, grip: np.ndarray) -> Asking[np.ndarray]:
     """(T,) collision masks. Whatever the robot touches at the start doesn't count until it has got clear of it."""
-    widths, touches = trajectory.finger_widths(scene.sizes[slot]), trajectory.per_frame("touch")
-    masks = yield Check(
-        scene, slot, trajectory.actions[:, :7], widths, touches, trajectory.transit * TRANSIT_MARGIN, grip
-    )
-    return masks & ~np.bitwise_and.accumulate(masks)
+    widths = trajectory.finger_widths(scene.sizes[slot])
+    margins = trajectory.transit * TRANSIT_MARGIN
+    masks = yield Check(scene, slot, trajectory.arms, widths, trajectory.per_frame("touch"), margins, grip)
+    touched_since_start = np.bitwise_and.accumulate(masks)
+    return masks & ~touched_since_start
 
 
 def _detour(
-    scene: Scene, slot: int, start: np.ndarray, leg: Leg, height: float, offsets: np.ndarray
+    scene: Scene, slot: int, start: np.ndarray, leg: Leg, height: float, sidesteps: np.ndarray
 ) -> Asking[list[Leg]]:
-    """The corners of a way over the top: one above each end of `leg`, moved sideways by `offsets` (2, 2)."""
-    ends = tool_transform(np.stack([start, leg.arms[0]]))
+    """The corners of a way over the top: one above each end of `leg`, moved by `sidesteps` (2, 2)."""
+    workspace = scene.robot.workspace
+    ends = scene.robot.tool_transform(np.stack([start, leg.arms[0]]))
     corners = ends.copy()
-    corners[:, :2, 3] += offsets
+    corners[:, :2, 3] += sidesteps
     corners[:, 2, 3] = np.maximum(corners[:, 2, 3], height)
     radius = np.hypot(corners[:, 0, 3], corners[:, 1, 3])
-    corners[:, :2, 3] *= (radius.clip(INNER_RADIUS, reach_radius(height)) / radius)[:, None]
-    zeros = np.zeros((2, 1))
-    reached = yield Reach(scene, slot, corners[:, None], zeros, zeros, np.stack([np.eye(4)] * 2), zeros[:, 0])
-    useful = reached.reachable & (np.linalg.norm((corners - ends)[:, :3, 3], axis=1) > NEAR)
-    return [replace(leg, arms=arms) for arms in reached.arms[useful]]
+    within_reach = radius.clip(workspace.inner_radius, workspace.reach_radius(height))
+    corners[:, :2, 3] *= (within_reach / radius)[:, None]
+    reached = yield Reach(
+        scene,
+        slot,
+        poses=corners[:, None],
+        widths=np.zeros((2, 1)),
+        touches=np.full((2, 1), UNTOUCHED),
+        grips=np.stack([np.eye(4)] * 2),
+        swivels=np.zeros(2),
+    )
+    is_apart = np.linalg.norm((corners - ends)[:, :3, 3], axis=1) > NEAR
+    return [replace(leg, arms=arms) for arms in reached.arms[reached.reachable & is_apart]]
 
 
 def _start_of(legs: Sequence[Leg], index: int, momentum: Momentum) -> np.ndarray:
-    return next((leg.arms[-1] for leg in reversed(legs[:index]) if len(leg.arms)), momentum.rest[:7])
+    """The joint angles from which leg number `index` sets out."""
+    return next((leg.arms[-1] for leg in reversed(legs[:index]) if len(leg.arms)), momentum.arm)
 
 
 def _planned(
@@ -60,13 +67,43 @@ def _planned(
     for index, leg in enumerate(legs):
         if leg.free:
             path = yield Transit(scene, slot, _start_of(legs, index, momentum), leg.arms[0], leg.touch, grip)
-            shaped[index] = leg if path is None else replace(leg, bends=fit_bends(path))
-    if any(leg.bends is not None for leg in shaped):
-        for overlap in (1.0, SHARP_OVERLAP):
-            trajectory = time_legs(momentum, shaped, scene.sizes[slot], pace, overlap)
-            if not (yield from collisions(scene, slot, trajectory, grip)).any():
-                return trajectory
+            if path is not None:
+                shaped[index] = replace(leg, bends=fit_bends(path))
+    if all(leg.bends is None for leg in shaped):
+        return None
+    for overlap in (1.0, SHARP_OVERLAP):
+        trajectory = time_legs(scene, slot, momentum, shaped, pace, overlap)
+        masks = yield from collisions(scene, slot, trajectory, grip)
+        if not masks.any():
+            return trajectory
     return None
+
+
+def _with_detours(legs: Sequence[Leg], detours: dict[int, list[Leg]]) -> tuple[list[Leg], np.ndarray]:
+    """Each leg after its detour, and for each of those the index into `legs` that it stands for."""
+    routed = []
+    owners = []
+    for index, leg in enumerate(legs):
+        parts = [*detours.get(index, ()), leg]
+        routed += parts
+        owners += [index] * len(parts)
+    return routed, np.array(owners)
+
+
+def _nearest_free_legs(legs: Sequence[Leg], indices: np.ndarray) -> list[int]:
+    """Only a free move can be bent, so a collision in any other leg is laid to the free move nearest to it."""
+    free = np.flatnonzero([leg.free for leg in legs])
+    nearest = np.abs(free[:, None] - indices).argmin(axis=0)
+    return np.unique(free[nearest]).tolist()
+
+
+def _detour_height(scene: Scene, slot: int, met: int, tried: int) -> float:
+    """The tool's z for passing over the blocks in the mask `met`."""
+    scale = scene.robot.workspace.scale
+    is_met = (met >> np.arange(len(scene.sizes)) & 1).astype(bool)
+    tops = scene.poses[:, 2] + scene.sizes / 2
+    highest = tops.max(where=is_met, initial=scene.table_height + LOWEST_PASS * scale)
+    return highest + scene.sizes[slot] + PASSING_HEIGHT * scale * (1 + tried % PLAIN_TRIES)
 
 
 def route(
@@ -82,23 +119,21 @@ def route(
     if planned := (yield from _planned(scene, slot, momentum, legs, grip, pace)):
         return planned
     detours: dict[int, list[Leg]] = {}
-    met = np.zeros(len(scene.sizes), dtype=bool)
-    free = np.flatnonzero([leg.free for leg in legs])
+    met = 0  # the mask of all that any try has run into
     for tried in range(TRIES):
-        owners = np.array([index for index in range(len(legs)) for _ in range(len(detours.get(index, ())) + 1)])
-        routed = [part for index, leg in enumerate(legs) for part in (*detours.get(index, ()), leg)]
+        routed, owners = _with_detours(legs, detours)
         # Rounded corners are what comes too close in tight places, so every other detour has sharper ones.
         overlap = SHARP_OVERLAP if tried and tried % 2 == 0 else 1.0
-        trajectory = time_legs(momentum, routed, scene.sizes[slot], pace, overlap)
+        trajectory = time_legs(scene, slot, momentum, routed, pace, overlap)
         masks = yield from collisions(scene, slot, trajectory, grip)
         if not masks.any():
             return trajectory
-        met |= (np.bitwise_or.reduce(masks) >> np.arange(len(met)) & 1).astype(bool)
-        top = (scene.poses[:, 2] + scene.sizes / 2).max(where=met, initial=scene.table_height + LOWEST_PASS)
-        height = top + scene.sizes[slot] + PASSING_HEIGHT * (1 + tried % PLAIN_TRIES)
-        faulty = np.unique(owners[trajectory.leg_index[masks != 0]])
-        for index in np.unique(free[np.abs(free[:, None] - faulty).argmin(axis=0)]).tolist():
+        met |= int(np.bitwise_or.reduce(masks))
+        height = _detour_height(scene, slot, met, tried)
+        spread = max(tried + 1 - PLAIN_TRIES, 0) * scene.robot.workspace.scale
+        colliding = owners[trajectory.leg_index[masks != 0]]
+        for index in _nearest_free_legs(legs, colliding):
+            sidesteps = rng.normal(size=(2, 2)) * SIDESTEP * spread
             start = _start_of(legs, index, momentum)
-            offsets = rng.normal(size=(2, 2)) * SIDESTEP * max(tried + 1 - PLAIN_TRIES, 0)
-            detours[index] = yield from _detour(scene, slot, start, legs[index], height, offsets)
+            detours[index] = yield from _detour(scene, slot, start, legs[index], height, sidesteps)
     return None

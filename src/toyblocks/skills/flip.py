@@ -13,22 +13,38 @@ from toyblocks.motion.queries import Asking
 from toyblocks.poses import axis_rotation
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, support_of
-from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, make_grasps
+from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, Grasps, make_grasps
 from toyblocks.skills.transfer import Transfer
 from toyblocks.world.orientations import FLIPS, TURNS
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
-#: Degrees of tilt at the grasp, and degrees short of the quarter turn at the release.
-TILTS, SHORTFALLS = np.radians(
-    [(45, 0), (54, 0), (36, 0), (60, 0), (30, 0), (58, 12), (45, 18), (56, 20), (20, 12), (10, 20)]
-).T
-TILT_COST, SHORTFALL_COST = 0.5, 1.5  # per rad away from an even split, and per rad left to gravity
+#: The ways to split a flip, in degrees: the tilt at the grasp, and how far short of the quarter turn it is let go.
+SPLITS = [(45, 0), (54, 0), (36, 0), (60, 0), (30, 0), (58, 12), (45, 18), (56, 20), (20, 12), (10, 20)]
+EVEN_TILT = np.pi / 4
+TILT_COST = 0.5  # per rad away from an even split
+SHORTFALL_COST = 1.5  # per rad left to gravity
 
-#: The axis and sign of each flip, and the distance from the base (m) at which it is easiest to begin.
+#: The axis of the base frame about which each flip turns, and the sign of the turn.
 AXES = {"left": (0, 1), "right": (0, -1), "forward": (1, -1), "backward": (1, 1)}
+
+#: The distance from the base (m) at which a flip along the arm is easiest to begin.
 EASY_RADIUS = {"forward": 0.5, "backward": 0.58}
-STAGING_COST = 8.0  # per m from there
+EASY_BAND = 0.05  # m on either side of it that are as good
+STAGING_COST = 8.0  # per m outside that
+
+
+def _flipping_grasps(request: Request, on_table: bool) -> Grasps:
+    way = request.step.option
+    axis, sign = AXES[way]
+    closing_along_axis = DOWNWARD[1 - axis :: 2]
+    splits = np.radians([(tilt, shortfall) for tilt, shortfall in SPLITS if on_table or not shortfall])
+    tilts, shortfalls = splits.repeat(len(closing_along_axis), axis=0).T
+    varied_tilts = tilts + TILT_SPREAD * request.noise[0] / 2
+    tools = axis_rotation(axis, -sign * varied_tilts) @ np.tile(closing_along_axis, (len(splits), 1, 1))
+    turns = axis_rotation(axis, sign * (np.pi / 2 - shortfalls))
+    costs = TILT_COST * np.abs(tilts - EVEN_TILT) + SHORTFALL_COST * shortfalls
+    return make_grasps(request, tools, turns, costs, ups=UP + TURNS[way].T @ UP)
 
 
 class Flip(Skill):
@@ -47,22 +63,16 @@ class Flip(Skill):
     colour = "#c98a1f"
 
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
-        way, support = request.step.option, support_of(request.scene, request.slot)
-        axis, sign = AXES[way]
-        usable = (SHORTFALLS == 0) | (support is None)
-        tilts, shortfalls = TILTS[usable].repeat(2), SHORTFALLS[usable].repeat(2)
-        level = np.tile(DOWNWARD[1 - axis :: 2], (usable.sum(), 1, 1))
-        tools = axis_rotation(axis, -sign * (tilts + TILT_SPREAD * request.noise[0] / 2)) @ level
-        turns = axis_rotation(axis, sign * (np.pi / 2 - shortfalls))
-        costs = TILT_COST * np.abs(tilts - np.pi / 4) + SHORTFALL_COST * shortfalls
-        grasps = make_grasps(request, tools, turns, costs, UP + TURNS[way].T @ UP)
+        support = support_of(request.scene, request.slot)
+        grasps = _flipping_grasps(request, on_table=support is None)
         return Transfer(request.squaring(), grasps, support, phase="turn").search()
 
     def fault(self, request: Request, after: Scene) -> str:
-        return landing_fault(request.squaring(), after, support_of(request.scene, request.slot), request.step.option)
+        support = support_of(request.scene, request.slot)
+        return landing_fault(request.squaring(), after, support, request.step.option)
 
     def stage(self, request: Request, step: Step, spots: Spots) -> Spots:
         if step.option not in EASY_RADIUS:
             return spots
         away = np.abs(np.hypot(*spots.centres.T) - EASY_RADIUS[step.option])
-        return replace(spots, costs=spots.costs + STAGING_COST * np.maximum(away - 0.05, 0))
+        return replace(spots, costs=spots.costs + STAGING_COST * np.maximum(away - EASY_BAND, 0))

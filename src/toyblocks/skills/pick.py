@@ -7,7 +7,7 @@ import numpy as np
 
 from toyblocks.motion.queries import Asking
 from toyblocks.skills.base import Blocked, Fit, Request, Skill
-from toyblocks.skills.grasps import top_grasps
+from toyblocks.skills.grasps import size_scale, top_grasps
 from toyblocks.skills.place import destination
 from toyblocks.skills.transfer import Transfer
 from toyblocks.world.facts import held_block
@@ -40,17 +40,19 @@ class Pick(Skill):
         grasps = top_grasps(request, np.eye(3))
         if not request.upcoming:
             return (yield from Transfer(request, grasps).take())
-        transfer = Transfer(replace(request, upcoming=request.upcoming[1:]), grasps, destination(request.upcoming[0]))
-        if request.choice.grasp is not None and isinstance(
-            fit := (yield from transfer.take(request.choice.grasp)), Fit
-        ):
-            return replace(fit, choice=request.choice)
-        whole = yield from transfer.search()
-        if isinstance(whole, Fit):
-            return replace(transfer.lift(whole.choice.grasp or 0), choice=whole.choice)
+        place = request.upcoming[0]
+        transfer = Transfer(replace(request, step=place, upcoming=request.upcoming[1:]), grasps, destination(place))
+        if request.choice.grasp is not None:
+            chosen = yield from transfer.take(request.choice.grasp)
+            if isinstance(chosen, Fit):
+                return replace(chosen, choice=request.choice)
+        with_place = yield from transfer.search()
+        if isinstance(with_place, Fit):
+            return replace(transfer.lift(with_place.choice.grasp or 0), choice=with_place.choice)
         alone = yield from transfer.take()
-        return alone if isinstance(alone, Blocked) else replace(whole, ahead=1)
+        return alone if isinstance(alone, Blocked) else replace(with_place, ahead=1)
 
     def fault(self, request: Request, after: Scene) -> str:
-        lifted = after.poses[request.slot, 2] - request.scene.poses[request.slot, 2] > LEAST_LIFT
-        return "" if lifted and held_block(after) == request.slot else "the block is not in the gripper"
+        risen = after.poses[request.slot, 2] - request.scene.poses[request.slot, 2]
+        is_lifted = risen > LEAST_LIFT * size_scale(after.robot)
+        return "" if is_lifted and held_block(after) == request.slot else "the block is not in the gripper"

@@ -33,7 +33,9 @@ class Rotate(Skill):
 
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
         grasps = top_grasps(request, TURNS[request.step.option])
-        return Transfer(request.squaring(), grasps, support_of(request.scene, request.slot), phase="turn").search()
+        support = support_of(request.scene, request.slot)
+        return Transfer(request.squaring(), grasps, support, phase="turn").search()
 
     def fault(self, request: Request, after: Scene) -> str:
-        return landing_fault(request.squaring(), after, support_of(request.scene, request.slot), request.step.option)
+        support = support_of(request.scene, request.slot)
+        return landing_fault(request.squaring(), after, support, request.step.option)

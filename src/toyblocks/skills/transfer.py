@@ -1,7 +1,7 @@
 """Take a block, carry it, put it down: the search and the legs that pick, place, flip and rotate share.
 
-The hand comes down and goes up vertically at both ends, whatever its tilt. Candidates are ranked by a cheap
-guess and tried in growing batches, so the usual case costs a few IK solutions.
+The hand comes down and goes up vertically at both ends, whatever its tilt, along a column of three poses. Candidates
+are ranked by a cheap guess and tried in growing batches, so the usual case costs a few IK solutions.
 """
 
 from dataclasses import dataclass
@@ -12,58 +12,85 @@ from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach
 from toyblocks.motion.timing import Leg
 from toyblocks.poses import axis_rotation, invert, matrix_to_quat, transform
 from toyblocks.skills.base import Blocked, Choice, Fit, Request, Spots
-from toyblocks.skills.grasps import Grasps, heading, posture_cost
+from toyblocks.skills.grasps import HOVER, Grasps, heading, hover_height, size_scale  # noqa: F401  # TRANSITION: HOVER
 from toyblocks.skills.landing import block_spots, table_spots
+from toyblocks.skills.posture import posture_cost
 from toyblocks.world import orientations
 
-HOVER, HOVER_SPREAD = 0.085, 0.012  # m above both ends; the lower half of the way is straight
-DROP = 0.001  # m between a block and its support as it is let go
+COLUMN = np.array([1, 0.5, 0])  # the heights of a column's poses, as shares of the hover
+HOVER_SPREAD = 0.012  # m between episodes
 SWIVEL_SPREAD = 0.12  # rad of elbow swing between episodes
+DROP = 0.001  # m between a block and its support as it is let go
+LOWERING_SECONDS = 0.8  # at least, with a block in hand
 BATCHES = (3, 24, 120)  # of grasp and spot pairs
+DIAGNOSED_SPOTS = 6  # for each grasp, when nothing fits
 LONGEST_TWIST = 3.6  # rad of the last joint with the block in hand; more is the long way round its limit
 RETRY_SPREAD = 1.0  # of random cost on each grasp
-NO_MOVE = np.zeros((0, 7))
+
+TAKING_PHASES = ("approach", "descend", "grasp", "lift")
 
 SIDE_TAKEN = "needs the side where {} stands"
 LANDING_TAKEN = "needs room to land where {} stands"
 OUT_OF_REACH = "is out of reach there"
 
 
+def _hover(request: Request) -> float:
+    robot = request.scene.robot
+    return hover_height(robot) + HOVER_SPREAD * size_scale(robot) * request.noise[2]
+
+
 def _columns(request: Request, tools: np.ndarray, widths: np.ndarray, grips: np.ndarray, touch: int) -> Reach:
     """Chains that come straight down to `tools` (M, 4, 4)."""
-    poses = tools[:, None].repeat(3, axis=1)
-    poses[:, :, 2, 3] += np.array([1, 0.5, 0]) * (HOVER + HOVER_SPREAD * request.noise[2])
-    widths, swivels = widths[:, None].repeat(3, axis=1), np.full(len(tools), SWIVEL_SPREAD * request.noise[3])
-    return Reach(request.scene, request.slot, poses, widths, np.full(widths.shape, touch), grips, swivels)
+    poses = tools[:, None].repeat(len(COLUMN), axis=1)
+    poses[:, :, 2, 3] += COLUMN * _hover(request)
+    return Reach(
+        request.scene,
+        request.slot,
+        poses,
+        widths=widths[:, None].repeat(len(COLUMN), axis=1),
+        touches=np.full(poses.shape[:2], touch),
+        grips=grips,
+        swivels=np.full(len(tools), SWIVEL_SPREAD * request.noise[3]),
+    )
+
+
+def _slots_in(mask: int) -> frozenset[int]:
+    return frozenset(slot for slot in range(mask.bit_length()) if mask >> slot & 1)
 
 
 def blocked_by(cause: str, masks: np.ndarray) -> Blocked:
     """The answer for candidates with these collision masks, or for none: then the step is out of reach."""
-    sets = [
-        frozenset(slot for slot in range(mask.bit_length()) if mask >> slot & 1) for mask in np.unique(masks).tolist()
-    ]
+    sets = [_slots_in(mask) for mask in np.unique(masks).tolist()]
     least = tuple(blockers for blockers in sets if not any(other < blockers for other in sets))
     return Blocked(cause if least else OUT_OF_REACH, least)
 
 
 def taking_legs(column: np.ndarray, opening: float) -> tuple[Leg, ...]:
-    """Down the `column` (3, 7) of joint angles, close, and up again."""
+    """Down the `column` (3, J) of joint angles, close, and up again."""
+    approach, descend, grasp, lift = TAKING_PHASES
     return (
-        Leg("approach", column[:1], opening),
-        Leg("descend", column[1:], opening),
-        Leg("grasp", NO_MOVE, 0.0, CARRIED),
-        Leg("lift", column[1::-1], 0.0, CARRIED),
+        Leg(approach, column[:1], opening),
+        Leg(descend, column[1:], opening),
+        Leg(grasp, column[:0], 0.0, CARRIED),
+        Leg(lift, column[1::-1], 0.0, CARRIED),
     )
 
 
 def leaving_legs(column: np.ndarray, opening: float, phase: str) -> tuple[Leg, ...]:
-    """Over to the `column` (3, 7) of joint angles, down it, open, and up again."""
+    """Over to the `column` (3, J) of joint angles, down it, open, and up again."""
     return (
         Leg(phase, column[:1], 0.0, CARRIED),
-        Leg("descend", column[1:], 0.0, CARRIED, least_time=0.8),
-        Leg("release", NO_MOVE, opening, CARRIED),
+        Leg("descend", column[1:], 0.0, CARRIED, least_time=LOWERING_SECONDS),
+        Leg("release", column[:0], opening, CARRIED),
         Leg("retreat", column[1::-1], opening, RELEASED, retract=True),
     )
+
+
+def _cheapest(costs: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+    """The indices, one array for each axis, of up to `count` of the lowest finite costs, in order."""
+    lowest = np.argpartition(costs, min(count, costs.size - 1), axis=None)[:count]
+    lowest = lowest[np.argsort(costs.flat[lowest], kind="stable")]
+    return np.unravel_index(lowest[np.isfinite(costs.flat[lowest])], costs.shape)
 
 
 @dataclass(eq=False)
@@ -75,105 +102,141 @@ class Transfer:
     support: int | None = None
     held: bool = False  # the robot has the block already, by the only grasp
     phase: str = "carry"
+    spots: Spots | None = None  # where it may land; by default, wherever suits the rest of the plan
 
     def __post_init__(self) -> None:
-        tools, count = self.grasps.tools, len(self.grasps.costs)
-        costs, self._wrists = posture_cost(heading(tools), tools[:, :3, 2], tools[:, :2, 3], self.request.scene.arm[6])
+        scene = self.request.scene
+        tools = self.grasps.tools
+        count = len(tools)
+        height = scene.poses[self.request.slot, 2]
+        costs, self._wrists = posture_cost(
+            scene.robot, heading(tools), tools[:, :3, 2], tools[:, :2, 3], height, wrist_before=scene.arm[-1]
+        )
         self._costs = self.grasps.costs + costs
         if self.request.retry:
             self._costs += np.random.default_rng(self.request.choice.seed).uniform(0, RETRY_SPREAD, count)
-        self._tried = np.full(count, self.held)
-        self._taken = Reached(np.zeros((count, 3, 7)), self._tried.copy(), np.zeros(count, dtype=int))
-
-    def _try_grasps(self, indices: np.ndarray) -> Asking[None]:
-        new = np.unique(indices[~self._tried[indices]])
-        if len(new):
-            grasps = self.grasps
-            answer = yield _columns(self.request, grasps.tools[new], grasps.openings[new], grasps.grips[new], UNTOUCHED)
-            self._tried[new] = True
-            for name, values in vars(answer).items():
-                getattr(self._taken, name)[new] = values
-
-    def _floor(self) -> float:
-        scene = self.request.scene
-        return (
-            scene.table_height if self.support is None else scene.poses[self.support, 2] + scene.sizes[self.support] / 2
+        # What is known of each grasp's column so far.
+        self._is_solved = np.full(count, self.held)
+        self._taken = Reached(
+            arms=np.zeros((count, len(COLUMN), len(scene.arm))),
+            reachable=np.full(count, self.held),
+            blockers=np.zeros(count, dtype=int),
         )
 
-    def _try_landings(self, grasps: np.ndarray, spots: Spots) -> Asking[Reached]:
-        rotations, grips = axis_rotation(2, spots.yaws) @ self.grasps.landings[grasps], self.grasps.grips[grasps]
-        heights = self._floor() + DROP + np.abs(rotations[:, 2]).sum(axis=1) * self.request.edge / 2
-        tools = transform(rotations, np.column_stack([spots.centres, heights])) @ invert(grips)
+    def _solve_grasps(self, indices: np.ndarray) -> Asking[None]:
+        new = np.unique(indices[~self._is_solved[indices]])
+        if not len(new):
+            return
+        grasps = self.grasps
+        answer = yield _columns(self.request, grasps.tools[new], grasps.openings[new], grasps.grips[new], UNTOUCHED)
+        self._is_solved[new] = True
+        self._taken.arms[new] = answer.arms
+        self._taken.reachable[new] = answer.reachable
+        self._taken.blockers[new] = answer.blockers
+
+    def _floor(self) -> float:
+        """The z of what the block lands on."""
+        scene = self.request.scene
+        if self.support is None:
+            return scene.table_height
+        return scene.poses[self.support, 2] + scene.sizes[self.support] / 2
+
+    def _solve_landings(self, grasps: np.ndarray, spots: Spots) -> Asking[Reached]:
+        rotations = axis_rotation(2, spots.yaws) @ self.grasps.landings[grasps]
+        half_heights = np.abs(rotations[:, 2]).sum(axis=1) * self.request.edge / 2  # more for a tilted block
+        centres = np.column_stack([spots.centres, self._floor() + DROP + half_heights])
+        grips = self.grasps.grips[grasps]
+        tools = transform(rotations, centres) @ invert(grips)
         return (yield _columns(self.request, tools, spots.openings, grips, CARRIED))
 
     def _pair_costs(self, spots: Spots) -> np.ndarray:
-        """(G, S)"""
-        tools = (self.grasps.landings @ self.grasps.grips[:, :3, :3].swapaxes(1, 2))[:, None]
-        costs, _ = posture_cost(heading(tools) + spots.yaws, tools[..., 2], spots.centres, self._wrists[:, None])
+        """(G, S) for each grasp with each spot."""
+        tools = (self.grasps.landings @ self.grasps.grips[:, :3, :3].mT)[:, None]
+        headings = heading(tools) + spots.yaws
+        height = self._floor() + self.request.edge / 2
+        costs, _ = posture_cost(
+            self.request.scene.robot, headings, tools[..., 2], spots.centres, height, wrist_before=self._wrists[:, None]
+        )
         return self._costs[:, None] + spots.costs + costs
+
+    def _resting_pose(self, grasp: int, spot: Spots) -> np.ndarray:
+        """(7,) of the block, once it has settled on its face."""
+        orientation, _ = orientations.nearest(matrix_to_quat(self.grasps.landings[grasp]))
+        rotation = axis_rotation(2, spot.yaws) @ orientations.MATRICES[orientation]
+        return np.array([*spot.centres, self._floor() + self.request.edge / 2, *matrix_to_quat(rotation)])
 
     def _fit(self, grasp: int, spot: Spots, column: np.ndarray) -> Fit:
         legs = leaving_legs(column, float(spot.openings), self.phase)
         if not self.held:
             legs = taking_legs(self._taken.arms[grasp], self.grasps.openings[grasp]) + legs
-        flat = orientations.MATRICES[orientations.nearest(matrix_to_quat(self.grasps.landings[grasp]))[0]]
-        centre = [*spot.centres, self._floor() + self.request.edge / 2]
-        pose = np.concatenate([centre, matrix_to_quat(axis_rotation(2, spot.yaws) @ flat)])
-        kept = (*spot.centres.tolist(), float(spot.yaws), float(spot.openings)) if self.support is None else ()
-        return Fit(legs, self.grasps.grips[grasp], pose, Choice(self.request.choice.seed, grasp, kept))
-
-    def _wrist_at(self, grasps: np.ndarray) -> np.ndarray | float:
-        return self.request.scene.arm[6] if self.held else self._taken.arms[grasps, 0, 6]
+        table_spot = (*spot.centres.tolist(), float(spot.yaws), float(spot.openings)) if self.support is None else ()
+        choice = Choice(self.request.choice.seed, grasp, table_spot)
+        return Fit(legs, self.grasps.grips[grasp], self._resting_pose(grasp, spot), choice)
 
     def _first_fit(self, grasps: np.ndarray, spots: Spots) -> Asking[Fit | None]:
-        yield from self._try_grasps(grasps)
+        """The first of these pairs of a grasp and a spot that fits."""
+        yield from self._solve_grasps(grasps)
         usable = self._taken.free[grasps]
-        if usable.any():
-            grasps, spots = grasps[usable], spots[usable]
-            landed = yield from self._try_landings(grasps, spots)
-            direct = np.abs(landed.arms[:, 0, 6] - self._wrist_at(grasps)) < LONGEST_TWIST
-            for index in np.flatnonzero(landed.free & direct):
-                return self._fit(int(grasps[index]), spots[index], landed.arms[index])
-        return None
+        if not usable.any():
+            return None
+        grasps = grasps[usable]
+        spots = spots[usable]
+        landed = yield from self._solve_landings(grasps, spots)
+        wrists_before = self.request.scene.arm[-1] if self.held else self._taken.arms[grasps, 0, -1]
+        is_direct = np.abs(landed.arms[:, 0, -1] - wrists_before) < LONGEST_TWIST
+        fitting = np.flatnonzero(landed.free & is_direct)
+        if not len(fitting):
+            return None
+        first = fitting[0]
+        return self._fit(int(grasps[first]), spots[first], landed.arms[first])
+
+    def _chosen_fit(self) -> Asking[Fit | None]:
+        """The grasp and the spot on the table that the request has chosen already, if it has and they fit."""
+        choice = self.request.choice
+        grasp = 0 if self.held else choice.grasp
+        if not choice.spot or grasp is None or self.support is not None:
+            return None
+        x, y, yaw, opening = choice.spot
+        spot = Spots(np.array([[x, y]]), np.array([yaw]), np.array([opening]), np.zeros(1))
+        return (yield from self._first_fit(np.array([grasp]), spot))
+
+    def _spots(self) -> Spots:
+        if self.spots is not None:
+            return self.spots
+        return table_spots(self.request) if self.support is None else block_spots(self.request, self.support)
 
     def lift(self, grasp: int) -> Fit:
         """The first half alone: the block ends in the air."""
-        column = self._taken.arms[grasp]
         pose = self.request.scene.poses[self.request.slot].copy()
-        pose[2] += HOVER + HOVER_SPREAD * self.request.noise[2]
-        legs = taking_legs(column, self.grasps.openings[grasp])
+        pose[2] += _hover(self.request)
+        legs = taking_legs(self._taken.arms[grasp], self.grasps.openings[grasp])
         return Fit(legs, self.grasps.grips[grasp], pose, Choice(self.request.choice.seed, grasp))
 
     def take(self, only: int | None = None) -> Asking[Fit | Blocked]:
         """Find a grasp, or test `only` that one, with no thought of landing."""
         order = np.argsort(self._costs, kind="stable") if only is None else np.array([only])
-        yield from self._try_grasps(order)
-        for grasp in order[self._taken.free[order]]:
-            return self.lift(int(grasp))
+        yield from self._solve_grasps(order)
+        free = order[self._taken.free[order]]
+        if len(free):
+            return self.lift(int(free[0]))
         return blocked_by(SIDE_TAKEN, self._taken.blockers[self._taken.reachable])
 
     def search(self) -> Asking[Fit | Blocked]:
         """Find a grasp and a landing that go together."""
-        request, choice = self.request, self.request.choice
-        chosen = 0 if self.held else choice.grasp
-        if choice.spot and chosen is not None and self.support is None:
-            spot = np.array([choice.spot])
-            hinted = Spots(spot[:, :2], spot[:, 2], spot[:, 3], np.zeros(1))
-            if fit := (yield from self._first_fit(np.array([chosen]), hinted)):
-                return fit
-        spots = table_spots(request) if self.support is None else block_spots(request, self.support)
+        if fit := (yield from self._chosen_fit()):
+            return fit
+        spots = self._spots()
         if not len(spots.costs):
             return Blocked("finds no free spot on the table")
         costs = self._pair_costs(spots)
-        waiting = costs.copy()
+        untried = costs.copy()
         for size in BATCHES:
-            best = np.argpartition(waiting, min(size, waiting.size - 1), axis=None)[:size]
-            best = best[np.argsort(waiting.flat[best], kind="stable")]
-            grasps, places = np.unravel_index(best[np.isfinite(waiting.flat[best])], waiting.shape)
+            grasps, places = _cheapest(untried, size)
             if fit := (yield from self._first_fit(grasps, spots[places])):
                 return fit
-            yield from self._try_grasps(np.arange(len(costs)))
-            waiting[grasps, places] = waiting[~self._taken.free] = np.inf
+            yield from self._solve_grasps(np.arange(len(costs)))
+            untried[grasps, places] = np.inf
+            untried[~self._taken.free] = np.inf
         return (yield from self._diagnose(spots, costs))
 
     def _diagnose(self, spots: Spots, costs: np.ndarray) -> Asking[Fit | Blocked]:
@@ -181,11 +244,13 @@ class Transfer:
         reachable = np.flatnonzero(self._taken.reachable)
         if not len(reachable):
             return Blocked(OUT_OF_REACH)
-        places = np.argsort(costs[reachable], axis=1, kind="stable")[:, :6]
+        places = np.argsort(costs[reachable], axis=1, kind="stable")[:, :DIAGNOSED_SPOTS]
         grasps = reachable.repeat(places.shape[1])
-        landed = yield from self._try_landings(grasps, spots[places.ravel()])
+        landed = yield from self._solve_landings(grasps, spots[places.ravel()])
         at_grasp = self._taken.blockers[grasps][landed.reachable]
         masks = at_grasp | landed.blockers[landed.reachable]
-        for index in np.flatnonzero(landed.reachable)[masks == 0]:
-            return self._fit(int(grasps[index]), spots[places.flat[index]], landed.arms[index])
+        unblocked = np.flatnonzero(landed.reachable)[masks == 0]
+        if len(unblocked):
+            first = unblocked[0]
+            return self._fit(int(grasps[first]), spots[places.flat[first]], landed.arms[first])
         return blocked_by(SIDE_TAKEN if at_grasp.all() else LANDING_TAKEN, masks)

@@ -1,8 +1,7 @@
 """The scheduler: runs one generator per environment, and serves what they ask for in batches."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from toyblocks.config.backends import Backends
 from toyblocks.motion.curobo import CuroboMotion
 from toyblocks.motion.native import NativeMotion
-from toyblocks.motion.queries import Asking, Reach, Transit
+from toyblocks.motion.queries import Asking, Check, Reach, Transit
 from toyblocks.sim.mujoco_batch import MujocoSimulator
 from toyblocks.sim.selection import open_simulator
 from toyblocks.sim.simulator import Simulator
@@ -37,9 +36,25 @@ class Rewind:
 
 @dataclass(frozen=True, eq=False)
 class Act:
-    """Send actions (T, 8). Answer: their `Trace`."""
+    """Send actions (T, J + 1). Answer: their `Trace`."""
 
     actions: np.ndarray
+
+
+@dataclass(eq=False)
+class _Queues:
+    """By environment: the answers that its job is yet to be sent, and the queries that wait for a batch."""
+
+    answers: dict[int, Any]
+    reaches: dict[int, Reach] = field(default_factory=dict)
+    checks: dict[int, Check] = field(default_factory=dict)
+    transits: dict[int, Transit] = field(default_factory=dict)
+
+    def serve(self, queries: dict[int, Any], back_end: Any) -> None:
+        """Answer all of `queries` in one call."""
+        if queries:
+            self.answers.update(zip(queries, back_end(list(queries.values())), strict=True))
+            queries.clear()
 
 
 class Engine:
@@ -64,48 +79,53 @@ class Engine:
         planner = CuroboMotion() if backends.motion == "curobo" else None
         return cls(open_simulator(backends), NativeMotion(backends.device), environments, planner)
 
+    def _dispatch(self, env: int, query: Any, queues: _Queues) -> None:
+        """Answer a query at once, or queue it."""
+        match query:
+            case Reach():
+                queues.reaches[env] = query
+            case Check():
+                queues.checks[env] = query
+            case Transit() if self._planner:
+                queues.transits[env] = query
+            case Transit():
+                queues.answers[env] = None
+            case Act():
+                self._simulator.send(env, query.actions)
+            case Reset():
+                self._simulator.reset(env, query.scene)
+                queues.answers[env] = None
+            case Rewind():
+                queues.answers[env] = self._simulator.rewind(env, query.frames)
+            case _:
+                raise TypeError(f"a skill may yield Reach, Check or Transit, not {type(query).__name__}")
+
     def run[Result](self, jobs: Iterable[Asking[Result]]) -> list[Result]:
         """Drive generators that yield `Reach`, `Check`, `Transit` and the above; return their results in order."""
         waiting = enumerate(jobs)
         running = dict(enumerate(islice(waiting, self._environments)))
-        answers: dict[int, Any] = dict.fromkeys(running)
+        queues = _Queues(answers=dict.fromkeys(running))
         results: dict[int, Result] = {}
-        transits: dict[int, Transit] = {}
         while running:
-            asked: dict[type, dict[int, Any]] = defaultdict(dict)
-            while answers:
-                env, answer = answers.popitem()
+            while queues.answers:
+                env, answer = queues.answers.popitem()
                 index, job = running[env]
                 try:
                     query = job.send(answer)
                 except StopIteration as stop:
                     results[index] = stop.value
                     del running[env]
-                    for running[env] in islice(waiting, 1):
-                        answers[env] = None
-                    continue
-                if isinstance(query, Reset):
-                    self._simulator.reset(env, query.scene)
-                    answers[env] = None
-                elif isinstance(query, Act):
-                    self._simulator.send(env, query.actions)
-                elif isinstance(query, Rewind):
-                    answers[env] = self._simulator.rewind(env, query.frames)
-                elif isinstance(query, Transit):
-                    if self._planner:
-                        transits[env] = query
-                    else:
-                        answers[env] = None
+                    if following := next(waiting, None):
+                        running[env] = following
+                        queues.answers[env] = None
                 else:
-                    asked[type(query)][env] = query
-            for kind, queries in asked.items():
-                serve: Any = self._motion.reach if kind is Reach else self._motion.check
-                answers.update(zip(queries, serve(list(queries.values())), strict=True))
+                    self._dispatch(env, query, queues)
+            queues.serve(queues.reaches, self._motion.reach)
+            queues.serve(queues.checks, self._motion.check)
             # A call to the planner costs the same however few of its rows are filled, so it waits for stragglers.
-            if self._planner and transits and not answers:
-                answers = dict(zip(transits, self._planner.transit(list(transits.values())), strict=True))
-                transits = {}
+            if self._planner and not queues.answers:
+                queues.serve(queues.transits, self._planner.transit)
             # Planning takes no simulated time, so physics steps once nobody is still thinking.
-            if running and not answers:
-                answers = self._simulator.advance()
+            if running and not queues.answers:
+                queues.answers = self._simulator.advance()
         return [results[index] for index in range(len(results))]

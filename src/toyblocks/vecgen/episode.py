@@ -8,14 +8,13 @@ import numpy as np
 from toyblocks.keys import Key, keyed_rng
 from toyblocks.motion.queries import UNTOUCHED, Asking, Check
 from toyblocks.motion.routing import route
-from toyblocks.motion.timing import GRIPPER_SPEED, Trajectory
+from toyblocks.motion.timing import Trajectory
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
-from toyblocks.robots.panda import FPS, GRIPPER_OPEN
 from toyblocks.skills.base import Blocked, Choice, Fit, Request
-from toyblocks.skills.registry import skills
+from toyblocks.skills.registry import SKILLS, command_of
 from toyblocks.vecgen import verify
-from toyblocks.vecgen.interruptions import KINDS, interrupted
+from toyblocks.vecgen.interruptions import KINDS, can_be_interrupted, interrupted
 from toyblocks.vecgen.recorder import Recorder, Unstable
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.settings import ExecutionSettings
@@ -25,8 +24,9 @@ from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
 PACE = (0.82, 1.0)  # of the fastest, drawn per episode
-SERVO_FRAMES = 2  # that the arm needs to catch up with its last target
-SETTLE_FRAMES, SETTLE_ROUNDS = 4, 8  # waiting for falling blocks, after a failed try that is kept
+SERVO_SECONDS = 0.08  # that the arm needs to catch up with its last target
+SETTLE_SECONDS = 0.16  # between looks at falling blocks, after a failed try that is kept
+SETTLE_LOOKS = 8
 INTERRUPTED = "the grasp was interrupted"
 
 #: Given a step and the trajectory meant for it, returns the one to run: for putting faults in on purpose.
@@ -37,7 +37,8 @@ class Failed(Exception):
     """The episode can't go on."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
-        self.reason, self.detail = reason, detail
+        self.reason = reason
+        self.detail = detail
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ class Episode:
         self.recorder = Recorder(self.scene)
         self._rng = keyed_rng(*self.key, "execution")
         self._pace = self._rng.uniform(*PACE)
-        self._retries = self._replans = self._interruptions = 0
+        self._retries = 0
+        self._replans = 0
+        self._interruptions = 0
         self._misses: list[str] = []
 
     def run(self, label: Label, plan: Plan | None = None) -> Asking[Rollout]:
@@ -103,8 +106,10 @@ class Episode:
 
     def achieve(self, goal: Formula, plan: Plan | None = None) -> Asking[None]:
         """Bring the scene to where `goal` holds, or raise `Failed`."""
-        key = (*self.key, len(self.recorder.attempts)) if self.recorder.attempts else self.key
-        plan = plan or (yield from first_plan(self.recorder.scene, goal, key))
+        if plan is None:
+            tries_so_far = len(self.recorder.attempts)
+            key = (*self.key, tries_so_far) if tries_so_far else self.key
+            plan = yield from first_plan(self.recorder.scene, goal, key)
         if plan.failure:
             raise Failed("no plan was found", plan.failure)
         while trouble := (yield from self._follow(plan, goal)):
@@ -119,66 +124,77 @@ class Episode:
 
     def _follow(self, plan: Plan, goal: Formula) -> Asking[Failed | None]:
         """Why the plan can't be followed to the goal, if it can't."""
-        steps = tuple(planned.step for planned in plan.steps)
-        self.recorder.planned = {step.blocks[0] for step in steps}
+        self.recorder.planned = {planned.step.blocks[0] for planned in plan.steps}
         for index, planned in enumerate(plan.steps):
-            state = observe(self.recorder.scene)
-            request = Request(self.recorder.scene, planned.step, planned.choice, steps[index + 1 :], plan.square)
-            retries_left = self.settings.retries
-            while fault := (yield from self._try(request, planned.clearing, state)):
-                if fault == INTERRUPTED:
-                    retries_left += 1
-                else:
-                    self._misses.append(planned.step.action)
-                if retries_left:
-                    yield from self._recover()
-                if not retries_left or observe(self.recorder.scene) != state:
-                    return Failed(fault, planned.step.text(self.scene.names))
-                self._retries, retries_left = self._retries + 1, retries_left - 1
-                request = replace(
-                    request, scene=self.recorder.scene, choice=Choice(int(self._rng.integers(2**31))), retry=True
-                )
+            fault = yield from self._try_until_done(plan.request(index, self.recorder.scene), planned.clearing)
+            if fault:
+                return Failed(fault, planned.step.text(self.scene.names))
         if not holds(goal, self.recorder.scene):
             return Failed("the goal does not hold at the end", "the last step")
         return None
 
-    def _interrupted(self, request: Request, fit: Fit) -> Asking[tuple[str, Trajectory] | None]:
-        """For the chosen share of grasps, a way to get this one wrong. A recovery is never interrupted."""
-        share, recorder = self.settings.interrupted_grasps, self.recorder
-        eligible = share and any(leg.phase == "grasp" for leg in fit.legs) and not (request.retry or recorder.owed())
-        if not eligible or self._rng.random() >= share:
-            return None
-        for kind in self._rng.permutation(KINDS).tolist():
-            if (legs := (yield from interrupted(kind, request, fit))) and (
-                path := (yield from self._route(request, replace(fit, legs=legs)))
-            ):
-                return kind, path
-        return None
+    def _try_until_done(self, request: Request, clearing: bool) -> Asking[str]:
+        """Try a step while retries are left and the symbolic state stays. Returns what went wrong last, or ''."""
+        state = observe(request.scene)
+        retries_left = self.settings.retries
+        while fault := (yield from self._try(request, clearing, state)):
+            if fault == INTERRUPTED:
+                retries_left += 1
+            else:
+                self._misses.append(command_of(request.step))
+            if not retries_left:
+                return fault
+            yield from self._recover()
+            if observe(self.recorder.scene) != state:
+                return fault
+            self._retries += 1
+            retries_left -= 1
+            fresh_choice = Choice(int(self._rng.integers(2**31)))
+            request = replace(request, scene=self.recorder.scene, choice=fresh_choice, retry=True)
+        return ""
 
     def _route(self, request: Request, fit: Fit) -> Asking[Trajectory | None]:
         return route(request.scene, request.slot, self.recorder.momentum, fit.legs, fit.grip, self._pace, self._rng)
 
+    def _is_to_be_interrupted(self, request: Request, fit: Fit) -> bool:
+        """True for the chosen share of grasps. A recovery is never interrupted."""
+        share = self.settings.interrupted_grasps
+        if not share or not can_be_interrupted(fit) or request.retry or self.recorder.owed():
+            return False
+        return self._rng.random() < share
+
+    def _path(self, request: Request, fit: Fit) -> Asking[tuple[Trajectory | None, str]]:
+        """The trajectory to run, if there is one, and the kind of interruption that it holds, or ''."""
+        if self._is_to_be_interrupted(request, fit):
+            for kind in self._rng.permutation(KINDS).tolist():
+                legs = yield from interrupted(kind, request, fit)
+                if legs and (path := (yield from self._route(request, replace(fit, legs=legs)))):
+                    return path, kind
+        path = yield from self._route(request, fit)
+        return path, ""
+
     def _try(self, request: Request, clearing: bool, state: tuple[Fact, ...]) -> Asking[str]:
         """Run the step once, and record it. Returns what went wrong, or ''."""
-        recorder, skill, before = self.recorder, skills()[request.step.skill], request.scene
+        skill = SKILLS[request.step.skill]
         fit = yield from skill.fit(request)
         if isinstance(fit, Blocked):
             return "the step does not fit the real scene"
-        interruption, path = (yield from self._interrupted(request, fit)) or (
-            "",
-            (yield from self._route(request, fit)),
-        )
+        path, interruption = yield from self._path(request, fit)
         if path is None:
             return "no free path was found"
-        path = self.fault(request.step, path) if self.fault else path
-        trace = yield from recorder.attempt(path, request.step, fit.pose[:3], state, clearing)
+        if self.fault:
+            path = self.fault(request.step, path)
+        trace = yield from self.recorder.attempt(path, request.step, fit.pose[:3], state, clearing)
+        before = request.scene
+        after = self.recorder.scene
         ruin = verify.ruined(before, trace)
-        fault = ruin or skill.fault(request, recorder.scene) or verify.side_effect(before, recorder.scene, request.slot)
+        fault = ruin or skill.fault(request, after) or verify.side_effect(before, after, request.slot)
         if not fault:
             return ""
-        recorder.mark_failed(interruption)
+        self.recorder.mark_failed(interruption)
         self._interruptions += bool(interruption)
-        if ruin and (interruption or self.settings.retry == "live"):
+        is_kept = interruption or self.settings.retry == "live"
+        if ruin and is_kept:
             raise Failed(ruin, request.step.text(before.names))
         return INTERRUPTED if interruption else fault
 
@@ -190,25 +206,43 @@ class Episode:
         if self.settings.retry == "rewind" and not recorder.attempts[-1].interruption:
             yield from recorder.undo()
             return
-        for _ in range(SETTLE_ROUNDS):
+        pause = self.scene.clock.frames(SETTLE_SECONDS)
+        for _ in range(SETTLE_LOOKS):
             if not len(recorder.momentum.tail) and verify.at_rest(recorder.scene):
                 return
             before = recorder.scene
-            trace = yield from recorder.prolong(recorder.momentum.coast(SETTLE_FRAMES))
+            trace = yield from recorder.prolong(recorder.momentum.coast(pause))
             if ruin := verify.ruined(before, trace):
                 raise Failed(ruin)
 
+    def _final_opening(self) -> Asking[float]:
+        """Wide open if there is room for that where the arm comes to rest, or else just wider than any block."""
+        scene = self.recorder.scene
+        momentum = self.recorder.momentum
+        wide = scene.robot.gripper.max_opening
+        masks = yield Check(
+            scene,
+            slot=0,
+            arms=momentum.arm[None],
+            widths=np.array([wide]),
+            touches=np.array([UNTOUCHED]),
+            margins=np.zeros(1),
+            grip=np.eye(4),
+        )
+        return max(momentum.opening, scene.sizes.max() + 2 * verify.OPEN_GAP) if masks[0] else wide
+
     def _finish(self) -> Asking[None]:
-        """Come to rest, open the gripper as far as there is room, hold still, and judge the result."""
-        recorder, scene = self.recorder, self.recorder.scene
-        if not recorder.attempts:
+        """Come to rest, open the gripper, hold still, and judge the result."""
+        if not self.recorder.attempts:
             raise Failed("there was nothing to do")
-        rest = recorder.momentum.rest
-        widths = np.array([GRIPPER_OPEN, max(rest[7], scene.sizes.max() + 2 * verify.OPEN_GAP)])
-        masks = yield Check(scene, 0, np.tile(rest[:7], (2, 1)), widths, np.full(2, UNTOUCHED), np.zeros(2), np.eye(4))
-        final = np.append(rest[:7], widths[1 if masks[0] else 0])
-        opening = np.linspace(rest, final, int(np.ceil((final[7] - rest[7]) / GRIPPER_SPEED * FPS)) + 1)[1:]
-        yield from recorder.prolong(np.vstack([recorder.momentum.coast(0), opening, np.tile(final, (SERVO_FRAMES, 1))]))
-        hold = yield from recorder.hold(verify.HOLD_FRAMES)
+        clock = self.scene.clock
+        momentum = self.recorder.momentum
+        opening = yield from self._final_opening()
+        final = np.append(momentum.arm, opening)
+        opening_seconds = (opening - momentum.opening) / self.scene.robot.gripper.speed
+        opening_actions = np.linspace(momentum.rest, final, clock.frames_covering(opening_seconds) + 1)[1:]
+        catching_up = np.tile(final, (clock.frames(SERVO_SECONDS), 1))
+        yield from self.recorder.prolong(np.vstack([momentum.coast(0), opening_actions, catching_up]))
+        hold = yield from self.recorder.hold(verify.hold_frames(clock))
         if reason := verify.unfinished(self.goal, self.scene, hold):
             raise Failed(reason)

@@ -6,15 +6,20 @@ import numpy as np
 
 from toyblocks.motion.queries import RELEASED, UNTOUCHED, Asking, Reach
 from toyblocks.motion.timing import Leg
-from toyblocks.robots.panda import tool_transform
 from toyblocks.skills.base import Fit, Request
-from toyblocks.skills.transfer import taking_legs
+from toyblocks.skills.grasps import UP
+from toyblocks.skills.transfer import TAKING_PHASES, taking_legs
 
 KINDS = ("early", "miss", "drop")
 SLIP = "slip"  # the phase of every frame in which the robot does the wrong thing
 MISS_GAP = 0.018  # m between the block and the point at which missing fingers close
 EARLY_SHARE = 0.45  # of the way down, at which the fingers close while still above the block
 DROP_SHARE = 0.3  # of the way up, after which the fingers open
+
+
+def can_be_interrupted(fit: Fit) -> bool:
+    """Whether the step begins by taking its block as a pick does."""
+    return tuple(leg.phase for leg in fit.legs[: len(TAKING_PHASES)]) == TAKING_PHASES
 
 
 def _empty_handed(column: np.ndarray, opening: float) -> tuple[Leg, ...]:
@@ -26,20 +31,43 @@ def _between(start: np.ndarray, end: np.ndarray, *shares: float) -> np.ndarray:
     return start + np.outer(shares, end - start)
 
 
+def _closing_early(fit: Fit) -> tuple[Leg, ...]:
+    approach, descend, *_ = fit.legs
+    column = _between(approach.arms[0], descend.arms[-1], 0, EARLY_SHARE / 2, EARLY_SHARE)
+    return _empty_handed(column, approach.width)
+
+
+def _dropping(fit: Fit) -> tuple[Leg, ...]:
+    approach, descend, grasp, lift, *_ = fit.legs
+    middle, bottom = descend.arms
+    rise = replace(lift, arms=_between(bottom, middle, DROP_SHARE, 2 * DROP_SHARE))
+    slip = Leg(SLIP, _between(rise.arms[-1], approach.arms[0], 0.5, 1), approach.width, RELEASED)
+    return approach, descend, grasp, rise, slip
+
+
+def _missing(request: Request, fit: Fit) -> Asking[tuple[Leg, ...] | None]:
+    approach, descend, *_ = fit.legs
+    column = request.scene.robot.tool_transform(np.vstack([approach.arms, descend.arms]))
+    sideways = np.cross(column[0, :3, 1], UP) * (request.edge / 2 + MISS_GAP)
+    poses = np.stack([column, column])
+    poses[0, :, :3, 3] += sideways
+    poses[1, :, :3, 3] -= sideways
+    reached = yield Reach(
+        request.scene,
+        request.slot,
+        poses,
+        widths=np.full((2, 3), approach.width),
+        touches=np.full((2, 3), UNTOUCHED),
+        grips=np.stack([fit.grip] * 2),
+        swivels=np.zeros(2),
+    )
+    return _empty_handed(reached.arms[reached.free][0], approach.width) if reached.free.any() else None
+
+
 def interrupted(kind: str, request: Request, fit: Fit) -> Asking[tuple[Leg, ...] | None]:
     """The legs of a grasp that closes `early`, will `miss`, or will `drop` the block; None if there is no room to."""
-    approach, descend, grasp, lift = fit.legs[:4]
-    top, bottom, opening = approach.arms[0], descend.arms[1], approach.width
     if kind == "early":
-        return _empty_handed(_between(top, bottom, 0, EARLY_SHARE / 2, EARLY_SHARE), opening)
+        return _closing_early(fit)
     if kind == "drop":
-        rise = replace(lift, arms=_between(bottom, descend.arms[0], DROP_SHARE, 2 * DROP_SHARE))
-        slip = Leg(SLIP, _between(rise.arms[1], top, 0.5, 1), opening, RELEASED)
-        return approach, descend, grasp, rise, slip
-    tools = tool_transform(np.vstack([top, descend.arms]))
-    poses = np.stack([tools, tools])
-    sideways = np.cross(tools[0, :3, 1], [0, 0, 1]) * (request.edge / 2 + MISS_GAP)
-    poses[..., :3, 3] += np.array([sideways, -sideways])[:, None]
-    widths, touches = np.full((2, 3), opening), np.full((2, 3), UNTOUCHED)
-    reached = yield Reach(request.scene, request.slot, poses, widths, touches, np.stack([fit.grip] * 2), np.zeros(2))
-    return _empty_handed(reached.arms[reached.free][0], opening) if reached.free.any() else None
+        return _dropping(fit)
+    return (yield from _missing(request, fit))

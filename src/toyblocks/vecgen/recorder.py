@@ -7,14 +7,15 @@ from numpy.typing import ArrayLike
 
 from toyblocks.motion.queries import Asking
 from toyblocks.motion.timing import Momentum, Trajectory
-from toyblocks.sim.model import ROBOT_JOINTS
-from toyblocks.sim.simulator import Trace, scene_qpos
+from toyblocks.robots.gripper import Gripper, polynomial
+from toyblocks.sim.simulator import Trace
+from toyblocks.skills.registry import SKILLS
 from toyblocks.vecgen.engine import Act, Reset, Rewind
 from toyblocks.vecgen.rollout import Attempt, Frames
 from toyblocks.world.facts import observe
 from toyblocks.world.formulas import Fact
 from toyblocks.world.scene import Scene
-from toyblocks.world.steps import Step
+from toyblocks.world.steps import DONE, Step
 
 
 class Unstable(Exception):
@@ -23,6 +24,8 @@ class Unstable(Exception):
 
 @dataclass(frozen=True, eq=False)
 class _Piece:
+    """Actions that were sent at once."""
+
     trace: Trace
     phase: np.ndarray
     retract: np.ndarray
@@ -30,11 +33,24 @@ class _Piece:
     attempt: int  # index of the attempt that it belongs to
 
 
+def _before_each_action(first: np.ndarray, later: list[np.ndarray]) -> np.ndarray:
+    """One row for each action, from the value at the start and the values after the actions."""
+    return np.concatenate([first[None], *later], dtype=np.float32)[:-1]
+
+
+def _opening_rates(gripper: Gripper, joints: np.ndarray, joint_rates: np.ndarray) -> np.ndarray:
+    """(T,) m/s, from the gripper's joints (T, G) and their rates (T, G), by the chain rule."""
+    drive = gripper.mechanism.drive
+    opening_per_stroke = polynomial(np.polynomial.polynomial.polyder(gripper.opening_by_stroke), joints @ drive)
+    return (opening_per_stroke * (joint_rates @ drive)).astype(np.float32)
+
+
 class Recorder:
     """Call `restart` first."""
 
     def __init__(self, start: Scene) -> None:
-        self.start = self.scene = start
+        self.start = start
+        self.scene = start
         self.attempts: list[Attempt] = []
         self.planned: set[int] = set()  # the slots that the plan in hand acts on: there is no making good any other
         self._pieces: list[_Piece] = []
@@ -55,7 +71,8 @@ class Recorder:
         """Take back the last attempt: to a snapshot, if the simulator keeps them."""
         self.attempts.pop()
         self._pieces = [piece for piece in self._pieces if piece.attempt < len(self.attempts)]
-        if (yield Rewind(sum(len(piece.trace.actions) for piece in self._pieces))):
+        rewound = yield Rewind(sum(len(piece.trace.actions) for piece in self._pieces))
+        if rewound:
             self.scene = self._pieces[-1].trace.scene(self.start) if self._pieces else self.start
         else:
             yield from self.restart()
@@ -64,32 +81,53 @@ class Recorder:
         """Each skill and slot that has failed and not worked since. While there is one, the robot is recovering."""
         owed: set[tuple[str, int]] = set()
         for earlier in self.attempts:
-            # A block that a fall has turned may never need that skill again: putting it down anyhow settles it.
-            settled = not earlier.failed and earlier.skill != "pick"
-            owed = {debt for debt in owed if debt[1] != earlier.blocks[0] or not settled}
-            (owed.add if earlier.failed else owed.discard)((earlier.skill, earlier.blocks[0]))
-        return {debt for debt in owed if debt[1] in self.planned}
+            slot = earlier.blocks[0]
+            if earlier.failed:
+                owed.add((earlier.skill, slot))
+            elif SKILLS[earlier.skill].ends_holding:
+                owed.discard((earlier.skill, slot))
+            else:
+                # A block that a fall has turned may never need that skill again: putting it down anyhow settles it.
+                owed = {(skill, other) for skill, other in owed if other != slot}
+        return {(skill, slot) for skill, slot in owed if slot in self.planned}
+
+    def _numbers_of(self, step: Step) -> tuple[int, int]:
+        """The segment that a try at `step` belongs to, and how many tries of that segment came before it."""
+        if not self.attempts:
+            return 0, 0
+        last = self.attempts[-1]
+        if last.failed and (last.skill, last.blocks, last.option) == (step.skill, step.blocks, step.option):
+            return last.segment, last.attempt + 1
+        return last.segment + 1, 0
 
     def _begin(self, step: Step, target: np.ndarray, state: tuple[Fact, ...], clearing: bool) -> None:
-        segment, attempt = 0, 0
-        for last in self.attempts[-1:]:
-            again = last.failed and Step(last.skill, last.blocks, last.option) == step
-            segment, attempt = (last.segment, last.attempt + 1) if again else (last.segment + 1, 0)
+        segment, earlier_tries = self._numbers_of(step)
         x, y, z = target.tolist()
-        place = (step.skill, step.blocks, step.option, (x, y, z), state, segment, attempt)
-        self.attempts.append(
-            Attempt(*place, length=0, recovery=bool(self.owed()) and step.skill != "done", clearing=clearing)
+        attempt = Attempt(
+            skill=step.skill,
+            blocks=step.blocks,
+            option=step.option,
+            target=(x, y, z),
+            state=state,
+            segment=segment,
+            attempt=earlier_tries,
+            length=0,
+            recovery=step.skill != DONE and bool(self.owed()),
+            clearing=clearing,
         )
+        self.attempts.append(attempt)
 
     def _act(self, actions: np.ndarray, phase: ArrayLike, retract: ArrayLike, left: Momentum) -> Asking[Trace]:
         trace = yield Act(actions)
+        attempt = self.attempts[-1]
         if trace.unstable:
-            if not self.attempts[-1].length:
+            if not attempt.length:
                 self.attempts.pop()
             raise Unstable
-        phases, retracts = (np.broadcast_to(label, len(actions)) for label in (phase, retract))
+        phases = np.broadcast_to(phase, len(actions))
+        retracts = np.broadcast_to(retract, len(actions))
         self._pieces.append(_Piece(trace, phases, retracts, left, len(self.attempts) - 1))
-        self.attempts[-1] = replace(self.attempts[-1], length=self.attempts[-1].length + len(actions))
+        self.attempts[-1] = replace(attempt, length=attempt.length + len(actions))
         self.scene = trace.scene(self.start)
         return trace
 
@@ -98,9 +136,10 @@ class Recorder:
     ) -> Asking[Trace]:
         """Run one try at `step`, which is meant to bring its block's centre to `target` (3,)."""
         self._begin(step, target, state, clearing)
-        parts = (path.actions, path.per_frame("phase"), path.per_frame("retract"))
-        actions, phase, retract = (values[: path.length] for values in parts)
-        return self._act(actions, phase, retract, path.momentum(path.length))
+        own = slice(path.length)
+        phase = path.per_frame("phase")[own]
+        retract = path.per_frame("retract")[own]
+        return self._act(path.actions[own], phase, retract, path.momentum(path.length))
 
     def mark_failed(self, interruption: str = "") -> None:
         self.attempts[-1] = replace(self.attempts[-1], failed=True, interruption=interruption)
@@ -110,31 +149,34 @@ class Recorder:
         return self._pieces[-1].trace.scene(self.start, -2)
 
     def prolong(self, actions: np.ndarray) -> Asking[Trace]:
-        """Add actions (T, 8) that end at rest to the last attempt, under its last labels."""
-        return self._act(actions, self._pieces[-1].phase[-1], self._pieces[-1].retract[-1], Momentum(actions[-1]))
+        """Add actions (T, J + 1) that end at rest to the last attempt, under its last labels."""
+        last = self._pieces[-1]
+        return self._act(actions, last.phase[-1], last.retract[-1], Momentum(actions[-1]))
 
     def hold(self, frames: int) -> Asking[Trace]:
         """The `done` segment: at rest, still pointing at the last block."""
-        slot, rest = self.attempts[-1].blocks[0], self.momentum
-        self._begin(Step("done", (slot,)), self.scene.poses[slot, :3], observe(self.scene), clearing=False)
-        return self._act(rest.coast(frames), "done", False, rest)
+        slot = self.attempts[-1].blocks[0]
+        self._begin(Step(DONE, (slot,)), self.scene.poses[slot, :3], observe(self.scene), clearing=False)
+        return self._act(self.momentum.coast(frames), DONE, False, self.momentum)
 
     def frames(self) -> Frames:
         """A row for each action, with the state before it."""
-        start, traces = self.start, [piece.trace for piece in self._pieces]
-        qpos = scene_qpos(start)
-        qvel = np.zeros(ROBOT_JOINTS + 6 * len(start.blocks)) if start.velocity is None else start.velocity
-        qpos, qvel, torque = (
-            np.vstack([first, *(getattr(trace, name) for trace in traces)], dtype=np.float32)[:-1]
-            for name, first in (("qpos", qpos), ("qvel", qvel), ("torque", np.zeros(7)))
-        )
+        start = self.start
+        robot = start.robot
+        traces = [piece.trace for piece in self._pieces]
+        joint_count = robot.joint_count + robot.gripper.joint_count
+        first_rates = np.zeros(joint_count) if start.velocity is None else start.velocity[:joint_count]
+        rates = _before_each_action(first_rates, [trace.qvel[:, :joint_count] for trace in traces])
+        arm_rates, finger_rates = np.split(rates, [robot.joint_count], axis=1)
+        fingers = _before_each_action(start.fingers, [trace.fingers for trace in traces])
+        no_actions = np.zeros((0, robot.action_size), np.float32)
         return Frames(
-            arm=qpos[:, :7],
-            fingers=qpos[:, 7:ROBOT_JOINTS],
-            velocity=np.column_stack([qvel[:, :7], qvel[:, 7:ROBOT_JOINTS].sum(axis=1)]),
-            torque=torque,
-            block_poses=qpos[:, ROBOT_JOINTS:].reshape(len(qpos), len(start.blocks), 7),
-            action=np.vstack([np.zeros((0, 8), np.float32), *(trace.actions for trace in traces)]),
+            arm=_before_each_action(start.arm, [trace.arm for trace in traces]),
+            fingers=fingers,
+            velocity=np.column_stack([arm_rates, _opening_rates(robot.gripper, fingers, finger_rates)]),
+            torque=_before_each_action(np.zeros(robot.joint_count), [trace.torque for trace in traces]),
+            block_poses=_before_each_action(start.poses, [trace.block_poses for trace in traces]),
+            action=np.vstack([no_actions, *(trace.actions for trace in traces)]),
             phase=np.concatenate([np.zeros(0, str), *(piece.phase for piece in self._pieces)]),
             retract=np.concatenate([np.zeros(0, bool), *(piece.retract for piece in self._pieces)]),
         )

@@ -4,26 +4,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toyblocks.robots import Robot
+from toyblocks.skills.registry import SKILLS
 from toyblocks.world.formulas import Fact, Formula
 from toyblocks.world.scene import Scene
-from toyblocks.world.steps import Step
+from toyblocks.world.steps import DONE, Step
 
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """T rows at 25 Hz. Row t holds the state at t and the action that takes it to t + 1. Numbers are float32."""
+    """T rows, one for each tick, of a robot with J arm joints. Numbers are float32.
 
-    arm: np.ndarray  # (T, 7) rad
-    fingers: np.ndarray  # (T, 2) m from the middle; their sum is the gripper's width
-    velocity: np.ndarray  # (T, 8) joints in rad/s, then the width in m/s
-    torque: np.ndarray  # (T, 7) N m at the joints, gravity's share included; zero in row 0
+    Row t holds the state at t, and the action that takes it to t + 1.
+    """
+
+    arm: np.ndarray  # (T, J) rad
+    fingers: np.ndarray  # (T, F) the gripper's own joints
+    velocity: np.ndarray  # (T, J + 1) joints in rad/s, then the opening in m/s
+    torque: np.ndarray  # (T, J) N m at the joints, gravity's share included; zero in row 0
     block_poses: np.ndarray  # (T, N, 7)
-    action: np.ndarray  # (T, 8) joint targets, then the width target
+    action: np.ndarray  # (T, J + 1) joint targets, then the opening's target
     phase: np.ndarray  # (T,) strings such as "descend"
     retract: np.ndarray  # (T,) booleans: the arm is backing away
 
     def __len__(self) -> int:
         return len(self.action)
+
+    def opening(self, robot: Robot) -> np.ndarray:
+        """(T,) m between the pads."""
+        return robot.gripper.opening(self.fingers)
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Attempt:
 
     skill: str  # "place"; an episode's last segment is "done"
     blocks: tuple[int, ...]  # slots of the blocks that the step names; the first is acted on
-    option: str  # the step's last word if that is no block: "table", "left", "cw", or ""
+    option: str  # the step's last word if that is no block: "table", "left", "blue_bin", or ""
     target: tuple[float, float, float]  # where the acted block's centre should end up
     state: tuple[Fact, ...]  # the symbolic state as the try begins
     segment: int
@@ -45,12 +54,15 @@ class Attempt:
 
     def step(self, names: tuple[str, ...]) -> str:
         """The step in PDDL, such as `(place a b)`, for block `names` in slot order."""
-        return Step(self.skill, () if self.skill == "done" else self.blocks, self.option).text(names)
+        blocks = () if self.skill == DONE else self.blocks
+        return Step(self.skill, blocks, self.option).text(names)
 
     @property
     def action(self) -> str:
         """The text that a policy is given: `place`, `flip left`."""
-        return Step(self.skill, self.blocks, self.option).action
+        if self.skill in SKILLS:
+            return SKILLS[self.skill].command(self.option)
+        return f"{self.skill} {self.option}".strip()  # `done`, or the skill of a plug-in that isn't installed here
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +94,10 @@ class Rollout:
     def name(self) -> str:
         """Unique among an experiment's verified rollouts."""
         return f"{self.problem}/{self.episode}"
+
+    @property
+    def seconds(self) -> float:
+        return self.scene.clock.seconds(len(self.frames))
 
     @property
     def attempt_index(self) -> np.ndarray:

@@ -11,19 +11,29 @@ from toyblocks.vecgen.rollout import Attempt, Frames, Rollout
 from toyblocks.world.formulas import formula_from_json, formula_to_json
 from toyblocks.world.scene import Scene
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # since 2, a scene names its robot and its rate
+
+
+def _attempt_to_json(attempt: Attempt) -> dict[str, Any]:
+    return vars(attempt) | {"state": [formula_to_json(fact) for fact in attempt.state]}
+
+
+def _attempt_from_json(values: dict[str, Any]) -> Attempt:
+    parsed = {
+        "blocks": tuple(values["blocks"]),
+        "target": tuple(values["target"]),
+        "state": tuple(map(formula_from_json, values["state"])),
+    }
+    return Attempt(**(values | parsed))
 
 
 def header_of(rollout: Rollout) -> dict[str, Any]:
     """All but the frames, as plain values."""
-    attempts = [{**vars(tried), "state": list(map(formula_to_json, tried.state))} for tried in rollout.attempts]
-    plain = {key: value for key, value in vars(rollout).items() if key != "frames"}
-    return {**plain, "goal": formula_to_json(rollout.goal), "scene": rollout.scene.to_json(), "attempts": attempts}
-
-
-def _attempt(values: dict[str, Any]) -> Attempt:
-    state = tuple(map(formula_from_json, values["state"]))
-    return Attempt(**{**values, "blocks": tuple(values["blocks"]), "target": tuple(values["target"]), "state": state})
+    header = {key: value for key, value in vars(rollout).items() if key != "frames"}
+    header["goal"] = formula_to_json(rollout.goal)
+    header["scene"] = rollout.scene.to_json()
+    header["attempts"] = [_attempt_to_json(attempt) for attempt in rollout.attempts]
+    return header
 
 
 def rollout_from(header: dict[str, Any], frames: Frames) -> Rollout:
@@ -31,10 +41,10 @@ def rollout_from(header: dict[str, Any], frames: Frames) -> Rollout:
     parsed = {
         "goal": formula_from_json(header["goal"]),
         "scene": Scene.from_json(header["scene"]),
-        "attempts": tuple(map(_attempt, header["attempts"])),
+        "attempts": tuple(map(_attempt_from_json, header["attempts"])),
         "misses": tuple(header["misses"]),
     }
-    return Rollout(**{**header, **parsed}, frames=frames)
+    return Rollout(**(header | parsed), frames=frames)
 
 
 def write_rollouts(path: Path, rollouts: Sequence[Rollout]) -> None:
@@ -47,13 +57,19 @@ def write_rollouts(path: Path, rollouts: Sequence[Rollout]) -> None:
     write_archive(path, header, arrays)
 
 
+def _frame_count(header: dict[str, Any]) -> int:
+    return sum(attempt["length"] for attempt in header["attempts"])
+
+
 def read_rollouts(path: Path, longest_first: bool = False) -> Iterator[Rollout]:
     """The stored rollouts, read one at a time."""
     with intact(path), open_archive(path) as (stored, archive):
         refuse_newer(path, stored["format_version"], FORMAT_VERSION)
-        headers = list(enumerate(stored["rollouts"]))
+        headers = stored["rollouts"]
+        order = list(range(len(headers)))
         if longest_first:
-            headers.sort(key=lambda entry: -sum(tried["length"] for tried in entry[1]["attempts"]))
-        for index, header in headers:
+            order.sort(key=lambda index: -_frame_count(headers[index]))
+        for index in order:
             arrays = {entry.name: archive[f"{index}/{entry.name}"] for entry in fields(Frames)}
-            yield rollout_from(header, Frames(**{**arrays, "phase": arrays["phase"].astype(str)}))
+            arrays["phase"] = arrays["phase"].astype(str)
+            yield rollout_from(headers[index], Frames(**arrays))

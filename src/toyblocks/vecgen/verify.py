@@ -2,26 +2,35 @@
 
 import numpy as np
 
-from toyblocks.robots.panda import FPS, JOINT_SPEED
-from toyblocks.sim.model import ROBOT_JOINTS
 from toyblocks.sim.simulator import Trace
+from toyblocks.world.clock import Clock
 from toyblocks.world.facts import held_block, holds
 from toyblocks.world.formulas import Formula
 from toyblocks.world.scene import Scene
 
-HOLD_FRAMES = 10  # of the `done` segment
+HOLD_FRAMES = 10  # TRANSITION: use hold_frames
+HOLD_SECONDS = 0.4  # of the `done` segment
 NUDGE = 0.003  # m by which a skill may move a block that it doesn't act on
 REST_DRIFT = 0.0005  # m that a block may move during the final hold
-REST_SPEED, REST_SPIN = 0.02, 0.5  # m/s and rad/s, under which a block is no longer falling or rocking
+REST_SPEED = 0.02  # m/s under which a block is no longer falling
+REST_SPIN = 0.5  # rad/s under which it is no longer rocking
 OPEN_GAP = 0.004  # m by which an open gripper is wider than the largest block
+
+
+def hold_frames(clock: Clock) -> int:
+    """The length of the `done` segment."""
+    return clock.frames(HOLD_SECONDS)
 
 
 def at_rest(scene: Scene) -> bool:
     """Whether every block that the robot doesn't hold is still."""
     if scene.velocity is None:
         return True
-    speeds = np.linalg.norm(scene.velocity[ROBOT_JOINTS:].reshape(-1, 2, 3), axis=2)
-    return bool((speeds < [REST_SPEED, REST_SPIN])[np.arange(len(speeds)) != held_block(scene)].all())
+    robot_joints = len(scene.arm) + len(scene.fingers)
+    speeds, spins = np.linalg.norm(scene.velocity[robot_joints:].reshape(-1, 2, 3), axis=2).T
+    is_still = (speeds < REST_SPEED) & (spins < REST_SPIN)
+    is_held = np.arange(len(speeds)) == held_block(scene)
+    return bool((is_still | is_held).all())
 
 
 def side_effect(before: Scene, after: Scene, slot: int) -> str:
@@ -36,15 +45,17 @@ def ruined(before: Scene, trace: Trace) -> str:
     """Why these frames can't be part of a demonstration, even as a labelled mistake, or ''."""
     if trace.block_poses[..., 2].min() < before.table_height:
         return "a block fell off the table"
-    too_fast = (np.abs(np.diff(trace.arm, axis=0, prepend=before.arm[None])) * FPS > JOINT_SPEED).any()
-    return "a joint passed its speed limit" if too_fast else ""
+    joint_speeds = np.abs(np.diff(trace.arm, axis=0, prepend=before.arm[None])) * before.fps
+    return "a joint passed its speed limit" if (joint_speeds > before.robot.arm.speed).any() else ""
 
 
 def unfinished(goal: Formula, start: Scene, hold: Trace) -> str:
     """Why the states of `hold` don't show the goal reached, with the blocks released and at rest, or ''."""
-    first, last = hold.scene(start, 0), hold.scene(start)
-    if hold.fingers.sum(axis=1).min() < start.sizes.max() + OPEN_GAP:
+    first = hold.scene(start, 0)
+    last = hold.scene(start)
+    if start.robot.gripper.opening(hold.fingers).min() < start.sizes.max() + OPEN_GAP:
         return "the gripper is not open at the end"
-    if np.ptp(hold.block_poses[..., :3], axis=0).max() > REST_DRIFT or not at_rest(last):
+    drift = np.ptp(hold.block_poses[..., :3], axis=0).max()
+    if drift > REST_DRIFT or not at_rest(last):
         return "blocks still move at the end"
     return "" if holds(goal, first) and holds(goal, last) else "the goal does not hold at the end"

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from toyblocks.robots.table import WORKSPACE_LOWER, WORKSPACE_UPPER
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.generators.play import Play
 from toyblocks.tasks.physics import PhysicsSettings
@@ -50,7 +49,8 @@ def test_each_goal_starts_where_the_last_ended_and_replays_alone(chain):
 
 def test_scenes_stay_playable(chain):
     centres = np.array([one.scene.poses[:, :2] for one in chain])
-    assert (centres > WORKSPACE_LOWER - 0.02).all() and (centres < WORKSPACE_UPPER + 0.02).all()
+    workspace = chain[0].scene.robot.workspace
+    assert (centres > workspace.lower - 0.02).all() and (centres < workspace.upper + 0.02).all()
     grounded = [on_table(one.scene).sum() for one in chain]
     assert min(grounded) >= 2 and len(set(grounded)) > 1
 

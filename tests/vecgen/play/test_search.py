@@ -47,6 +47,15 @@ def test_hidden_letters_are_found(copies):
         assert f" {letter} block" in describe(rollout.goal, scene.blocks)
 
 
+def test_a_small_letter_tells_where_its_capital_is():
+    entry = Search(problems=3, distractors=1)
+    found = expand([entry], seed=0, folder=Path(), physics=PhysicsSettings(), glyph_faces="two")
+    for rollout in attempt_all(found, 1):
+        assert rollout.outcome == "found"
+        sought = tuple(map(rollout.scene.slot, blocks_in(rollout.goal)))
+        assert {tried.blocks for tried in rollout.attempts if not tried.clearing} == {sought}
+
+
 def test_scenes_that_look_the_same_get_the_same_decisions(built, goal):
     """The letter is under the left block in one, and behind the right one, in another slot, in the other."""
     left, right = (0.5, -0.12, 0), (0.5, 0.12, 0)

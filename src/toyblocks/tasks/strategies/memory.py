@@ -31,6 +31,9 @@ def find_copies(view: View) -> Turns:
                 if glyph == view.letter:
                     possible[number] = {SIDES[side]}
                     certain.add(number)
+                elif glyph.upper() == view.letter:  # a small letter is opposite its capital
+                    possible[number] = {tuple(-component for component in SIDES[side])}
+                    certain.add(number)
                 elif glyph:  # a block has one glyph at most
                     possible[number] = set()
                 else:

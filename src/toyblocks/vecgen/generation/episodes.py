@@ -1,12 +1,16 @@
 """Episodes of a fixed task: a failed start scene is replaced by a fresh one, within a budget."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from toyblocks.config.backends import AUTO, Backends
-from toyblocks.errors import ToyBlocksError
+from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.keys import Key
 from toyblocks.motion.queries import Asking
 from toyblocks.planning.plan import Plan
+from toyblocks.robots import Robot, load_robot
+from toyblocks.tasks.checks import check_problem
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sampling.scenes import sample_scene
@@ -15,6 +19,7 @@ from toyblocks.vecgen.episode import Episode, Fault, Label, first_plan
 from toyblocks.vecgen.play.directors import directed
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.settings import ExecutionSettings
+from toyblocks.world.clock import Clock
 from toyblocks.world.scene import Scene
 
 
@@ -28,7 +33,10 @@ def planned_scene(
     """One of an episode's start scenes, and its plan; play and search plan as they go."""
     key = _key(problem, seed, episode, draw)
     scene = sample_scene(problem, physics, (*key, "scene"))
-    return scene, Plan() if problem.director else (yield from first_plan(scene, problem.goal, key))
+    if problem.director:
+        return scene, Plan()
+    plan = yield from first_plan(scene, problem.goal, key)
+    return scene, plan
 
 
 def episode_job(
@@ -43,12 +51,17 @@ def episode_job(
     """The rollouts, failed ones too, of one episode or play scene. `first` saves planning draw 0 again."""
     draws = []
     for draw in range(execution.scenes_per_episode):
-        scene, plan = first if first and not draw else (yield from planned_scene(problem, physics, seed, episode, draw))
-        key, label = _key(problem, seed, episode, draw), Label(problem.name, episode, draw, problem.split)
+        if first and draw == 0:
+            scene, plan = first
+        else:
+            scene, plan = yield from planned_scene(problem, physics, seed, episode, draw)
+        key = _key(problem, seed, episode, draw)
+        label = Label(problem.name, episode, draw, problem.split)
         if problem.director:
             draws += yield from directed(problem, scene, label, key, execution)
         else:
-            draws.append((yield from Episode(scene, problem.goal, key, execution, fault).run(label, plan)))
+            rollout = yield from Episode(scene, problem.goal, key, execution, fault).run(label, plan)
+            draws.append(rollout)
         if not draws[-1].failure:
             break
     return draws
@@ -65,9 +78,31 @@ def attempt_all(
     backends: Backends = AUTO,
 ) -> list[Rollout]:
     """All attempts, failed ones too, at that many episodes of each problem, run in one batch."""
-    settings = (physics or PhysicsSettings(), execution or ExecutionSettings())
-    jobs = (episode_job(one, index, seed, *settings, fault=fault) for one in problems for index in range(episodes))
+    physics = physics or PhysicsSettings()
+    execution = execution or ExecutionSettings()
+    jobs = (
+        episode_job(problem, episode, seed, physics, execution, fault=fault)
+        for problem in problems
+        for episode in range(episodes)
+    )
     return [rollout for draws in Engine.using(backends).run(jobs) for rollout in draws]
+
+
+def _on_rig(problem: Problem, robot: Robot | str | Path | None, fps: int | None, physics: PhysicsSettings) -> Problem:
+    """The problem for another robot or rate, once it is known to be possible there."""
+    if isinstance(robot, str | Path):
+        robot = load_robot(str(robot))
+    try:
+        clock = Clock(problem.fps if fps is None else fps)
+    except ValueError as error:
+        raise InputError(f"{error}.") from None
+    changed = replace(problem, robot=robot or problem.robot, fps=int(clock.fps))
+    if changed == problem:
+        return problem
+    if problem.start:
+        raise InputError(f"'{problem.name}' starts from a stored scene, whose robot and rate can't be changed.")
+    check_problem(changed, physics)
+    return changed
 
 
 def generate(
@@ -78,11 +113,18 @@ def generate(
     physics: PhysicsSettings | None = None,
     execution: ExecutionSettings | None = None,
     backends: Backends = AUTO,
+    robot: Robot | str | Path | None = None,
+    fps: int | None = None,
 ) -> list[Rollout]:
-    """That many verified episodes, in memory: the same that the workflow makes with this seed."""
+    """That many verified episodes, in memory: the same that the workflow makes with this seed.
+
+    `robot`, a name or a robot file, and `fps` take the place of the problem's own.
+    """
+    problem = _on_rig(problem, robot, fps, physics or PhysicsSettings())
     attempts = attempt_all([problem], episodes, seed=seed, physics=physics, execution=execution, backends=backends)
     verified = [rollout for rollout in attempts if not rollout.failure]
-    if (delivered := len({rollout.order for rollout in verified})) < episodes:
+    delivered = len({rollout.order for rollout in verified})
+    if delivered < episodes:
         last = next(rollout for rollout in reversed(attempts) if rollout.failure)
         raise ToyBlocksError(
             f"Only {delivered} of {episodes} episodes of '{problem.name}' were verified,"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from toyblocks.config.backends import AUTO, Backends
 from toyblocks.errors import refuse_newer
@@ -20,7 +21,7 @@ from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.scene import Scene
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # since 2, a scene names its robot and its rate
 
 
 @dataclass(frozen=True)
@@ -34,32 +35,35 @@ class Shard:
     failures: Path
 
 
+def _entry(episode: int, scene: Scene, plan: Plan) -> dict[str, Any]:
+    return {
+        "episode": episode,
+        "actions": [planned.step.text(scene.names) for planned in plan.steps],
+        "plan": plan.to_json(),
+        "scene": scene.to_json(),
+    }
+
+
+def _from_entry(entry: dict[str, Any]) -> tuple[Scene, Plan]:
+    return Scene.from_json(entry["scene"]), Plan.from_json(entry["plan"])
+
+
 def plan_shards(shards: Sequence[Shard], physics: PhysicsSettings, seed: int, backends: Backends = AUTO) -> None:
     """Write each episode's first start scene and its plan."""
     jobs = (planned_scene(shard.problem, physics, seed, episode) for shard in shards for episode in shard.episodes)
     results = iter(Engine(motion=NativeMotion(backends.device)).run(jobs))
     for shard in shards:
-        entries = [
-            {
-                "episode": episode,
-                "actions": [planned.step.text(scene.names) for planned in plan.steps],
-                "plan": plan.to_json(),
-                "scene": scene.to_json(),
-            }
-            for episode, (scene, plan) in zip(shard.episodes, results, strict=False)
-        ]
+        entries = [_entry(episode, *next(results)) for episode in shard.episodes]
         with atomic_file(shard.plans) as partial:
             partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "episodes": entries}))
 
 
-def _read_plans(shard: Shard) -> list[tuple[int, tuple[Scene, Plan]]]:
+def _read_plans(shard: Shard) -> dict[int, tuple[Scene, Plan]]:
     with intact(shard.plans):
         stored = json.loads(shard.plans.read_text())
         refuse_newer(shard.plans, stored["format_version"], FORMAT_VERSION)
-        plans = {
-            one["episode"]: (Scene.from_json(one["scene"]), Plan.from_json(one["plan"])) for one in stored["episodes"]
-        }
-        return [(episode, plans[episode]) for episode in shard.episodes]
+        entries = {entry["episode"]: entry for entry in stored["episodes"]}
+        return {episode: _from_entry(entries[episode]) for episode in shard.episodes}
 
 
 def roll_out_shards(
@@ -73,7 +77,7 @@ def roll_out_shards(
     jobs = (
         episode_job(shard.problem, episode, seed, physics, execution, first)
         for shard in shards
-        for episode, first in _read_plans(shard)
+        for episode, first in _read_plans(shard).items()
     )
     results = iter(Engine.using(backends).run(jobs))
     for shard in shards:

@@ -23,18 +23,21 @@ def play_chain(
 
     After a failed goal the next starts from the same scene as it did, so the verified episodes join up.
     """
-    policy, rollouts = GoalPolicy(mix), list[Rollout]()
+    policy = GoalPolicy(mix)
+    rollouts: list[Rollout] = []
     for link in range(goals):
-        own = replace(label, episode=label.episode * goals + link, chain=label.episode)
+        link_label = replace(label, episode=label.episode * goals + link, chain=label.episode)
         for tried in range(FAILURES_IN_A_ROW):
-            chosen = yield from policy.choose(scene, (*key, link, tried))
+            link_key = (*key, link, tried)
+            chosen = yield from policy.choose(scene, link_key)
             goal, plan = chosen or (NO_GOAL, Plan(failure="no skill in the mix fits anywhere"))
-            episode = Episode(scene, goal, (*key, link, tried), execution)
-            rollouts.append((yield from episode.run(own, plan)))
-            if not rollouts[-1].failure:
+            episode = Episode(scene, goal, link_key, execution)
+            rollout = yield from episode.run(link_label, plan)
+            rollouts.append(rollout)
+            if not rollout.failure:
                 break
         else:
-            return [one if one.failure else replace(one, failure="its chain got stuck later") for one in rollouts]
-        policy.count(attempt.skill for attempt in rollouts[-1].attempts if not attempt.failed)
+            return [replace(earlier, failure=earlier.failure or "its chain got stuck later") for earlier in rollouts]
+        policy.count(attempt.skill for attempt in rollout.attempts if not attempt.failed)
         scene = episode.recorder.last_row()
     return rollouts

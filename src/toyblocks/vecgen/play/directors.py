@@ -20,4 +20,6 @@ def directed(
     settings = json.loads(problem.director)
     if settings.pop("kind") == "play":
         return (yield from play_chain(scene, label, key, execution, **settings))
-    return [(yield from SearchDirector(**settings).run(Episode(scene, problem.goal, key, execution), label))]
+    episode = Episode(scene, problem.goal, key, execution)
+    rollout = yield from SearchDirector(**settings).run(episode, label)
+    return [rollout]

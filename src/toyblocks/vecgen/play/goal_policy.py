@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
 
 import numpy as np
 
@@ -10,18 +9,22 @@ from toyblocks.keys import Key, keyed_rng
 from toyblocks.motion.queries import Asking
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
+from toyblocks.skills.base import Skill
 from toyblocks.skills.effects import stack_under
+from toyblocks.skills.registry import SKILLS
 from toyblocks.world import orientations
 from toyblocks.world.facts import stacking
 from toyblocks.world.formulas import Fact
 from toyblocks.world.scene import Scene
 
-KINDS = {"place": "pick_place", "flip": "flip", "rotate": "rotate"}  # a pick is counted with its place
 TALLEST = 4  # blocks in a stack that play builds
 STACKED_SHARE = 0.3  # of the blocks, around which stacking and unstacking balance: so no one pile forms
-CANDIDATES = 8  # goals of a kind that are planned before the next kind is tried
+CANDIDATES = 16  # goals of a kind that are planned before the next kind is tried
+CANDIDATES_ALIKE = 4  # of those in a row: one turn for several blocks, or stacking before any unstacking
 SEARCHES = 3  # for one goal; any that needs more clearing than that would skew the mix
 SLACK = 0.9  # skills by which a kind may be off its share: under 3 points in a chain of 40
+LEAST_GAIN = 0.2  # skills by which a goal has to mend a mix that is further off than that
+TIE_SPREAD = 0.2  # skills of chance in the choice between kinds that are about equally far behind
 
 
 def turn_goal(scene: Scene, slot: int, way: str) -> Fact:
@@ -30,20 +33,33 @@ def turn_goal(scene: Scene, slot: int, way: str) -> Fact:
     return Fact("ori_of", (scene.names[slot], orientations.NAMES[orientations.TURNED[way][now]]))
 
 
-def _candidates(kind: str, scene: Scene, rng: np.random.Generator) -> Iterator[Fact]:
-    """Goals that a single skill of this kind reaches, unless something is in the way."""
-    stacked, names = stacking(scene), scene.names
-    clear = rng.permutation(np.flatnonzero(~stacked.any(axis=0))).tolist()
-    if kind != "pick_place":
-        # The direction comes first, so that those which fit in fewer places are no rarer.
-        for way in rng.permutation(orientations.FLIPS if kind == "flip" else orientations.ROTATIONS).tolist():
-            yield from (turn_goal(scene, slot, way) for slot in clear[: CANDIDATES // 2])
-        return
+def _turning_goals(skill: Skill, scene: Scene, clear: list[int], rng: np.random.Generator) -> list[Fact]:
+    # The direction comes first, so that those which fit in fewer places are no rarer.
+    ways = [way for way in rng.permutation(skill.options).tolist() if not skill.unable(scene.robot, way)]
+    return [turn_goal(scene, slot, way) for way in ways for slot in clear[:CANDIDATES_ALIKE]]
+
+
+def _moving_goals(scene: Scene, clear: list[int], rng: np.random.Generator) -> list[Fact]:
+    names = scene.names
+    stacked = stacking(scene)
     down = [Fact("on_table", (names[slot],)) for slot in clear if stacked[slot].any()]
     tops = [slot for slot in rng.permutation(clear).tolist() if len(stack_under(scene, slot)) < TALLEST]
     up = [Fact("on", (names[upper], names[lower])) for upper in clear for lower in tops if lower != upper]
-    pile = stacked.sum() / len(names) / STACKED_SHARE
-    yield from down + up if rng.random() < pile**2 / (1 + pile**2) else up[: CANDIDATES // 2] + down + up
+    piled = stacked.sum() / len(names) / STACKED_SHARE
+    unstacking_chance = piled**2 / (1 + piled**2)
+    if rng.random() < unstacking_chance:
+        return down + up
+    return up[:CANDIDATES_ALIKE] + down + up
+
+
+def _candidates(kinds: Iterable[str], scene: Scene, rng: np.random.Generator) -> Iterator[Fact]:
+    """For each kind in turn, goals that a single skill of that kind reaches, unless something is in the way."""
+    is_covered = stacking(scene).any(axis=0)
+    for kind in kinds:
+        skill = next(skill for skill in SKILLS.values() if skill.play_kind == kind)
+        clear = rng.permutation(np.flatnonzero(~is_covered)).tolist()
+        goals = _turning_goals(skill, scene, clear, rng) if skill.turns else _moving_goals(scene, clear, rng)
+        yield from goals[:CANDIDATES]
 
 
 class GoalPolicy:
@@ -53,29 +69,39 @@ class GoalPolicy:
         self._shares = {kind: share / sum(mix.values()) for kind, share in mix.items()}
         self._counts: Counter[str] = Counter()
 
-    def _with(self, skills: Iterable[str]) -> Counter[str]:
-        return self._counts + Counter(KINDS[skill] for skill in skills if skill in KINDS)
+    def _counts_with(self, skills: Iterable[str]) -> Counter[str]:
+        kinds = [SKILLS[name].play_kind for name in skills if name in SKILLS]
+        return self._counts + Counter(kind for kind in kinds if kind in self._shares)
 
     def count(self, skills: Iterable[str]) -> None:
         """Note the skills that were really carried out."""
-        self._counts = self._with(skills)
+        self._counts = self._counts_with(skills)
 
     def _error(self, counts: Counter[str]) -> float:
+        """By how many skills the worst kind is off its share. Infinite if a kind with no share has been added."""
         if any(counts[kind] > self._counts[kind] for kind, share in self._shares.items() if not share):
             return np.inf
         return max(abs(counts[kind] - share * counts.total()) for kind, share in self._shares.items())
 
+    def _kinds_by_need(self, rng: np.random.Generator) -> list[str]:
+        total = self._counts.total() + 1
+        behind = {kind: share * total - self._counts[kind] for kind, share in self._shares.items() if share}
+        return sorted(behind, key=lambda kind: -behind[kind] + TIE_SPREAD * rng.random())
+
     def choose(self, scene: Scene, key: Key) -> Asking[tuple[Fact, Plan] | None]:
         """The next goal and its plan. The plan counts as a whole, so clearing steps don't skew the mix."""
-        rng, total = keyed_rng(*key, "goal"), self._counts.total() + 1
-        behind = {kind: share * total - self._counts[kind] for kind, share in self._shares.items() if share}
-        kinds = sorted(behind, key=lambda kind: -behind[kind] + 0.2 * rng.random())
-        best, least = None, np.inf
-        for goal in chain.from_iterable(list(_candidates(kind, scene, rng))[: 2 * CANDIDATES] for kind in kinds):
+        rng = keyed_rng(*key, "goal")
+        good_enough = max(SLACK, self._error(self._counts) - LEAST_GAIN)
+        best = None
+        least_error = np.inf
+        for goal in _candidates(self._kinds_by_need(rng), scene, rng):
             plan = yield from make_plan(scene, goal, key, SEARCHES)
-            error = self._error(self._with(planned.step.skill for planned in plan.steps)) if plan.steps else np.inf
-            if error <= max(SLACK, self._error(self._counts) - 0.2):
+            if not plan.steps:
+                continue
+            error = self._error(self._counts_with(planned.step.skill for planned in plan.steps))
+            if error <= good_enough:
                 return goal, plan
-            if error < least:
-                best, least = (goal, plan), error
+            if error < least_error:
+                best = (goal, plan)
+                least_error = error
         return best

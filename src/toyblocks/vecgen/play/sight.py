@@ -7,9 +7,11 @@ import numpy as np
 from toyblocks.poses import quat_to_matrix
 from toyblocks.tasks.strategies.view import SIDES, Seen
 from toyblocks.world import orientations
+from toyblocks.world.glyphs import prints
 from toyblocks.world.scene import Scene
 
-EYE = np.array([1.4, 0.0, 0.68])  # m, z above the table: the middle of the places that front cameras are drawn from
+#: The middle of the places that front cameras are drawn from: m from the workspace's centre, for a full-size arm.
+EYE = np.array([0.9, 0.0, 0.68])
 LEAST_SLANT = 0.3  # the cosine of the angle between a face's normal and the line of sight, under which it is unread
 
 
@@ -36,7 +38,9 @@ def _is_hidden(scene: Scene, slot: int, eye: np.ndarray, point: np.ndarray) -> b
 def _seen(scene: Scene, slot: int) -> Seen:
     block = scene.blocks[slot]
     centre = scene.poses[slot, :3]
-    eye = EYE + np.array([0, 0, scene.table_height])
+    workspace = scene.robot.workspace
+    eye = np.append(workspace.centre, scene.table_height) + EYE * workspace.scale
+    printed = prints(block, scene.glyph_faces)
     normals = orientations.FACE_NORMALS @ quat_to_matrix(scene.poses[slot, 3:]).T
     faces = {}
     for side, direction in SIDES.items():
@@ -44,7 +48,8 @@ def _seen(scene: Scene, slot: int) -> Seen:
         middle = centre + normals[face] * scene.sizes[slot] / 2
         slant = normals[face] @ (eye - middle) / np.linalg.norm(eye - middle)
         if slant > LEAST_SLANT and not _is_hidden(scene, slot, eye, middle):
-            faces[side] = block.glyph if orientations.FACES[face] == orientations.GLYPH_FACE else ""
+            on_face = printed[face]
+            faces[side] = on_face.character if on_face else ""
     x, y, z = centre.round(3).tolist()
     return Seen((x, y, z), block.colour, faces)
 
