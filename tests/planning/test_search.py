@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from toyblocks.planning.search import search
-from toyblocks.tasks.goals import alternatives
+from toyblocks.planning.symbols import Goal
+from toyblocks.tasks.goals import targets_in
 from toyblocks.world.formulas import Or
 from toyblocks.world.orientations import NAMES, TURNED
 
@@ -36,7 +37,8 @@ def fewest_moves(start, end):
 
 
 def planned(scene, goal):
-    return [step.text(scene.names) for step in search(scene, alternatives(goal, scene.blocks))[0]]
+    steps, _ = search(scene, [Goal(target, scene) for target in targets_in(scene, goal)])
+    return [step.text(scene.names) for step in steps]
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -5,7 +5,7 @@ import pytest
 
 from toyblocks.poses import quat_to_matrix
 from toyblocks.skills.base import Choice, Request
-from toyblocks.skills.registry import skills
+from toyblocks.skills.registry import SKILLS
 from toyblocks.world.facts import holds
 from toyblocks.world.orientations import NAMES, TURNED, TURNS
 from toyblocks.world.steps import Step
@@ -64,4 +64,4 @@ def test_blocks_are_lined_up_to_be_pushed_into_a_row(built, goal, pursue):
 )  # fmt: skip
 def test_no_skill_passes_its_check_when_nothing_happened(built, step):
     scene = built(a=(0.4, -0.1), b=(0.55, 0.1))
-    assert skills()[step.skill].fault(Request(scene, step, Choice(0)), replace(scene))
+    assert SKILLS[step.skill].fault(Request(scene, step, Choice(0)), replace(scene))

@@ -14,32 +14,44 @@ def command(
     explain: Annotated[bool, typer.Option("--explain", help="Say why each extra step is there, as comments.")] = False,
     problem: Annotated[str | None, typer.Option(help="Which of an experiment's problems. [default: the first]")] = None,
 ) -> None:
-    """Print the plan for one start scene, one action a line."""
+    """Print the plan for one start scene, one action a line. The goal as it was understood goes to stderr."""
     from toyblocks.experiment.loading import load_input
 
     loaded = load_input(source)
+    experiment = loaded.experiment
     problems = {one.name: one for one in loaded.problems}
     if problem is not None and problem not in problems:
         raise InputError(f"--problem: {source} has no problem '{problem}'. {suggest(problem, problems)}")
-    chosen, experiment = problems[problem or loaded.problems[0].name], loaded.experiment
+    chosen = problems[problem or loaded.problems[0].name]
     if chosen.director:
         raise InputError(
             f"{source}: '{chosen.name}' is play or search, which plan as they go: there is no plan to print."
         )
-    seed = experiment.seed if seed is None else seed
 
+    from toyblocks.tasks.language.wording import describe
     from toyblocks.vecgen.engine import Engine
     from toyblocks.vecgen.generation.episodes import planned_scene
     from toyblocks.world.facts import observe
 
+    _note(f"problem: {chosen.name}")
+    _note(f"goal: {chosen.goal}")
+    _note(f"task: {chosen.task or describe(chosen.goal, chosen.blocks)}")
+    seed = experiment.seed if seed is None else seed
+    scenes = experiment.execution.scenes_per_episode
     # As in a run, a scene that the planner gives up on is replaced by the next.
-    for draw in range(experiment.execution.scenes_per_episode):
+    for draw in range(scenes):
         [(scene, plan)] = Engine().run([planned_scene(chosen, experiment.physics, seed, 0, draw)])
-        print(f"problem: {chosen.name}\nstart: {' '.join(map(str, observe(scene)))}", file=sys.stderr)
+        _note(f"start: {' '.join(map(str, observe(scene)))}")
         if not plan.failure:
             break
-        print(f"no plan for this scene: {plan.failure}", file=sys.stderr)
+        _note(f"no plan for this scene: {plan.failure}")
     else:
-        raise ToyBlocksError(f"no plan was found for '{chosen.name}' in {draw + 1} start scenes.")
+        raise ToyBlocksError(f"no plan was found for '{chosen.name}' in {scenes} start scenes.")
     for planned in plan.steps:
-        print(planned.step.text(scene.names) + (f" ; {planned.reason}" if explain and planned.reason else ""))
+        comment = f" ; {planned.reason}" if explain and planned.reason else ""
+        print(planned.step.text(scene.names) + comment)
+
+
+def _note(text: str) -> None:
+    """Stdout holds the plan alone."""
+    print(text, file=sys.stderr)

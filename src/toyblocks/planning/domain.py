@@ -9,9 +9,10 @@ from itertools import product
 
 from pyperplan.task import Operator
 
+from toyblocks.robots import Robot
 from toyblocks.skills.actions import Atom, Schema, read_actions
 from toyblocks.skills.base import Skill
-from toyblocks.skills.registry import SKILLS
+from toyblocks.skills.registry import SKILLS, achievers
 from toyblocks.world.orientations import FACES, NAMES, TURNED
 from toyblocks.world.steps import Step
 
@@ -85,10 +86,29 @@ def _actions_of(skill: Skill, slots: tuple[int, ...]) -> list[Action]:
     return found
 
 
-def actions(*slots: int) -> list[Action]:
-    """The ground actions whose block parameters are exactly these one or two slots, in this order.
+@cache
+def _is_able(skill: Skill, robot: Robot, option: str) -> bool:
+    return not skill.unable(robot, option)
+
+
+def actions(robot: Robot, *slots: int) -> list[Action]:
+    """The ground actions of this robot whose block parameters are exactly these one or two slots, in this order.
 
     They come in the order of the skills' ranks, which settles ties between equal plans.
     """
-    ranked = sorted(SKILLS.values(), key=lambda skill: skill.rank)
-    return [action for skill in ranked for action in _actions_of(skill, slots)]
+    found = []
+    for skill in sorted(SKILLS.values(), key=lambda skill: skill.rank):
+        options = {option for option in ("", *skill.options) if _is_able(skill, robot, option)}
+        found += [action for action in _actions_of(skill, slots) if action.step.option in options]
+    return found
+
+
+def turns_beyond(robot: Robot) -> frozenset[str]:
+    """The quarter turns that no skill can make with this robot."""
+    turning = (skill for skill in SKILLS.values() if skill.turns)
+    return frozenset(TURNED) - {way for skill in turning for way in skill.options if _is_able(skill, robot, way)}
+
+
+def can_achieve(robot: Robot, fact_name: str) -> bool:
+    """Whether some skill that this robot has makes such a fact true."""
+    return any(_is_able(skill, robot, option) for skill in achievers(fact_name) for option in skill.options or ("",))

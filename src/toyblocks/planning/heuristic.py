@@ -4,114 +4,175 @@ It is nearly exact, so A* walks almost straight to a shortest plan.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache
 
-from toyblocks.planning.domain import atom
-from toyblocks.planning.symbols import HAND, TABLE, Goal, Obstruction, support_atom
+from toyblocks.planning.domain import atom, turns_beyond
+from toyblocks.planning.obstructions import Obstruction
+from toyblocks.planning.symbols import HAND, TABLE, Goal, chain_under, home_atom, orientation_atom, support_atom
+from toyblocks.skills.registry import SKILLS
 from toyblocks.world.orientations import NAMES, TURNED
+from toyblocks.world.scene import Scene
 
+PLACE = 1  # steps to put a held block down
+MOVE = 2  # steps to pick a block and place it
 NEVER = 99  # steps, where the turns that are left can't reach an orientation
+MOST_TURNS = 6  # between two orientations, if they can be joined at all
 RAISED_TURN = 0.01  # breaks ties in favour of turning a block before it is stacked
 
 
 def cleared_atom(index: int) -> str:
     """The fact that obstruction `index` is out of the way."""
-    return atom("cleared", f"obstruction{index}")
+    return atom("<cleared>", f"obstruction{index}")
 
 
 @cache
 def turn_distances(allowed: frozenset[int], banned: frozenset[str] = frozenset()) -> tuple[int, ...]:
     """For each orientation, the fewest quarter turns to an allowed one, none of them in a banned direction."""
-    distances = [0 if index in allowed else NEVER for index in range(24)]
+    distances = [0 if index in allowed else NEVER for index in range(len(NAMES))]
     tables = [table for way, table in TURNED.items() if way not in banned]
-    for _ in range(6):
-        distances = [
-            min([now, *(distances[table[index]] + 1 for table in tables)]) for index, now in enumerate(distances)
-        ]
+    for _ in range(MOST_TURNS):
+        for index in range(len(NAMES)):
+            distances[index] = min([distances[index], *(distances[table[index]] + 1 for table in tables)])
     return tuple(distances)
 
 
 @cache
-def _meanings(count: int) -> tuple[dict[str, tuple[int, int]], dict[str, tuple[int, int]]]:
-    supports = {support_atom(slot, on): (slot, on) for slot in range(count) for on in range(HAND, count)}
-    return supports, {atom("ori_of", slot, NAMES[index]): (slot, index) for slot in range(count) for index in range(24)}
+def _support_meanings(count: int) -> dict[str, tuple[int, int]]:
+    """The slot and the support that each atom of this kind names, among `count` blocks."""
+    return {support_atom(slot, support): (slot, support) for slot in range(count) for support in range(HAND, count)}
+
+
+@cache
+def _orientation_meanings(count: int) -> dict[str, tuple[int, int]]:
+    """The slot and the orientation that each atom of this kind names, among `count` blocks."""
+    return {orientation_atom(slot, index): (slot, index) for slot in range(count) for index in range(len(NAMES))}
+
+
+@dataclass
+class _Situation:
+    """A state by slot, and the work that it leaves."""
+
+    supports: dict[int, int]
+    orientations: dict[int, int]
+    turns: dict[int, int]  # that each block still needs
+    homeless: set[int]  # blocks that have yet to be put at their homes
+    standing: list[Obstruction]
+    moving: set[int] = field(default_factory=set)  # blocks that have to be picked and placed
+    exposed: set[int] = field(default_factory=set)  # blocks that have to be clear at some time
 
 
 class StepsLeft:
-    """The heuristic for one goal, among `count` blocks."""
+    """The heuristic for one goal."""
 
-    def __init__(self, goal: Goal, obstructions: Sequence[Obstruction], count: int) -> None:
+    def __init__(self, goal: Goal, obstructions: Sequence[Obstruction], scene: Scene) -> None:
+        count = len(scene.blocks)
         self._goal = goal
-        self._obstructions = [(cleared_atom(index), found) for index, found in enumerate(obstructions)]
-        self._supports, self._orientations = _meanings(count)
-        self._centred = [atom("centred", slot) for slot in range(count)]
-        self._square = [(slot, atom("square", slot)) for slot in goal.square]
-        self._under = {slot: self._chain(goal.supports, slot) for slot in goal.supports}
-
-    @staticmethod
-    def _chain(supports: dict[int, int], slot: int) -> list[int]:
-        """The blocks under this one, from the top down."""
-        chain = []
-        while (slot := supports.get(slot, TABLE)) >= 0:
-            chain.append(slot)
-        return chain
+        self._obstructions = {cleared_atom(index): found for index, found in enumerate(obstructions)}
+        self._supports = _support_meanings(count)
+        self._orientations = _orientation_meanings(count)
+        self._impossible_turns = turns_beyond(scene.robot)
+        self._distances = {
+            slot: turn_distances(allowed, self._impossible_turns) for slot, allowed in goal.orientations.items()
+        }
+        self._homes = {slot: home_atom(slot) for slot in goal.homes}
+        self._under = {slot: chain_under(goal.supports, slot) for slot in goal.supports}
+        #: What a block gains by being put down, after a move or a turn alike.
+        self._set_straight = [(slot, atom("centred", slot)) for slot in goal.supports]
+        self._set_straight += [(slot, atom("square", slot)) for slot in goal.square]
 
     def __call__(self, state: frozenset[str]) -> float:
+        now = self._read(state)
+        self._add_misplaced(now, state)
+        self._add_those_in_the_way(now)
+        steps = sum(name not in state for name in self._goal.wanted)
+        steps += sum(self._moves(now, slot) for slot in now.moving)
+        steps += sum(self._turns(now, slot) for slot in now.turns)
+        raised_turns = sum(count for slot, count in now.turns.items() if now.supports[slot] != TABLE)
+        return steps + RAISED_TURN * raised_turns
+
+    def _read(self, state: frozenset[str]) -> _Situation:
+        orientations = dict(self._orientations[fact] for fact in state if fact in self._orientations)
+        turns = {slot: distances[orientations[slot]] for slot, distances in self._distances.items()}
+        return _Situation(
+            supports=dict(self._supports[fact] for fact in state if fact in self._supports),
+            orientations=orientations,
+            turns=turns,
+            homeless={slot for slot, at_home in self._homes.items() if at_home not in state or turns.get(slot)},
+            standing=[found for cleared, found in self._obstructions.items() if cleared not in state],
+        )
+
+    def _add_misplaced(self, now: _Situation, state: frozenset[str]) -> None:
+        """Note the blocks that the goal itself needs moved or clear."""
         goal = self._goal
-        supports = dict(self._supports[fact] for fact in state if fact in self._supports)
-        turned = dict(self._orientations[fact] for fact in state if fact in self._orientations)
-        turns = {slot: turn_distances(allowed)[turned[slot]] for slot, allowed in goal.orientations.items()}
-        missing = [name for name in goal.related if name not in state]
-        standing = [found for cleared, found in self._obstructions if cleared not in state]
+        now.moving |= now.homeless
+        now.moving |= {slot for slot, support in now.supports.items() if support == HAND}
+        now.moving |= {slot for slot, support in goal.supports.items() if now.supports[slot] != support}
+        now.moving |= {slot for slot, fact in self._set_straight if fact not in state and not now.turns.get(slot)}
+        now.moving |= {upper for upper, lower in goal.not_on if now.supports[upper] == lower}
+        for name in goal.unwanted:
+            if name in state and now.moving.isdisjoint(goal.relations[name]):
+                now.moving.add(goal.relations[name][0])
+        now.exposed |= {*goal.clear, *(slot for slot, count in now.turns.items() if count)}
 
-        moving = {slot for slot, on in supports.items() if on == HAND}
-        moving |= {slot for slot, on in goal.supports.items() if supports[slot] != on}
-        moving |= {slot for slot in goal.supports if self._centred[slot] not in state and not turns.get(slot)}
-        moving |= {slot for slot, square in self._square if square not in state and not turns.get(slot)}
-        moving |= {upper for upper, lower in goal.not_on if supports[upper] == lower}
-        exposed = {*goal.clear, *(slot for slot, count in turns.items() if count)}
-        for name in goal.unrelated:
-            if name in state and moving.isdisjoint(goal.relations[name]):
-                moving.add(goal.relations[name][0])
-        self._close(supports, moving, exposed, standing)
-
-        steps = len(missing) + sum(self._moves(supports, slot, moving, exposed, turns) for slot in moving)
-        for slot, count in turns.items():
-            banned = frozenset(
-                found.step.option
-                for found in standing
-                if found.step.blocks[0] == slot and moving.isdisjoint(found.remedies)
-            )
-            steps += min(count + 2, turn_distances(goal.orientations[slot], banned)[turned[slot]]) if banned else count
-        return steps + RAISED_TURN * sum(count for slot, count in turns.items() if supports[slot] != TABLE)
-
-    def _close(
-        self, supports: dict[int, int], moving: set[int], exposed: set[int], standing: list[Obstruction]
-    ) -> None:
-        """Add the blocks that must move because they are on, or in the way of, those that the plan needs."""
-        above, wanted = {on: slot for slot, on in supports.items()}, self._goal.supports
-        size = -1
-        while size != len(moving):
-            size = len(moving)
-            exposed |= moving | {wanted[slot] for slot in moving if wanted.get(slot, TABLE) >= 0}
-            moving |= {above[slot] for slot in exposed if slot in above}
-            if size != len(moving):
+    def _add_those_in_the_way(self, now: _Situation) -> None:
+        """Note the blocks that must move because they are on, or in the way of, those that the plan needs."""
+        above = {support: slot for slot, support in now.supports.items()}
+        wanted = self._goal.supports
+        known = -1
+        while known != len(now.moving):
+            known = len(now.moving)
+            now.exposed |= now.moving
+            now.exposed |= {wanted[slot] for slot in now.moving if wanted.get(slot, TABLE) >= 0}
+            now.moving |= {above[slot] for slot in now.exposed if slot in above}
+            if known != len(now.moving):
                 continue
-            for found in standing:
-                acted, *others = found.step.blocks
-                picked = found.step.skill == "pick" and supports[acted] != HAND
-                placed = found.step.skill == "place" and others == [wanted.get(acted)]
-                if (picked or placed) and found.remedies and acted in moving and moving.isdisjoint(found.remedies):
-                    moving.add(min(found.remedies, key=lambda slot: (slot in above, slot in wanted)))
+            for found in now.standing:
+                if found.remedies and now.moving.isdisjoint(found.remedies) and self._is_unavoidable(now, found):
+                    now.moving.add(min(found.remedies, key=lambda slot: (slot in above, slot in wanted)))
 
-    def _moves(self, supports: dict[int, int], slot: int, moving: set[int], exposed: set[int], turns: dict) -> int:
+    def _is_unavoidable(self, now: _Situation, found: Obstruction) -> bool:
+        """Whether every plan from here has to get past this obstruction."""
+        if found.step is None:
+            return True
+        acted, *others = found.step.blocks
+        if acted not in now.moving:
+            return False
+        skill = SKILLS[found.step.skill]
+        if skill.ends_holding:
+            return now.supports[acted] != HAND
+        return found.step.to_home or (skill.starts_holding and others == [self._goal.supports.get(acted)])
+
+    def _can_go_home(self, now: _Situation, slot: int) -> bool:
+        if now.turns.get(slot) or self._goal.homes[slot].after in now.homeless:
+            return False
+        return not any(found.step and found.step.to_home and found.step.blocks[0] == slot for found in now.standing)
+
+    def _moves(self, now: _Situation, slot: int) -> int:
         """The picks and places of one block: it goes by way of the table if its place can't be ready in time."""
+        is_held = now.supports[slot] == HAND
+        if is_held and slot in self._homes:
+            return PLACE if self._can_go_home(now, slot) else PLACE + MOVE
         under = self._under.get(slot)
         if not under:
-            return 1 if supports[slot] == HAND else 2
-        settled = under[0] not in moving and not turns.get(under[0])
-        if supports[slot] == HAND:
-            return 1 if settled and under[0] not in supports.values() else 3
-        if supports[slot] == under[0] and settled:
-            return 2  # it is only set straight
-        return 4 if any(lower in under and lower in exposed for lower in self._chain(supports, slot)) else 2
+            return PLACE if is_held else MOVE
+        support = under[0]
+        is_ready = support not in now.moving and not now.turns.get(support)
+        if is_held:
+            return PLACE if is_ready and support not in now.supports.values() else PLACE + MOVE
+        if now.supports[slot] == support and is_ready:
+            return MOVE  # it is only set straight
+        covers_own_stack = any(lower in under and lower in now.exposed for lower in chain_under(now.supports, slot))
+        return 2 * MOVE if covers_own_stack else MOVE
+
+    def _turns(self, now: _Situation, slot: int) -> int:
+        """The turns of one block: round those that are obstructed, or after a move that frees them."""
+        obstructed = {
+            found.step.option
+            for found in now.standing
+            if found.step and found.step.blocks[0] == slot and now.moving.isdisjoint(found.remedies)
+        }
+        if not obstructed:
+            return now.turns[slot]
+        detours = turn_distances(self._goal.orientations[slot], self._impossible_turns | obstructed)
+        return min(now.turns[slot] + MOVE, detours[now.orientations[slot]])

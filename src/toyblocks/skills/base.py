@@ -4,15 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from toyblocks.motion.queries import CARRIED, Asking
 from toyblocks.motion.timing import Leg
+from toyblocks.robots import Robot
 from toyblocks.skills.actions import STATE_PREDICATES, read_actions
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
+
+NOISE_SIZE = 8
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,25 @@ class Spots:
     costs: np.ndarray  # (S,) the cheapest that fits is taken; 1 is worth about 30 cm of carrying
 
     def __getitem__(self, index: np.ndarray | np.integer) -> "Spots":
-        return Spots(*(values[index] for values in vars(self).values()))
+        return Spots(self.centres[index], self.yaws[index], self.openings[index], self.costs[index])
 
     def __add__(self, other: "Spots") -> "Spots":
-        return Spots(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Spots(
+            np.concatenate([self.centres, other.centres]),
+            np.concatenate([self.yaws, other.yaws]),
+            np.concatenate([self.openings, other.openings]),
+            np.concatenate([self.costs, other.costs]),
+        )
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where a block has to end, so that the goal's facts about positions are true."""
+
+    slot: int
+    centre: tuple[float, float]  # m
+    yaw: float  # rad off square
+    after: int | None = None  # the slot of a neighbour that has to be at its own home first
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +69,17 @@ class Request:
     square: frozenset[int] = frozenset()  # blocks that the goal wants square to the table
     avoid: tuple[tuple[float, ...], ...] = ()  # spots (x, y) where this block has turned out to be in the way
     retry: bool = False  # the best way has failed, so the next best deserve a chance
+    homes: tuple[Home, ...] = ()  # which the other blocks keep off
+    unhidden: frozenset[int] = frozenset()  # blocks that the goal wants in view of the front camera
 
     @property
     def slot(self) -> int:
+        """Of the block that is acted on."""
         return self.step.blocks[0]
 
     @property
     def edge(self) -> float:
+        """Of that block, in m."""
         return float(self.scene.sizes[self.slot])
 
     def squaring(self) -> "Request":
@@ -66,8 +88,8 @@ class Request:
 
     @cached_property
     def noise(self) -> np.ndarray:
-        """(8,) numbers in -1..1 that depend on the choice's seed alone."""
-        return np.random.default_rng(self.choice.seed).uniform(-1, 1, 8)
+        """Numbers in -1..1 that depend on the choice's seed alone. Each thing that a skill varies has its own."""
+        return np.random.default_rng(self.choice.seed).uniform(-1, 1, NOISE_SIZE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +103,11 @@ class Fit:
 
     def predict(self, scene: Scene, slot: int) -> Scene:
         """The scene after the step, if all goes as planned."""
-        poses, last = scene.poses.copy(), self.legs[-1]
+        poses = scene.poses.copy()
         poses[slot] = self.pose
-        width = scene.sizes[slot] if last.touch == CARRIED else last.width
-        return replace(scene, poses=poses, arm=last.arms[-1], fingers=np.full(2, width / 2))
+        last = self.legs[-1]
+        opening = scene.sizes[slot] if last.touch == CARRIED else last.width
+        return replace(scene, poses=poses, arm=last.arms[-1], fingers=scene.robot.gripper.joints(opening))
 
 
 @dataclass(frozen=True)
@@ -136,7 +159,7 @@ class Skill(ABC):
         """Say where `request` had best put its block down, given that this skill's `step` is the next to use it."""
         return spots
 
-    def unable(self, robot: Any, option: str) -> str:
+    def unable(self, robot: Robot, option: str) -> str:
         """Why this robot can never do the step with this option, or '' if it can. The planner then does without."""
         return ""
 

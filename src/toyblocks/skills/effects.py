@@ -2,8 +2,8 @@
 
 from toyblocks.skills.base import Request
 from toyblocks.world import orientations
-from toyblocks.world.facts import held_block, holds, stacking
-from toyblocks.world.formulas import Fact
+from toyblocks.world.facts import held_block, on_table, stacking
+from toyblocks.world.predicates import SQUARE_ANGLE
 from toyblocks.world.scene import Scene
 
 
@@ -21,13 +21,17 @@ def stack_under(scene: Scene, slot: int) -> list[int]:
 
 def landing_fault(request: Request, after: Scene, support: int | None, turn: str = "") -> str:
     """Why the block is not on `support` (None: the table) after a quarter `turn` or none, or '' if it is."""
-    name = after.names[request.slot]
+    slot = request.slot
     if held_block(after) is not None:
         return "the block was not released"
-    if not holds(Fact("on_table", (name,)) if support is None else Fact("on", (name, after.names[support])), after):
+    is_supported = on_table(after)[slot] if support is None else stacking(after, strict=True)[slot, support]
+    if not is_supported:
         return "the block missed its support"
-    before = int(orientations.nearest(request.scene.poses[request.slot, 3:])[0])
-    facing = Fact("ori_of", (name, orientations.NAMES[orientations.TURNED[turn][before] if turn else before]))
-    if not holds(facing, after, strict=request.slot in request.square):
+    expected, _ = orientations.nearest(request.scene.poses[slot, 3:])
+    if turn:
+        expected = orientations.TURNED[turn][expected]
+    found, off_square = orientations.nearest(after.poses[slot, 3:])
+    is_askew = slot in request.square and off_square >= SQUARE_ANGLE
+    if found != expected or is_askew:
         return "the block ended in the wrong orientation"
     return ""

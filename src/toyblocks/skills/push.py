@@ -1,49 +1,147 @@
 """Push: slide a block along the table with closed fingertips, until it stands beside another."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
 
 import numpy as np
 
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach
 from toyblocks.motion.timing import PEAK_SPEED, Leg
 from toyblocks.poses import axis_rotation, invert, transform, transform_to_pose
-from toyblocks.robots.table import WORKSPACE_CENTRE, WORKSPACE_LOWER, WORKSPACE_UPPER
+from toyblocks.robots import Robot
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, stack_under
-from toyblocks.skills.grasps import DOWNWARD, skew, squared
-from toyblocks.skills.landing import YAW_LIMIT, with_openings
-from toyblocks.skills.transfer import HOVER, blocked_by
+from toyblocks.skills.grasps import DOWNWARD, hover_height, size_scale, skew, squared
+from toyblocks.skills.landing import YAW_LIMIT, region_cost, with_openings
+from toyblocks.skills.transfer import blocked_by
 from toyblocks.world.facts import holds
+from toyblocks.world.facts.neighbours import NextTo
 from toyblocks.world.formulas import Fact
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
+QUARTER_TURN = np.pi / 2
+POSE_FREEDOMS = 6  # joints that an arm needs to lean its tool in any direction
+
 LEAN = np.radians(20)  # the tips lead, so they push low and the block doesn't tip over
-TIP_AHEAD, TOOL_HEIGHT = 0.0115, 0.017  # m from the tool to the tips' front edge, and to the table, at that lean
+TIP_CLEARANCE = 0.005  # m from the table up to the tips
+TIP_ROUNDING = 0.0005  # m to which the tips are measured
 PUSH_SPEED = 0.06  # m/s at the most; faster, a small block on a rough table hops
 GAP = 0.002  # m left between the blocks
 RUN_UP = 0.012  # m behind the block at which the tips come down
-LONGEST, STAGED = 0.12, 0.04  # m of pushing: at most, and from a spot chosen for it
 OFF_LINE = np.radians(8)  # between the push and the other block's face, and between it and the pushed block's
-LANE_ROOM = 0.03  # m that the fingers need beside the pushed block
+
+# These lengths, in m, are for a full-size arm.
+LONGEST = 0.12  # of a push
+STAGED = 0.04  # of a push from a spot that was chosen for it
+LANE_ROOM = 0.03  # that the fingers need beside the pushed block
+OPEN_SPACE = 0.17  # around a block that others are to be pushed up to
+
+LANE_START = 1.3  # edges from the other block's centre, just beyond where the pushed block ends
+LANE_POINTS = 4
+SPACE_COST = 10.0  # per m of missing open space, and per m from the middle of the table, where a row can grow most
+LINED_UP_COST = -10.0  # of a spot in a lane, which makes it cheaper than any other
+
 LANE_TAKEN = "needs the lane where {} stands"
-OPEN_SPACE = 0.17  # m around a block that others are to be pushed up to
+
+#: At each of a push's seven tool poses: the share of the hover height, and what the block is to the collision check.
+#: Checked as carried, the block sweeps its lane.
+RAISED = np.array([1, 0.5, 0, 0, 0, 0.5, 1])
+TOUCHES = np.array([UNTOUCHED] * 3 + [CARRIED] * 2 + [RELEASED] * 2)
+ARRIVAL = 4  # index of the pose at which the push ends
+
+
+@cache
+def _tips(robot: Robot) -> tuple[float, float]:
+    """For the closed gripper, leaning: how far (m) its tips are ahead of the tool, and the tool above the table."""
+    gripper = robot.gripper
+    signs = np.array(list(product((-1, 1), repeat=3)))
+    pads = [(frame, box) for frame, box in zip(gripper.box_frames(0.0), gripper.boxes, strict=True)]
+    corners = np.vstack([(signs * box.half) @ frame[:3, :3].T + frame[:3, 3] for frame, box in pads])
+    tips = corners[corners[:, 2] > corners[:, 2].max() - TIP_ROUNDING]
+    leaning = tips @ (axis_rotation(1, -LEAN) @ DOWNWARD[0]).T
+    lengths = np.array([leaning[:, 0].max(), TIP_CLEARANCE - leaning[:, 2].min()])
+    ahead, height = np.round(lengths / TIP_ROUNDING) * TIP_ROUNDING
+    return float(ahead), float(height)
+
+
+def _direction(angle: np.ndarray | float) -> np.ndarray:
+    """(..., 2) the unit vector at each `angle` (...) from the x axis."""
+    return np.stack([np.cos(angle), np.sin(angle)], axis=-1)
 
 
 def _lanes(scene: Scene, slot: int, other: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each side of the `other` block that is in the workspace: the way out (L, 2), and who is there (L,)."""
-    angles = skew(scene, other) + np.arange(4) * np.pi / 2
-    outward = np.column_stack([np.cos(angles), np.sin(angles)])
-    edge, centre = scene.sizes[[slot, other]].mean(), scene.poses[other, :2]
-    points = centre + outward[:, None] * np.linspace(1.3 * edge, 2 * edge + STAGED, 4)[:, None]
-    gaps = np.linalg.norm(points[:, :, None] - scene.poses[:, :2], axis=-1).min(axis=1) - (scene.sizes + edge) / 2
-    apart = [stack_under(scene, block)[-1] not in (slot, other) for block in range(len(scene.sizes))]
-    inside = ((points[:, 0] > WORKSPACE_LOWER) & (points[:, 0] < WORKSPACE_UPPER)).all(axis=1)
-    return outward[inside], (((gaps < LANE_ROOM) & apart) @ (1 << np.arange(len(apart))))[inside]
+    """For each usable side of the `other` block: the way out (L, 2), and the mask (L,) of the blocks there."""
+    scale = size_scale(scene.robot)
+    outward = _direction(skew(scene, other) + np.arange(4) * QUARTER_TURN)
+    edge = scene.sizes[[slot, other]].mean()
+    along = np.linspace(LANE_START * edge, 2 * edge + STAGED * scale, LANE_POINTS)
+    points = scene.poses[other, :2] + outward[:, None] * along[:, None]
+    distances = np.linalg.norm(points[:, :, None] - scene.poses[:, :2], axis=-1).min(axis=1)
+    is_near = distances - (scene.sizes + edge) / 2 < LANE_ROOM * scale
+    blocks = np.arange(len(scene.sizes))
+    is_third = [stack_under(scene, block)[-1] not in (slot, other) for block in blocks]
+    masks = (is_near & is_third) @ (1 << blocks)
+    allowed = scene.area.contains(points[:, 0]) & np.isfinite(region_cost(scene, points, edge)).all(axis=1)
+    return outward[allowed], masks[allowed]
 
 
 def _would_skew(request: Request, slot: int, other: int) -> bool:
     return slot in request.square and abs(skew(request.scene, other)) > YAW_LIMIT
+
+
+@dataclass(frozen=True)
+class _Slide:
+    """The straight way from a block to the middle of the nearest side of another."""
+
+    length: float  # m
+    heading: float  # rad
+    off_face: float  # rad between it and that side's normal
+
+    @classmethod
+    def between(cls, scene: Scene, slot: int, other: int) -> "_Slide":
+        start = scene.poses[slot, :2]
+        x, y = start - scene.poses[other, :2]
+        other_yaw = skew(scene, other)
+        quarters = np.round((np.arctan2(y, x) - other_yaw) / QUARTER_TURN)
+        side = _direction(other_yaw + quarters * QUARTER_TURN)
+        end = scene.poses[other, :2] + side * (scene.sizes[slot] + scene.sizes[other]) / 2
+        way = end - start
+        length = np.hypot(*way)
+        cos_off_face = -way @ side / max(length, 1e-9)
+        return cls(length, np.arctan2(way[1], way[0]), np.arccos(np.clip(cos_off_face, -1, 1)))
+
+    @property
+    def yaw(self) -> float:
+        """Off square, of a block that is pushed this way."""
+        return (self.heading + QUARTER_TURN / 2) % QUARTER_TURN - QUARTER_TURN / 2
+
+
+def _tool_poses(request: Request, along: np.ndarray, heading: float, length: float) -> np.ndarray:
+    """(2, 7, 4, 4) down behind the block, `length` m `along` (3,), and up; with the hand either way round."""
+    scene = request.scene
+    tips_ahead, tool_height = _tips(scene.robot)
+    over_centre = np.array([*scene.poses[request.slot, :2], scene.table_height + tool_height])
+    touching = over_centre - along * (request.edge / 2 + tips_ahead)
+    coming_down = [-RUN_UP] * 3
+    pushing = [(length - RUN_UP) / 2, length]
+    backing_off = [length - RUN_UP / 2, length - RUN_UP]
+    ahead = np.array([*coming_down, *pushing, *backing_off])
+    points = touching + ahead[:, None] * along + np.outer(RAISED, [0, 0, hover_height(scene.robot)])
+    rotations = axis_rotation(2, heading) @ axis_rotation(1, -LEAN) @ DOWNWARD[::2]
+    return transform(rotations[:, None], points)
+
+
+def _legs(arms: np.ndarray, length: float) -> tuple[Leg, ...]:
+    """Through the joint angles `arms` at the seven tool poses."""
+    least_time = PEAK_SPEED * (length + RUN_UP) / PUSH_SPEED
+    return (
+        Leg("approach", arms[:1], 0.0),
+        Leg("descend", arms[1:3], 0.0),
+        Leg("push", arms[3:5], 0.0, CARRIED, blend=False, least_time=least_time),
+        Leg("retreat", arms[5:], 0.0, RELEASED, retract=True, blend=False),
+    )
 
 
 class Push(Skill):
@@ -59,66 +157,62 @@ class Push(Skill):
     grips = False
     approaches = True
 
+    def unable(self, robot: Robot, option: str) -> str:
+        if robot.arm.joint_count < POSE_FREEDOMS:
+            return f"with {robot.arm.joint_count} joints, {robot.name} can lean its fingers only along its own arm"
+        return ""
+
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
-        scene, (slot, other), edge = request.scene, request.step.blocks, request.edge
+        scene = request.scene
+        slot, other = request.step.blocks
         if _would_skew(request, slot, other):
             return Blocked("would leave the block askew, like its neighbour", movable=(other,))
-        start = scene.poses[slot, :2]
-        (x, y), turned = start - scene.poses[other, :2], skew(scene, other)
-        facing = turned + np.round((np.arctan2(y, x) - turned) / (np.pi / 2)) * np.pi / 2
-        side = np.array([np.cos(facing), np.sin(facing)])
-        way = scene.poses[other, :2] + side * (edge + scene.sizes[other]) / 2 - start
-        length, heading = np.hypot(*way), np.arctan2(way[1], way[0])
-        yaw = (heading + np.pi / 4) % (np.pi / 2) - np.pi / 4
-        off_face = np.arccos(np.clip(-way @ side / max(length, 1e-9), -1, 1))
-        if length > LONGEST or off_face > OFF_LINE or abs(yaw - skew(scene, slot)) > OFF_LINE:
-            masks = _lanes(scene, slot, other)[1]
+        slide = _Slide.between(scene, slot, other)
+        is_in_line = slide.off_face <= OFF_LINE and abs(slide.yaw - skew(scene, slot)) <= OFF_LINE
+        if slide.length > LONGEST * size_scale(scene.robot) or not is_in_line:
+            _, masks = _lanes(scene, slot, other)
             if masks.all():
                 return replace(blocked_by(LANE_TAKEN, masks), movable=(other,))
             return Blocked("needs the blocks lined up", movable=(slot,))
 
         # Off the face's normal it is a corner that arrives first.
-        length -= GAP + edge / 2 * np.sin(off_face)
-        along = np.array([np.cos(heading), np.sin(heading), 0])
-        landed = transform(axis_rotation(2, yaw) @ squared(scene, slot), scene.poses[slot, :3] + along * length)
-        behind = np.array([*start, scene.table_height + TOOL_HEIGHT]) - along * (edge / 2 + TIP_AHEAD)
-        ahead = np.array(
-            [-RUN_UP, -RUN_UP, -RUN_UP, (length - RUN_UP) / 2, length, length - RUN_UP / 2, length - RUN_UP]
-        )
-        points = behind + ahead[:, None] * along + np.outer([1, 0.5, 0, 0, 0, 0.5, 1], [0, 0, HOVER])
-        poses = transform((axis_rotation(2, heading) @ axis_rotation(1, -LEAN) @ DOWNWARD[::2])[:, None], points)
-        grips = invert(poses[:, 4]) @ landed
-        # Checked as carried, the block sweeps its lane.
-        touches = np.tile([UNTOUCHED] * 3 + [CARRIED] * 2 + [RELEASED] * 2, (2, 1))
-        reached = yield Reach(scene, slot, poses, edge * (touches == CARRIED), touches, grips, np.zeros(2))
+        length = slide.length - (GAP + request.edge / 2 * np.sin(slide.off_face))
+        along = np.append(_direction(slide.heading), 0)
+        landed = transform(axis_rotation(2, slide.yaw) @ squared(scene, slot), scene.poses[slot, :3] + along * length)
+        if scene.areas and not scene.area.contains(landed[:2, 3]):
+            return Blocked("would leave the block outside the region", movable=(other,))
+        poses = _tool_poses(request, along, slide.heading, length)
+        grips = invert(poses[:, ARRIVAL]) @ landed
+        touches = np.tile(TOUCHES, (len(poses), 1))
+        widths = request.edge * (touches == CARRIED)
+        reached = yield Reach(scene, slot, poses, widths, touches, grips, np.zeros(len(poses)))
         if not reached.free.any():
             return replace(blocked_by(LANE_TAKEN, reached.blockers[reached.reachable]), movable=(other,))
-        best = int(np.argmin(np.where(reached.free, np.abs(reached.arms[:, 0, 6] - scene.arm[6]), np.inf)))
-        arms = reached.arms[best]
-        legs = (
-            Leg("approach", arms[:1], 0.0),
-            Leg("descend", arms[1:3], 0.0),
-            Leg("push", arms[3:5], 0.0, CARRIED, blend=False, least_time=PEAK_SPEED * (length + RUN_UP) / PUSH_SPEED),
-            Leg("retreat", arms[5:], 0.0, RELEASED, retract=True, blend=False),
-        )
-        return Fit(legs, grips[best], transform_to_pose(landed), request.choice)
+        wrist_turns = np.abs(reached.arms[:, 0, -1] - scene.arm[-1])
+        best = int(np.argmin(np.where(reached.free, wrist_turns, np.inf)))
+        return Fit(_legs(reached.arms[best], length), grips[best], transform_to_pose(landed), request.choice)
 
     def fault(self, request: Request, after: Scene) -> str:
-        beside = Fact("next_to", tuple(after.names[slot] for slot in request.step.blocks))
+        beside = Fact(NextTo.name, tuple(after.names[slot] for slot in request.step.blocks))
         return landing_fault(request, after, None) if holds(beside, after) else "the block is not next to the other"
 
     def stage(self, request: Request, step: Step, spots: Spots) -> Spots:
-        scene, (slot, other) = request.scene, step.blocks
+        """The block that is pushed up to goes where there is space; the pushed one goes into a free lane."""
+        scene = request.scene
+        scale = size_scale(scene.robot)
+        slot, other = step.blocks
         if request.slot == other:
-            distances = np.linalg.norm(spots.centres[:, None] - np.delete(scene.poses[:, :2], other, axis=0), axis=2)
-            cramped = np.maximum(OPEN_SPACE - distances, 0).sum(axis=1)
-            return replace(
-                spots, costs=spots.costs + 10 * (cramped + np.linalg.norm(spots.centres - WORKSPACE_CENTRE, axis=1))
-            )
+            thirds = np.delete(scene.poses[:, :2], other, axis=0)
+            distances = np.linalg.norm(spots.centres[:, None] - thirds, axis=2)
+            cramped = np.maximum(OPEN_SPACE * scale - distances, 0).sum(axis=1)
+            off_middle = np.linalg.norm(spots.centres - scene.area.centre, axis=1)
+            return replace(spots, costs=spots.costs + SPACE_COST * (cramped + off_middle))
         if _would_skew(request, slot, other):
             return spots
         outward, masks = _lanes(scene, slot, other)
-        centres = scene.poses[other, :2] + outward[masks == 0] * (scene.sizes[[slot, other]].mean() + STAGED)
-        # Cheaper than any other spot; of these, the one that leaves the most room to carry the row on.
-        costs = 10 * np.linalg.norm(centres - WORKSPACE_CENTRE, axis=1) - 10
-        return spots + with_openings(request.edge, centres, np.full(len(centres), skew(scene, other)), costs)
+        distance = scene.sizes[[slot, other]].mean() + STAGED * scale
+        centres = scene.poses[other, :2] + outward[masks == 0] * distance
+        if scene.areas:
+            centres = centres[scene.area.contains(centres)]
+        costs = SPACE_COST * np.linalg.norm(centres - scene.area.centre, axis=1) + LINED_UP_COST
+        return spots + with_openings(request, centres, np.full(len(centres), skew(scene, other)), costs)

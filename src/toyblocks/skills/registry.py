@@ -7,7 +7,7 @@ from typing import Any
 from toyblocks.plugins import Registry, subclasses_in
 from toyblocks.skills.actions import STATE_PREDICATES, Schema, read_actions
 from toyblocks.skills.base import Skill
-from toyblocks.world.formulas import SIGNATURES
+from toyblocks.world.predicates import FACTS
 from toyblocks.world.steps import DONE, Step
 
 PARAMETER_TYPES = ("block", "option", "orientation", "face")
@@ -26,11 +26,13 @@ def _check_action(skill: Skill, schema: Schema) -> None:
         raise ValueError(f"{title} needs the block that it acts on as its first parameter, and at most one more block")
     if "option" in types and not skill.options:
         raise ValueError(f"{title} has a parameter of type option, but the skill has no `options`")
+    if not schema.needs:
+        raise ValueError(f"{title} needs a precondition, such as (handempty)")
     for atom in (*schema.needs, *schema.adds, *schema.ends):
         if atom.name in STATE_PREDICATES:
             expected = STATE_PREDICATES[atom.name]
-        elif atom.name in SIGNATURES:
-            expected = SIGNATURES[atom.name]
+        elif atom.name in FACTS:
+            expected = FACTS[atom.name].arguments
         else:
             raise ValueError(f"{title} uses '{atom.name}', which is no fact")
         if len(atom.args) != len(expected):

@@ -11,15 +11,17 @@ TABLE = "table"
 
 @dataclass(frozen=True)
 class Step:
-    """A skill applied to block slots, the first of which it acts on. `option` is `table`, a direction or ''."""
+    """A skill applied to blocks."""
 
     skill: str
-    blocks: tuple[int, ...]
-    option: str = ""
+    blocks: tuple[int, ...]  # slots; the first is the block that is acted on
+    option: str = ""  # a direction, TABLE, the name of a region, or ''
+    to_home: bool = False  # it puts the block where the goal wants it on the table, rather than anywhere free
 
     def text(self, names: tuple[str, ...]) -> str:
         """The step in PDDL, such as `(place a b)`, for block `names` in slot order."""
-        return f"({' '.join([self.skill, *(names[slot] for slot in self.blocks), self.option]).strip()})"
+        words = [self.skill, *(names[slot] for slot in self.blocks), self.option]
+        return f"({' '.join(words).strip()})"
 
     @property  # TRANSITION: use skills.registry.command_of
     def action(self) -> str:
