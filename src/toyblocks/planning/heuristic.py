@@ -113,6 +113,10 @@ class StepsLeft:
         for name in goal.unwanted:
             if name in state and now.moving.isdisjoint(goal.relations[name]):
                 now.moving.add(goal.relations[name][0])
+        for name in goal.wanted:
+            # Of two blocks, a skill may have to handle either.
+            if name not in state and len(goal.relations[name]) == 1:
+                now.exposed.update(goal.relations[name])
         now.exposed |= {*goal.clear, *(slot for slot, count in now.turns.items() if count)}
 
     def _add_those_in_the_way(self, now: _Situation) -> None:
