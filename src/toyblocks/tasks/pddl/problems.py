@@ -2,20 +2,23 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from toyblocks.config.reading import MAX_FILE_BYTES, plain_text, read_text
+from toyblocks.config.punctuation import plain_text
+from toyblocks.config.reading import MAX_FILE_BYTES, read_text
 from toyblocks.errors import InputError, suggest
 from toyblocks.tasks.checks import check_logic
-from toyblocks.tasks.pddl.formulas import read_conjuncts, read_objects, words
-from toyblocks.tasks.pddl.sexpr import Group, LineError, Word, parse_groups
+from toyblocks.tasks.pddl.formulas import read_conjuncts
+from toyblocks.tasks.pddl.objects import read_objects
+from toyblocks.tasks.pddl.sexpr import Group, LineError, Word, parse_groups, words
 from toyblocks.tasks.physics import RANGES, PhysicsSettings
 from toyblocks.tasks.problem import Origin, Problem
 from toyblocks.tasks.vocabulary import joined, make_blocks, slug
+from toyblocks.world.blocks import named_look
 from toyblocks.world.formulas import And
 
 _SECTIONS = ("problem", ":objects", ":init", ":goal", ":domain", ":requirements", ":metric", ":length")
@@ -26,8 +29,8 @@ class DomainFile(InputError):
     """The file is a PDDL domain, where a problem was expected."""
 
 
-def _sections(file: Group, source: str) -> dict[str, Group]:
-    """The sections of the file's one problem. A domain in the same file is passed over."""
+def _definition(file: Group, source: str) -> Group:
+    """The file's one (define (problem ...) ...). A domain in the same file is passed over."""
     problems = []
     for item in file.items:
         if isinstance(item, Word) or item.head != "define":
@@ -38,10 +41,15 @@ def _sections(file: Group, source: str) -> dict[str, Group]:
     if file.items and not problems:
         raise DomainFile(f"{source}: this is a PDDL domain. Give a problem file: ToyBlocks brings its own domain.")
     if len(problems) != 1:
-        line, count = (problems[1].line, "more than one") if problems else (1, "no")
+        line = problems[1].line if problems else 1
+        count = "more than one" if problems else "no"
         raise LineError(line, f"the file holds {count} (define (problem ...) ...). It needs exactly one.")
+    return problems[0]
+
+
+def _sections(definition: Group) -> dict[str, Group]:
     sections: dict[str, Group] = {}
-    for item in problems[0].items[1:]:
+    for item in definition.items[1:]:
         if isinstance(item, Word):
             raise LineError(item.line, f"'{item.text[:60]}' is outside any section. Comments start with ';'.")
         if item.head not in _SECTIONS:
@@ -52,7 +60,7 @@ def _sections(file: Group, source: str) -> dict[str, Group]:
         sections[item.head] = item
     for head in (":objects", ":goal"):
         if head not in sections:
-            raise LineError(problems[0].line, f"the problem has no ({head} ...) section.")
+            raise LineError(definition.line, f"the problem has no ({head} ...) section.")
     return sections
 
 
@@ -62,7 +70,8 @@ def _ranges(comments: Iterable[Word], source: str) -> dict[str, tuple[float, flo
     for comment in comments:
         if not (match := _RANGE_COMMENT.match(comment.text)):
             continue
-        key, value = match[1].replace("-", "_"), match[2].strip()
+        key = match[1].replace("-", "_")
+        value = match[2].strip()
         if key not in RANGES:
             if near := get_close_matches(key, RANGES, n=1, cutoff=0.8):
                 raise LineError(comment.line, f"unknown range '{key}_range'. Did you mean '{near[0]}_range'?")
@@ -81,24 +90,21 @@ def _ranges(comments: Iterable[Word], source: str) -> dict[str, tuple[float, flo
 
 def _problem(text: str, source: str, split: str) -> Problem:
     file, comments = parse_groups(text)
-    sections = _sections(file, source)
-    objects, goal = sections[":objects"], sections[":goal"]
-    init = sections.get(":init", Group(objects.line))
-    kinds = read_objects(objects, init)
-    try:
-        blocks = make_blocks([name for name, kind in kinds.items() if kind == "block"], split)
-    except InputError as error:
-        raise LineError(objects.line, str(error)) from None
-    if not blocks:
-        raise LineError(objects.line, ":objects lists no block.")
-    facts = tuple(dict.fromkeys(read_conjuncts(init, kinds)))
-    if not (wanted := read_conjuncts(goal, kinds)):
-        raise LineError(goal.line, "the goal is empty. Give a fact, such as (on a b).")
+    sections = _sections(_definition(file, source))
+    goal = sections[":goal"]
+    init = sections.get(":init", Group(sections[":objects"].line))
+    objects = read_objects(sections[":objects"], init, goal, split, source)
+    start = read_conjuncts(init, objects)
+    wanted = read_conjuncts(goal, objects)
+    if not wanted:
+        raise LineError(goal.line, "the goal is empty, or always true. Give a fact, such as (on a b).")
+    title = words(sections.get("problem", Group(1)))
     return Problem(
-        name=slug(" ".join(word.text for word in words(sections.get("problem", Group(1))))),
-        blocks=blocks,
+        name=slug(" ".join(word.text for word in title)),
+        blocks=objects.blocks,
+        regions=objects.regions,
         goal=joined(And, wanted),
-        init=facts,
+        init=start,
         split=split,
         ranges=tuple(sorted(_ranges(comments, source).items())),
         origin=Origin(f"{source}, line {init.line}", f"{source}, line {goal.line}"),
@@ -127,15 +133,25 @@ def _section(head: str, formulas: Iterable[object]) -> str:
     return f"({head}" + "".join(f"\n    {formula}" for formula in formulas) + ")"
 
 
+def _looks(problem: Problem) -> Iterator[str]:
+    """Facts that give each block its look, if the names alone don't."""
+    if problem.blocks == make_blocks([block.name for block in problem.blocks]):
+        return
+    for block in problem.blocks:
+        if not named_look(block.name):
+            yield f"(colour {block.name} {block.colour})" if block.colour else f"(glyph {block.name} {block.glyph})"
+
+
 def to_pddl(problem: Problem) -> str:
     """The problem's blocks, start, goal and ranges as a file that `parse_pddl` reads back."""
     goal = _section("and", problem.goal.parts) if isinstance(problem.goal, And) else problem.goal
+    regions = "".join(f" {region.name} - {region.kind}" for region in problem.regions)
     lines = [
         f"(define (problem {problem.name})",
         "(:domain toyblocks)",
         *(f";{key}_range = [{low!r}, {high!r}]" for key, (low, high) in problem.ranges),
-        f"(:objects {' '.join(block.name for block in problem.blocks)} - block)",
-        _section(":init", problem.init),
+        f"(:objects {' '.join(block.name for block in problem.blocks)} - block{regions})",
+        _section(":init", (*_looks(problem), *problem.init)),
         f"(:goal {goal}))",
     ]
     return "\n  ".join(lines) + "\n"
