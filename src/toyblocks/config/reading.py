@@ -5,7 +5,7 @@ from pathlib import Path
 
 import charset_normalizer
 
-from toyblocks.config.punctuation import plain_lines, plain_text, plain_yaml  # noqa: F401  # TRANSITION: plain_text
+from toyblocks.config.punctuation import plain_lines, plain_yaml
 from toyblocks.config.settings import Settings
 from toyblocks.config.yaml_schema import validate_yaml
 from toyblocks.errors import InputError, suggest

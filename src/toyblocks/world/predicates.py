@@ -41,6 +41,7 @@ class English:
     command: str
     undo: str = ""  # the command that makes the fact false, if there is a natural one
     also: tuple[str, ...] = ()  # more ways in which people type it
+    also_undo: tuple[str, ...] = ()  # and more ways to say that it is to be false
 
 
 class Offset(NamedTuple):

@@ -1,57 +1,30 @@
 """Reading a goal in English as a problem."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from toyblocks.config.punctuation import plain_text
-from toyblocks.errors import InputError, suggest
-from toyblocks.robots.table import MAX_BLOCKS
+from toyblocks.errors import InputError
+from toyblocks.robots import MAX_BLOCKS
 from toyblocks.tasks.checks import check_logic
-from toyblocks.tasks.conjunctions import listed
-from toyblocks.tasks.language.grammar import read_formula
-from toyblocks.tasks.language.phrases import ORDINALS
-from toyblocks.tasks.language.wording import look
-from toyblocks.tasks.language.words import Token, tokens
+from toyblocks.tasks.language.cast import Cast, look
+from toyblocks.tasks.language.grammar import read_sentences
+from toyblocks.tasks.language.wording import region_looks, tidy
+from toyblocks.tasks.pddl.objects import warn_of_unknown_colours
 from toyblocks.tasks.problem import Origin, Problem
-from toyblocks.tasks.vocabulary import make_blocks, slug
+from toyblocks.tasks.vocabulary import make_blocks, parts_of, slug
 from toyblocks.world.blocks import COLOURS, Block
+from toyblocks.world.formulas import And, Fact, Formula, Not
+from toyblocks.world.scene import Scene
 
 MAX_SENTENCE = 20_000  # characters
 MAX_SPARE_BLOCKS = 4
+MAX_SHOWN = 80  # characters of the sentence in a message
 
-
-class _Cast:
-    """Works out which block each mention means: among the `given` blocks or, if there are none, a new one."""
-
-    def __init__(self, given: Sequence[Block]) -> None:
-        self.given = given
-        self.names: dict[str, None] = dict.fromkeys(block.name for block in given)
-        self.introduced: dict[str, int] = {}  # by look: how many have been spoken of
-
-    def name(self, token: Token) -> str:
-        word = token.value.replace("gray", "grey")
-        if word not in COLOURS and len(word) > 1:
-            return self._known(token.value, token)
-        count = self.introduced.get(word, 0)
-        index = ORDINALS.index(token.ordinal) if token.ordinal else count * (token.article in ("a", "an", "another"))
-        self.introduced[word] = max(count, index + 1)
-        if not self.given:
-            return self._known(f"{word}_{index + 1}" if index else word, token)
-        alike = [block.name for block in self.given if look(block).lower() == word]
-        if len(alike) > 1 and token.article in ("", "the") and not token.ordinal:
-            if token.value in alike:
-                return token.value
-            raise InputError(f"'{token.typed}' could be {listed(alike, 'or')}. Use one of those names.")
-        if alike and index >= len(alike):
-            raise InputError(f"'{token.typed}' needs {index + 1} blocks of that look, and `blocks` has {len(alike)}.")
-        return alike[index] if alike else self._known(word, token)
-
-    def _known(self, name: str, token: Token) -> str:
-        if self.given and name not in self.names:
-            raise InputError(f"'{token.typed[:60]}' is an unknown block: not in `blocks`. {suggest(name, self.names)}")
-        self.names[name] = None
-        return name
+#: Format 1 said this for 'is not on the table'.
+_OFF_THE_TABLE = re.compile(r"take ((?:\w+ ){2,3}block) off the table", re.IGNORECASE)
 
 
 def _with_spares(problem: Problem) -> Problem:
@@ -63,24 +36,31 @@ def _with_spares(problem: Problem) -> Problem:
         larger = replace(problem, blocks=make_blocks([*names, *spares[:count]], problem.split))
         try:
             check_logic(larger)
-            return larger
         except InputError as refusal:
             refusals.append(refusal)
+        else:
+            return larger
     raise refusals[0]
 
 
-def _read(text: str, blocks: Sequence[str], split: str, where: str) -> Problem:
+def _problem(text: str, names: Sequence[str], split: str, where: str) -> Problem:
     try:
-        cast = _Cast(make_blocks(blocks, split))
-        said = [
-            replace(one, value=cast.name(one)) if one.kind == "block" else one for one in tokens(text, [*cast.names])
-        ]
-        scene = make_blocks([*cast.names], split)
-        goal = read_formula(said)
+        cast = Cast(make_blocks(names, split), split)
+        reading = read_sentences(text, cast)
+        blocks = cast.blocks
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
-    problem = Problem(slug(str(goal)), scene, goal, split=split, origin=Origin(where, where))
-    if not blocks:
+    warn_of_unknown_colours(blocks, where)
+    problem = Problem(
+        name=slug(str(reading.goal)),
+        blocks=blocks,
+        goal=reading.goal,
+        init=parts_of(And(reading.presupposed), And),
+        regions=tuple(cast.regions),
+        split=split,
+        origin=Origin(where, where),
+    )
+    if not names:
         return _with_spares(problem)
     check_logic(problem)
     return problem
@@ -89,10 +69,34 @@ def _read(text: str, blocks: Sequence[str], split: str, where: str) -> Problem:
 def problem_from_sentence(text: str, blocks: Sequence[str] = (), split: str = "train") -> Problem:
     """The problem whose goal `text` states, among the named `blocks`; by default, those that the goal needs."""
     text = plain_text(text).strip()
-    where = f"goal {text if len(text) <= 80 else text[:77] + '...'!r}"
+    shown = text if len(text) <= MAX_SHOWN else f"{text[: MAX_SHOWN - 3]}..."
+    where = f"goal {shown!r}"
     if len(text) > MAX_SENTENCE:
         raise InputError(f"{where}: it is longer than the limit of {MAX_SENTENCE:,} characters.")
     if "\n" in text:
         with suppress(InputError):  # a line is a sentence, unless one was merely wrapped
-            return _read(text.replace("\n", ". "), blocks, split, where)
-    return _read(text, blocks, split, where)
+            return _problem(text.replace("\n", ". "), blocks, split, where)
+    return _problem(text, blocks, split, where)
+
+
+def _as_seen(formula: Formula, looks: Mapping[str, str]) -> str:
+    """The formula with things called by their looks, in a form that doesn't depend on the order of its parts."""
+    if isinstance(formula, Fact):
+        args = [looks.get(arg, arg) for arg in formula.args]
+        return str(Fact(formula.name, tuple(sorted(args) if formula.predicate.symmetric else args)))
+    if isinstance(formula, Not):
+        return f"(not {_as_seen(formula.part, looks)})"
+    parts = sorted({_as_seen(part, looks) for part in parts_of(formula, type(formula))})
+    return parts[0] if len(parts) == 1 else f"({type(formula).__name__} {' '.join(parts)})"
+
+
+def says(text: str, goal: Formula, blocks: Sequence[Block], start: Scene | None = None) -> bool:
+    """Whether a task text reads back as `goal`. Blocks that look the same count as the same."""
+    cast = Cast(blocks)
+    try:
+        said = read_sentences(_OFF_THE_TABLE.sub(r"\1 is not on the table", text), cast).goal
+    except InputError:
+        return False
+    looks = {block.name: look(block) for block in blocks}
+    said_form = _as_seen(tidy(said), looks | region_looks(said, None))
+    return said_form == _as_seen(tidy(goal), looks | region_looks(goal, start))

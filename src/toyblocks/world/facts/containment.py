@@ -39,7 +39,13 @@ class In(PositionPredicate):
 
     name = "in"
     arguments = ("block", "region")
-    english = English("{0} is in {1}", "put {0} in {1}", "take {0} out of {1}", also=("{0} is inside {1}",))
+    english = English(
+        "{0} is in {1}",
+        "put {0} in {1}",
+        "take {0} out of {1}",
+        also=("{0} is on {1}", "move {0} to {1}"),
+        also_undo=("take {0} from {1}", "take {0} off {1}"),
+    )
     aliases = ("inside",)
 
     def slack(self, fact: Fact, scene: Scene, centres: np.ndarray, strict: bool) -> np.ndarray:

@@ -59,7 +59,13 @@ class Neighbours(PositionPredicate):
 
 class NextTo(Neighbours):
     name = "next_to"
-    english = English("{0} is next to {1}", "put {0} next to {1}", "move {0} away from {1}")
+    english = English(
+        "{0} is next to {1}",
+        "put {0} next to {1}",
+        "move {0} away from {1}",
+        also=("push {0} to {1}", "put {0} and {1} together"),
+        also_undo=("separate {0} from {1}", "separate {0} and {1}", "move {0} and {1} apart"),
+    )
     aliases = ("pick_obstructs",)
     symmetric = True
     sides = tuple(SIDES.values())

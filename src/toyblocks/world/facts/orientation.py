@@ -41,7 +41,7 @@ class OriOf(OrientationPredicate):
     english = English(
         "{0} has {up} up and {front} to the front",
         "turn {0} so that {up} points up and {front} to the front",
-        also=("{0} is in {orientation}",),
+        also=("{0} is in {orientation}", "{0} has {orientation}"),
     )
     needs_square = True
 

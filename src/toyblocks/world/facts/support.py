@@ -48,7 +48,13 @@ def held_block(scene: Scene) -> int | None:
 class On(Predicate):
     name = "on"
     arguments = ("block", "block")
-    english = English("{0} is on {1}", "put {0} on {1}", "take {0} off {1}", also=("{1} is under {0}",))
+    english = English(
+        "{0} is on {1}",
+        "put {0} on {1}",
+        "take {0} off {1}",
+        also=("{1} is under {0}", "cover {1} with {0}"),
+        also_undo=("take {0} from {1}",),
+    )
     is_relation = False
     stacks = True
 
@@ -69,7 +75,11 @@ class On(Predicate):
 class OnTable(Predicate):
     name = "on_table"
     arguments = ("block",)
-    english = English("{0} is on the table", "put {0} on the table", "take {0} off the table")
+    english = English(
+        "{0} is on the table",
+        "put {0} on the table",
+        also_undo=("take {0} off the table", "take {0} from the table", "put {0} on something"),
+    )
     is_relation = False
 
     def holds(self, fact: Fact, scene: Scene, strict: bool) -> bool:
@@ -86,7 +96,12 @@ class OnTable(Predicate):
 class Clear(Predicate):
     name = "clear"
     arguments = ("block",)
-    english = English("{0} is clear", "clear the top of {0}", "put something on {0}", also=("nothing is on {0}",))
+    english = English(
+        "{0} is clear",
+        "clear the top of {0}",
+        "put something on {0}",
+        also=("nothing is on {0}", "take everything off {0}"),
+    )
     is_relation = False
 
     def holds(self, fact: Fact, scene: Scene, strict: bool) -> bool:
