@@ -31,6 +31,22 @@ _HOMES = {
     "Expert": ".evaluation.oracles.expert",
     "evaluate": ".evaluation.evaluate",
     "ChunkDataset": ".learning.samples.chunk_dataset",
+    # For plug-ins.
+    "Generator": ".tasks.entries",
+    "Draft": ".tasks.entries",
+    "Fact": ".world.formulas",
+    "And": ".world.formulas",
+    "Or": ".world.formulas",
+    "Not": ".world.formulas",
+    "Predicate": ".world.predicates",
+    "PositionPredicate": ".world.predicates",
+    "English": ".world.predicates",
+    "Scene": ".world.scene",
+    "Skill": ".skills.base",
+    "Request": ".skills.base",
+    "Fit": ".skills.base",
+    "Blocked": ".skills.base",
+    "carry": ".skills.carrying",
 }
 __all__ = list(_HOMES)
 
