@@ -4,13 +4,12 @@ It has the shapes and the traps of the real batch planner, and notes each call s
 signatures.
 """
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
 HORIZON = 5000
-ARM = [f"panda_joint{number}" for number in range(1, 8)]
-FINGERS = ["panda_finger_joint1", "panda_finger_joint2"]
 RAISE_ARM = np.array([0, -0.15, 0, 0.1, 0, 0, 0])  # rad at the top of the arc
 
 
@@ -67,16 +66,17 @@ class CuroboStandIn:
             assert {key: len(values) for key, values in cuboid.items()} == {"dims": 3, "pose": 7}
         return SimpleNamespace(cuboid=data_dict["cuboid"])
 
-    @staticmethod
-    def _joint_state(position, joint_names):
-        assert position.on_gpu and position.values.dtype == np.float32 and joint_names == ARM
+    def _joint_state(self, position, joint_names):
+        assert position.on_gpu and position.values.dtype == np.float32 and joint_names == self._config.joints
         return SimpleNamespace(position=position)
 
     @staticmethod
     def _configure(robot, scene_model=None, collision_cache=None, max_batch_size=1, multi_env=False):
-        assert robot == "franka.yml"
+        kinematics = robot["robot_cfg"]["kinematics"]
+        assert Path(kinematics["urdf_path"]).is_file()
         worlds = len(scene_model) if isinstance(scene_model, list) and multi_env else 1
-        return SimpleNamespace(worlds=worlds, batch=max_batch_size, room=collision_cache["cuboid"])
+        joints = kinematics["cspace"]["joint_names"]
+        return SimpleNamespace(worlds=worlds, joints=joints, batch=max_batch_size, room=collision_cache["cuboid"])
 
     def _planner(self, config):
         """It has no `attachment_manager` of its own, as the real one's is broken."""
@@ -97,7 +97,7 @@ class CuroboStandIn:
 
     def _attach(self, sphere_tensor, joint_states, link_name):
         assert link_name == "attached_object" and sphere_tensor.on_gpu
-        assert sphere_tensor.values.shape[1:] == (4,) and len(sphere_tensor.values) <= 4
+        assert sphere_tensor.values.shape[1:] == (4,) and len(sphere_tensor.values) <= 1
         for row in range(len(joint_states.position.values)):
             self._spheres[row] = sphere_tensor.values
 
@@ -107,18 +107,18 @@ class CuroboStandIn:
 
     def _plan(self, goal_states, current_state):
         goals, starts, batch = goal_states.position.values, current_state.position.values, self._config.batch
-        assert goals.shape == starts.shape == (batch, 7), "batches must be padded"
+        joints = self._config.joints
+        assert goals.shape == starts.shape == (batch, len(joints)), "batches must be padded"
         worlds = [self._worlds[row % len(self._worlds)] for row in range(batch)]
         self.batches.append(SimpleNamespace(worlds=worlds, starts=starts, spheres=self._spheres[0]))
         # What lies past a row's end means nothing, and a row that failed looks like any other.
-        position, lengths = np.full((batch, 1, HORIZON, 9), 9.0, np.float32), 30 + 7 * (np.arange(batch) % 5)
+        position, lengths = np.full((batch, 1, HORIZON, len(joints)), 9.0, np.float32), 30 + 7 * (np.arange(batch) % 5)
         for row, length in enumerate(lengths):
             share = (1 - np.cos(np.linspace(0, np.pi, length)))[:, None] / 2
-            arc = np.sin(np.pi * share) * self.arc(worlds[row])
-            position[row, 0, :length, :7] = starts[row] + share * (goals[row] - starts[row]) + arc
-            position[row, 0, :length, 7:] = 0.04
+            arc = np.sin(np.pi * share) * np.broadcast_to(self.arc(worlds[row]), 7)[: len(joints)]
+            position[row, 0, :length] = starts[row] + share * (goals[row] - starts[row]) + arc
         return SimpleNamespace(
             success=Tensor([[not self.fails(world)] for world in worlds]),
             interpolated_last_tstep=Tensor(lengths[:, None]),
-            interpolated_trajectory=SimpleNamespace(position=Tensor(position), joint_names=ARM + FINGERS),
+            interpolated_trajectory=SimpleNamespace(position=Tensor(position), joint_names=joints),
         )

@@ -6,32 +6,36 @@ import itertools
 import sys
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 
+import mujoco
 import numpy as np
 import pytest
-import yaml
 
 from toyblocks.config.backends import Backends, BackendSettings, resolve, why_no_curobo
 from toyblocks.errors import InputError
 from toyblocks.keys import keyed_rng
 from toyblocks.motion.bends import fit_bends
-from toyblocks.motion.curobo import JOINTS, CuroboMotion
+from toyblocks.motion.curobo import CuroboMotion
+from toyblocks.motion.curobo_robot import robot_config, robot_urdf
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Transit
 from toyblocks.motion.timing import Leg, Momentum, time_legs
 from toyblocks.poses import transform
-from toyblocks.robots.panda import FPS, HOME, JOINT_ACCELERATION, JOINT_SPEED, TOOL_OFFSET
+from toyblocks.robots import ROBOTS, load_robot
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.engine import Engine
 from toyblocks.vecgen.generation.episodes import episode_job
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.world.blocks import blocks_from_names
+from toyblocks.world.clock import DEFAULT_FPS
 from toyblocks.world.formulas import Fact
+from toyblocks.world.regions import Region
 from toyblocks.world.scene import Scene
 
 from .curobo_stand_in import RAISE_ARM, CuroboStandIn
 
+ARM = load_robot().arm
+HOME = ARM.home
 needs_curobo = pytest.mark.skipif(bool(why_no_curobo()), reason=why_no_curobo())
 
 
@@ -61,8 +65,8 @@ def episodes(planner):
 
 
 def within_limits(actions):
-    speed, acceleration = (np.abs(np.diff(actions[:, :7], order, axis=0)) * FPS**order for order in (1, 2))
-    return (speed < JOINT_SPEED).all() and (acceleration < JOINT_ACCELERATION).all()
+    speed, acceleration = (np.abs(np.diff(actions[:, :7], order, axis=0)) * DEFAULT_FPS**order for order in (1, 2))
+    return (speed < ARM.speed).all() and (acceleration < ARM.acceleration).all()
 
 
 def test_each_row_plans_in_its_own_world_whatever_the_batch_size(stand_in):
@@ -78,17 +82,64 @@ def test_each_row_plans_in_its_own_world_whatever_the_batch_size(stand_in):
         assert np.array_equal([block["dims"] for block in blocks], np.tile(query.scene.sizes[:, None], 3))
 
 
+def test_each_robot_gets_a_planner_of_its_own_and_bins_their_walls(stand_in):
+    small = load_robot("so101")
+    region = Region("red_bin", "bin", (0.2, 0.1), (0.1, 0.08), 0.4)
+    scene = replace(move(1).scene, robot=small, arm=small.arm.home, fingers=small.home_fingers, regions=(region,))
+    moves = [move(2), Transit(scene, 0, scene.arm, scene.arm - 0.2, UNTOUCHED, np.eye(4))]
+    for query, path in zip(moves, CuroboMotion(batch=2).transit(moves), strict=True):
+        assert np.allclose(path[[0, -1]], [query.start, query.goal], atol=1e-6)
+    _, _, *walls = stand_in.batches[1].worlds[0].values()
+    assert [region.depth(wall["pose"][:2]) for wall in walls] == pytest.approx([-0.002] * 4)
+    assert [wall["pose"][2] - wall["dims"][2] / 2 for wall in walls] == pytest.approx([scene.table_height] * 4)
+
+
+@pytest.mark.parametrize("name", ROBOTS.built_in)
+def test_curobos_urdf_and_spheres_describe_the_robot(name, tmp_path):
+    robot = load_robot(name)
+    spec = mujoco.MjSpec.from_string(robot_urdf(robot))
+    spec.compiler.fusestatic = False
+    spec.compiler.boundmass = spec.compiler.boundinertia = 0.1
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    kinematics = robot_config(robot, tmp_path / "robot.urdf")["robot_cfg"]["kinematics"]
+    assert [model.joint(index).name for index in range(model.njnt)] == kinematics["cspace"]["joint_names"]
+    for arm in (keyed_rng("urdf").uniform(*model.jnt_range.T), robot.arm.home):
+        data.qpos = arm
+        mujoco.mj_kinematics(model, data)
+        tool = data.body(*kinematics["tool_frames"])
+        assert np.allclose(transform(tool.xmat.reshape(3, 3), tool.xpos), robot.tool_transform(arm))
+
+    # At home, the spheres that cuRobo holds against each other are apart, and there are such pairs.
+    placed = {
+        link: [
+            (data.body(link).xpos + data.body(link).xmat.reshape(3, 3) @ one["center"], one["radius"]) for one in row
+        ]
+        for link, row in kinematics["collision_spheres"].items()
+    }
+    gaps = [
+        np.linalg.norm(first[0] - second[0]) - first[1] - second[1]
+        for link, other in itertools.combinations(placed, 2)
+        if other not in kinematics["self_collision_ignore"][link]
+        for first, second in itertools.product(placed[link], placed[other])
+    ]
+    assert min(gaps) > 0
+    on_tool = kinematics["collision_spheres"]["tool"]
+    for centre in robot.gripper.box_frames(robot.gripper.max_opening)[:, :3, 3]:
+        assert any(np.linalg.norm(centre - sphere["center"]) < sphere["radius"] for sphere in on_tool)
+
+
 def test_held_blocks_leave_the_world_and_fit_the_one_attached_sphere(stand_in):
     moves = [move(2, CARRIED), move(3, RELEASED), move(9, CARRIED), move(4)]
     planner = CuroboMotion(batch=2)
     paths = planner.transit(moves)
     assert np.allclose([path[-1] for path in paths], [query.goal for query in moves], atol=1e-6)
-    empty, full = stand_in.batches
+    full, empty = stand_in.batches
     assert empty.spheres is None
     assert ["block0" in world for world in empty.worlds + full.worlds] == [False, True, False, False]
     ((*centre, radius),) = full.spheres
     corners = np.array(list(itertools.product([-0.5, 0.5], repeat=3)))
-    in_hand = [corners * one.scene.sizes[0] + one.grip[:3, 3] + [0, 0, TOOL_OFFSET] for one in moves[::2]]
+    in_hand = [corners * one.scene.sizes[0] + one.grip[:3, 3] for one in moves[::2]]
     assert 0.8 * radius < np.linalg.norm(np.vstack(in_hand) - centre, axis=1).max() <= radius
     planner.transit([move(4)])
     assert stand_in.batches[-1].spheres is None
@@ -181,11 +232,10 @@ def test_our_calls_fit_the_real_signatures(monkeypatch):
     worlds.load_collision_model(real["Scene"].create(*calls["Scene", "create"][0]), env_idx=1)
     assert worlds.data.cuboids.count.tolist() == [0, 16]
     assert np.allclose(worlds.data.cuboids.dims[1, 1, :3], 0.046)
-    file = Path(import_module("curobo.content").get_robot_configs_path()) / options["robot"]
-    robot = yaml.safe_load(file.read_text())["robot_cfg"]["kinematics"]
-    assert [name for name in robot["cspace"]["joint_names"] if name not in robot["lock_joints"]] == JOINTS
-    held = robot["extra_links"][calls["AttachmentManager", "update"][1]["link_name"]]
-    assert (held["parent_link_name"], held["fixed_transform"]) == ("panda_hand", [0, 0, 0, 1, 0, 0, 0])
+    loader = import_module("curobo._src.robot.loader.kinematics_loader_cfg")
+    kinematics = loader.KinematicsLoaderCfg(**options["robot"]["robot_cfg"]["kinematics"], device_cfg=cpu)
+    held = kinematics.extra_links[calls["AttachmentManager", "update"][1]["link_name"]]
+    assert [held.parent_link_name] == kinematics.tool_frames
 
 
 @pytest.mark.gpu

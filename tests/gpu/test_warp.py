@@ -24,6 +24,7 @@ from toyblocks.dataset.writing.merge import merge
 from toyblocks.dataset.writing.provenance import Provenance
 from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.kernels import wp
+from toyblocks.robots import load_robot
 from toyblocks.sim import mujoco_warp_layout as layout
 from toyblocks.sim.model import scene_parameters
 from toyblocks.sim.replay import replay
@@ -35,6 +36,7 @@ from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import Fact
+from toyblocks.world.regions import Region
 from toyblocks.world.scene import Scene
 
 WARP = Backends(physics="warp")
@@ -93,10 +95,35 @@ def test_each_world_has_its_own_blocks_table_friction_and_gravity(device):
         assert np.allclose(trace.qpos[-1], replay(scene, trace.actions).qpos[-1], atol=0.002)
 
 
+@on_each_device
+def test_other_robots_rates_and_bins_run_side_by_side_as_in_mujoco(device):
+    scenes = []
+    for name, fps in (("ur5e_robotiq", 15), ("so101", 30)):
+        robot, slide = load_robot(name), sliding(1, 0.03, friction=0.1)
+        velocity = np.append(np.zeros(robot.simulated_joint_count), slide.velocity[9:])
+        regions = (Region("red_bin", "bin", (0.4, -0.2), (0.1, 0.1), 0.1),)
+        scenes.append(replace(slide, robot=robot, arm=robot.arm.home, fingers=robot.home_fingers, velocity=velocity))
+        scenes[-1] = replace(scenes[-1], fps=fps, regions=regions)
+    warp = simulator(device)
+    for env, scene in enumerate(scenes):
+        warp.reset(env, scene)
+        warp.send(env, np.linspace(scene.last_action, np.append(scene.arm - 0.1, 0.02), 10))
+    traces = warp.advance()
+    for env, scene in enumerate(scenes):
+        trace, expected = traces[env], replay(scene, traces[env].actions)
+        assert not trace.unstable and trace.block_poses[-1, 0, 0] < 0.44  # the wall has stopped it
+        assert np.allclose(trace.block_poses[..., :3], expected.block_poses[..., :3], atol=0.002)
+        assert np.allclose(trace.arm, expected.arm, atol=1e-4) and np.allclose(
+            trace.opening, expected.opening, atol=1e-4
+        )
+
+
 def test_no_model_field_that_differs_between_scenes_is_shared():
     scene = sliding(16, 0.05, 0.03, friction=0.3, finger_friction=0.7, gravity=5.0)
-    nominal, model = layout.padded_model(), layout.padded_model().__copy__()
-    for name, values in scene_parameters(scene).items():
+    scene = replace(scene, regions=(Region("red_bin", "bin", (0.5, 0), (0.1, 0.2), 0.3),))
+    padded = layout.padded_layout(scene)
+    nominal, model = layout.padded_model(padded), layout.padded_model(padded).__copy__()
+    for name, values in scene_parameters(scene, padded).items():
         attrgetter(name)(model)[:] = values
     mujoco.mj_setConst(model, mujoco.MjData(model))
     arrays = [name for name in dir(model) if isinstance(getattr(model, name), np.ndarray)]

@@ -7,11 +7,12 @@ from itertools import batched
 from pathlib import Path
 
 import mujoco
+import numpy as np
 from mujoco.batch import Batch
 
 from toyblocks.bench.tally import Tally
-from toyblocks.sim.model import nominal_model, scene_parameters
-from toyblocks.sim.simulator import controls, scene_qpos
+from toyblocks.sim.model import layout_of, nominal_model, scene_parameters
+from toyblocks.sim.simulator import controls, scene_qpos, servo_targets
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.generation.shards import Shard, plan_shards, roll_out_shards
@@ -24,7 +25,7 @@ BATCH = 16  # episodes that run together, as in one of the workflow's shards
 
 def bare_physics_seconds(rollouts: Sequence[Rollout]) -> float:
     """CPU seconds of `mujoco.batch` alone for the actions of one problem's rollouts: no set-up and no recording."""
-    model = nominal_model(len(rollouts[0].scene.blocks))
+    model = nominal_model(layout_of(rollouts[0].scene))
     batch = Batch(model, len(rollouts), nthread=1, persistent=True)
     for row, rollout in enumerate(rollouts):
         for name, values in scene_parameters(rollout.scene).items():
@@ -34,7 +35,9 @@ def bare_physics_seconds(rollouts: Sequence[Rollout]) -> float:
     batch.bind("qpos")[:] = [scene_qpos(rollout.scene) for rollout in rollouts]
     spent = 0.0
     for row, rollout in enumerate(rollouts):
-        control = controls(rollout.scene.last_action, rollout.frames.action)
+        scene = rollout.scene
+        targets = servo_targets(scene.robot, np.vstack([scene.last_action, rollout.frames.action]))
+        control = controls(targets[0], targets[1:], scene.clock.substeps)
         began = time.process_time()
         batch.rollout(len(control), control[None], record=(), ids=[row])
         spent += time.process_time() - began

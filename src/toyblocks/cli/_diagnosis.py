@@ -9,12 +9,13 @@ import numpy as np
 
 from toyblocks.config.backends import AUTO, NO_GPU, Backends, why_no_curobo
 from toyblocks.errors import ToyBlocksError
-from toyblocks.robots.panda import FPS
+from toyblocks.kernels import sees_gpu
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import Fact
 from toyblocks.world.scene import Scene
 
 EDGE = 0.04  # m
+FALL_TIME = 1.0  # s
 TOLERANCE = 0.001  # m: far more than a resting block sinks, far less than its fall
 COLOUR_MARGIN = 30  # of 255: no part of the plain look but a green block is that much greener than red and blue
 
@@ -27,13 +28,6 @@ class Finding:
     detail: str  # what was tried, or why it can't be used
 
 
-def sees_gpu() -> bool:
-    """Whether Warp can run kernels on a GPU here."""
-    from toyblocks.kernels import wp
-
-    return wp.is_cuda_available()
-
-
 def _scene(height: float = 0.0) -> Scene:
     poses = np.array([[0.5, side, EDGE / 2 + height, 1, 0, 0, 0] for side in (-0.1, 0.1)])
     return Scene(blocks_from_names(["red", "green"]), np.full(2, EDGE), poses)
@@ -43,7 +37,7 @@ def _drop(backends: Backends) -> None:
     from toyblocks.sim.replay import replay
 
     scene = _scene(height=0.03)
-    trace = replay(scene, np.tile(scene.last_action.astype(np.float32), (FPS, 1)), backends)
+    trace = replay(scene, np.tile(scene.last_action.astype(np.float32), (scene.clock.frames(FALL_TIME), 1)), backends)
     heights = trace.block_poses[-1, :, 2]
     if trace.unstable or not np.allclose(heights, EDGE / 2, rtol=0, atol=TOLERANCE):
         raise ToyBlocksError(f"dropped blocks ended at heights {heights} m, not on the table")
@@ -79,7 +73,8 @@ def _curobo() -> str:
     from toyblocks.motion.queries import UNTOUCHED, Transit
 
     scene = _scene()
-    move = Transit(scene, 0, scene.arm, scene.arm + np.eye(7)[0], UNTOUCHED, np.eye(4))
+    turned = scene.arm + np.eye(scene.robot.joint_count)[0]
+    move = Transit(scene, 0, scene.arm, turned, UNTOUCHED, np.eye(4))
     if CuroboMotion().transit([move])[0] is None:
         raise ToyBlocksError("it found no way to turn the arm over an empty table")
     return "planned a free move"
@@ -90,7 +85,8 @@ def _picture(device: str) -> str:
     from toyblocks.render.look.schema import FRONT, load_look
     from toyblocks.render.renderer import Renderer
 
-    scene, size = _scene(), (64, 64)
+    scene = _scene()
+    size = (64, 64)
     look = draw_look(load_look("plain"), (), scene, scene.poses[None], size)
     picture = Renderer(scene, look, [FRONT], size, device).render(scene.arm, scene.fingers, scene.poses)[FRONT]
     red, green, blue = np.moveaxis(picture.astype(int), -1, 0)

@@ -1,66 +1,124 @@
-"""Collision checks as Warp functions: arm spheres, gripper boxes and the held block against blocks and table.
+"""Collision checks as Warp functions: arm spheres, gripper boxes and the held block against blocks, bins and table.
 
-A result is a bit mask: bit i for block slot i, TABLE, or ITSELF for the hand near the robot's own trunk.
+A result is a bit mask: bit i for block slot i, TABLE for the table or a wall that is fixed to it, and ITSELF for the
+hand near the robot's own trunk.
 """
+
+from typing import Any
 
 import numpy as np
 
 from toyblocks.kernels import wp
-from toyblocks.motion.kinematics import Frame, base_frame, next_link, rotate, to_frame, tool_frame, vec7
+from toyblocks.motion.kinematics import (
+    Chain,
+    Frame,
+    Joints,
+    base_frame,
+    compose,
+    frame_array,
+    next_link,
+    rotate,
+    to_frame,
+    tool_frame,
+)
 from toyblocks.motion.queries import CARRIED, ITSELF, TABLE, UNTOUCHED
-from toyblocks.robots import panda as robot
-from toyblocks.robots.panda_shape import ARM_SPHERES, FINGER_BOXES, FIRST_REACHING_LINK, HAND_BOXES
+from toyblocks.robots import Robot
+from toyblocks.robots.arm import FIRST_REACHING_LINK, MOST_JOINTS
 
-GRIPPER_MARGIN = wp.constant(0.002)  # m; the servos follow a slow, straight leg within about 1 mm
-CONTACT_SLACK = wp.constant(0.001)  # m that a carried block may overlap what it stands on
-GRIPPER_RADIUS = wp.constant(0.17)  # m around the tool that holds the hand, the fingers and a carried block
-TRUNK_RADIUS, TRUNK_TOP = wp.constant(0.12), wp.constant(0.42)  # m: a cylinder around links 0 to 2
+GRIPPER_MARGIN = 0.002  # m; the servos follow a slow, straight leg within about 1 mm
+CONTACT_SLACK = 0.001  # m that a carried block may overlap what it stands on
+PAD_STRIDE = 0.015  # m that a pad moves between two checks of closing fingers: about its own thickness
+OPENING_STEPS = 8  # between the openings at which the gripper's boxes are stored
+WRIST_LINKS = 2  # the arm's last, which are kept from the trunk as the gripper is
+PARALLEL_NOISE = 1e-7  # m: keeps the cross product of parallel edges, which is rounding noise, from separating boxes
 
-# In the tool's frame, with the fingers closed. A box moves along y by its side times the finger's travel.
-_FINGERS = FINGER_BOXES + np.array([[0, 0, robot.FINGER_OFFSET], [0, 0, 0]])
-_BOXES = np.concatenate([HAND_BOXES, _FINGERS, _FINGERS * [[1, -1, 1], [1, 1, 1]]])
-_BOXES[:, 0, 2] -= robot.TOOL_OFFSET
-_BOX_COUNT = wp.constant(len(_BOXES))
-_CENTRES, _HALVES = (wp.constant(wp.types.matrix((6, 3), wp.float32)(*part.ravel())) for part in _BOXES.swapaxes(0, 1))
-_SIDES = wp.constant(wp.types.vector(6, wp.float32)(0, 0, 1, 1, -1, -1))
 
-_REACHING = ARM_SPHERES[ARM_SPHERES[:, 0] >= FIRST_REACHING_LINK]
-_SPHERES = wp.constant(wp.types.matrix((len(_REACHING), 4), wp.float32)(*_REACHING[:, 1:].ravel()))
-_FIRST_SPHERE = wp.constant(wp.types.vector(8, wp.int32)(*np.searchsorted(_REACHING[:, 0], range(1, 9)).tolist()))
+@wp.struct
+class Shape:
+    """A robot's collision shapes."""
+
+    spheres: wp.array[wp.vec4]  # centre and radius, in their links' frames
+    first_sphere: wp.array[int]  # the link after joint j owns spheres first_sphere[j] to first_sphere[j + 1]
+    boxes: wp.array2d[Frame]  # in the tool's frame, by opening and by box
+    box_halves: wp.array[wp.vec3]
+    box_turns: wp.array[int]  # whether a box ever loses the tool's axes
+    opening_step: float  # m between the rows of `boxes`
+    finger_stride: float  # m of opening in which a pad moves by PAD_STRIDE
+    gripper_radius: float  # m around the tool that holds the hand, the fingers and a carried block
+    trunk_top: wp.vec3  # the upper end of its axis
+    trunk_radius: float
 
 
 @wp.struct
 class World:
-    """The scenes of all queries in a launch. Scene s owns blocks first[s] to first[s + 1]."""
+    """The scenes of all queries in a launch. Scene s owns blocks first[s] to first[s + 1], and walls likewise."""
 
     poses: wp.array[wp.mat44]
     halves: wp.array[float]
     first: wp.array[int]
+    wall_poses: wp.array[wp.mat44]
+    wall_halves: wp.array[wp.vec3]
+    first_wall: wp.array[int]
     table: wp.array[float]  # z of the top
     acted: wp.array[int]  # slot of the block that the skill handles
 
 
+def shape_of(robot: Robot, device: Any) -> Shape:
+    arm, gripper = robot.arm, robot.gripper
+    reaching = arm.spheres[arm.spheres[:, 0] >= FIRST_REACHING_LINK]
+    frames = gripper.box_frames(np.linspace(0, gripper.max_opening, OPENING_STEPS + 1))
+    halves = np.array([box.half for box in gripper.boxes])
+    turns = np.abs(frames[..., :3, :3] - np.eye(3)).max(axis=(0, 2, 3)) > 0
+    furthest_corners = np.abs(frames[..., :3, 3]) + np.einsum("kbij,bj->kbi", np.abs(frames[..., :3, :3]), halves)
+    moving_pads = {box.link for box in gripper.boxes if box.is_pad and box.link}
+
+    shape = Shape()
+    shape.spheres = wp.array(reaching[:, 1:], dtype=wp.vec4, device=device)
+    shape.first_sphere = wp.array(np.searchsorted(reaching[:, 0], range(1, MOST_JOINTS + 2)), dtype=int, device=device)
+    shape.boxes = frame_array(frames, device)
+    shape.box_halves = wp.array(halves, dtype=wp.vec3, device=device)
+    shape.box_turns = wp.array(turns.astype(int), dtype=int, device=device)
+    shape.opening_step = gripper.max_opening / OPENING_STEPS
+    shape.finger_stride = PAD_STRIDE * len(moving_pads)
+    shape.gripper_radius = float(np.linalg.norm(furthest_corners + GRIPPER_MARGIN, axis=-1).max())
+    shape.trunk_top = wp.vec3(*arm.axis, arm.trunk_top)
+    shape.trunk_radius = arm.trunk_radius
+    return shape
+
+
+@wp.func
+def _in_axes(frame: Frame, vector: wp.vec3) -> wp.vec3:
+    return wp.vec3(wp.dot(frame.x, vector), wp.dot(frame.y, vector), wp.dot(frame.z, vector))
+
+
 @wp.func
 def _extent(box: Frame, half: wp.vec3, axis: wp.vec3) -> float:
-    return wp.dot(half, wp.abs(wp.vec3(wp.dot(box.x, axis), wp.dot(box.y, axis), wp.dot(box.z, axis))))
+    """How far a box reaches from its centre along `axis`."""
+    return wp.dot(half, wp.abs(_in_axes(box, axis)))
+
+
+@wp.func
+def _distance(box: Frame, half: wp.vec3, point: wp.vec3) -> float:
+    return wp.length(wp.max(wp.abs(_in_axes(box, point - box.origin)) - half, wp.vec3()))
 
 
 @wp.func
 def boxes_overlap(first: Frame, first_half: wp.vec3, second: Frame, second_half: wp.vec3) -> bool:
-    """The separating-axis test."""
+    """The separating-axis test: each box's three axes, then the nine cross products of one's with the other's."""
     offset = second.origin - first.origin
     if wp.length(offset) > wp.length(first_half) + wp.length(second_half):
         return False
-    mine, theirs = wp.matrix_from_rows(first.x, first.y, first.z), wp.matrix_from_rows(second.x, second.y, second.z)
+    first_axes = wp.matrix_from_rows(first.x, first.y, first.z)
+    second_axes = wp.matrix_from_rows(second.x, second.y, second.z)
     index = int(0)
     while index < 15:
-        axis = mine[index % 3]
+        axis = first_axes[index % 3]
         if index >= 6:
-            axis = wp.cross(axis, theirs[index // 3 - 2])
+            axis = wp.cross(axis, second_axes[index // 3 - 2])
         elif index >= 3:
-            axis = theirs[index % 3]
-        # The small term keeps the cross product of parallel edges, which is rounding noise, from separating.
-        if wp.abs(wp.dot(offset, axis)) > _extent(first, first_half, axis) + _extent(second, second_half, axis) + 1e-7:
+            axis = second_axes[index % 3]
+        reach = _extent(first, first_half, axis) + _extent(second, second_half, axis)
+        if wp.abs(wp.dot(offset, axis)) > reach + PARALLEL_NOISE:
             return False
         index += 1
     return True
@@ -68,59 +126,94 @@ def boxes_overlap(first: Frame, first_half: wp.vec3, second: Frame, second_half:
 
 @wp.func
 def _box_hits(world: World, scene: int, candidates: int, box: Frame, half: wp.vec3) -> int:
-    mask = wp.where(box.origin[2] - _extent(box, half, wp.vec3(0.0, 0.0, 1.0)) < world.table[scene], TABLE, 0)
+    """The table, and those of `candidates` that the box overlaps. Walls are looked at if TABLE is among them."""
+    bottom = box.origin[2] - _extent(box, half, wp.vec3(0.0, 0.0, 1.0))
+    mask = wp.where(bottom < world.table[scene], TABLE, 0)
     for index in range(world.first[scene], world.first[scene + 1]):
         bit = 1 << (index - world.first[scene])
         if (candidates & bit) != 0:  # noqa: SIM102  (kernels evaluate both sides of `and`)
             if boxes_overlap(box, half, to_frame(world.poses[index]), wp.vec3(world.halves[index])):
                 mask |= bit
+    if (candidates & TABLE) != 0:
+        for index in range(world.first_wall[scene], world.first_wall[scene + 1]):
+            if boxes_overlap(box, half, to_frame(world.wall_poses[index]), world.wall_halves[index]):
+                mask |= TABLE
     return mask
 
 
 @wp.func
 def _sphere_hits(world: World, scene: int, candidates: int, centre: wp.vec3, radius: float) -> int:
-    mask = wp.where(centre[2] - radius < world.table[scene], TABLE, 0)
+    bottom = centre[2] - radius
+    mask = wp.where(bottom < world.table[scene], TABLE, 0)
     for index in range(world.first[scene], world.first[scene + 1]):
-        if centre[2] - radius < world.poses[index][2, 3] + 2.0 * world.halves[index]:
-            block = to_frame(world.poses[index])
-            offset = centre - block.origin
-            local = wp.abs(wp.vec3(wp.dot(block.x, offset), wp.dot(block.y, offset), wp.dot(block.z, offset)))
-            if wp.length(wp.max(local - wp.vec3(world.halves[index]), wp.vec3())) < radius:
+        if bottom < world.poses[index][2, 3] + 2.0 * world.halves[index]:  # noqa: SIM102
+            if _distance(to_frame(world.poses[index]), wp.vec3(world.halves[index]), centre) < radius:
                 mask |= candidates & (1 << (index - world.first[scene]))
+    for index in range(world.first_wall[scene], world.first_wall[scene + 1]):
+        if bottom < world.wall_poses[index][2, 3] + world.wall_halves[index][2]:  # noqa: SIM102
+            if _distance(to_frame(world.wall_poses[index]), world.wall_halves[index], centre) < radius:
+                mask |= TABLE
     return mask
 
 
 @wp.func
-def _near_trunk(centre: wp.vec3, radius: float) -> int:
-    beyond = wp.vec3(centre[0], centre[1], wp.max(centre[2] - TRUNK_TOP, 0.0))
-    return wp.where(wp.length(beyond) < TRUNK_RADIUS + radius, ITSELF, 0)
+def _near_trunk(top: wp.vec3, centre: wp.vec3, clearance: float) -> int:
+    offset = centre - top
+    from_axis = wp.vec3(offset[0], offset[1], wp.max(offset[2], 0.0))
+    return wp.where(wp.length(from_axis) < clearance, ITSELF, 0)
 
 
 @wp.func
-def hits(world: World, scene: int, arm: vec7, width: float, touch: int, grip: wp.mat44, margin: float) -> int:
+def _gripper_box(shape: Shape, tool: Frame, index: int, width: float) -> Frame:
+    """One of the gripper's boxes at this opening, between the two stored ones that are nearest."""
+    steps = width / shape.opening_step
+    row = wp.clamp(int(steps), 0, OPENING_STEPS - 1)
+    share = steps - float(row)
+    below = shape.boxes[row, index]
+    above = shape.boxes[row + 1, index]
+    centre = wp.lerp(below.origin, above.origin, share)
+    if shape.box_turns[index] == 0:
+        return Frame(tool.x, tool.y, tool.z, tool.origin + rotate(tool, centre))
+    x = wp.lerp(below.x, above.x, share)
+    y = wp.lerp(below.y, above.y, share)
+    z = wp.lerp(below.z, above.z, share)
+    return compose(tool, Frame(x, y, z, centre))
+
+
+@wp.func
+def hits(
+    chain: Chain,
+    shape: Shape,
+    world: World,
+    scene: int,
+    arm: Joints,
+    width: float,
+    touch: int,
+    grip: wp.mat44,
+    margin: float,
+) -> int:
     """What the robot runs into, with `margin` (m) of extra room. `grip` is the carried block in the tool's frame."""
     acted = world.acted[scene]
     obstacles = wp.where(touch == UNTOUCHED, -1, ~(1 << acted))
-    mask, link = int(0), base_frame()
-    for joint in range(7):
-        link = next_link(link, joint, arm[joint])
-        for index in range(_FIRST_SPHERE[joint], _FIRST_SPHERE[joint + 1]):
-            sphere = _SPHERES[index]
+    mask = int(0)
+    link = base_frame()
+    for joint in range(chain.joint_count):
+        link = next_link(link, chain.origins[joint], arm[joint])
+        for index in range(shape.first_sphere[joint], shape.first_sphere[joint + 1]):
+            sphere = shape.spheres[index]
             centre = link.origin + rotate(link, wp.vec3(sphere[0], sphere[1], sphere[2]))
             mask |= _sphere_hits(world, scene, obstacles, centre, sphere[3])
-            if joint >= 5:
-                mask |= _near_trunk(centre, sphere[3])
-    tool = tool_frame(link)
-    near = _sphere_hits(world, scene, obstacles, tool.origin, GRIPPER_RADIUS + margin)
-    for index in range(_BOX_COUNT):
-        centre = tool.origin + rotate(tool, _CENTRES[index] + wp.vec3(0.0, _SIDES[index] * 0.5 * width, 0.0))
-        half = _HALVES[index] + wp.vec3(GRIPPER_MARGIN + margin)
-        mask |= _box_hits(world, scene, near, Frame(tool.x, tool.y, tool.z, centre), half)
-        mask |= _near_trunk(centre, half[1])
+            if joint >= chain.joint_count - WRIST_LINKS:
+                mask |= _near_trunk(shape.trunk_top, centre, shape.trunk_radius + sphere[3])
+
+    tool = tool_frame(link, chain.origins[MOST_JOINTS])
+    near = _sphere_hits(world, scene, obstacles, tool.origin, shape.gripper_radius + margin)
+    for index in range(shape.box_halves.shape[0]):
+        box = _gripper_box(shape, tool, index, width)
+        half = shape.box_halves[index] + wp.vec3(GRIPPER_MARGIN + margin)
+        mask |= _box_hits(world, scene, near, box, half)
+        mask |= _near_trunk(shape.trunk_top, box.origin, shape.trunk_radius + half[1])
     if touch == CARRIED:
-        held = to_frame(grip)
-        origin = tool.origin + rotate(tool, held.origin)
-        block = Frame(rotate(tool, held.x), rotate(tool, held.y), rotate(tool, held.z), origin)
         half = wp.vec3(world.halves[world.first[scene] + acted] - CONTACT_SLACK + margin)
-        mask |= _box_hits(world, scene, near, block, half)
+        mask |= _box_hits(world, scene, near, compose(tool, to_frame(grip)), half)
     return mask

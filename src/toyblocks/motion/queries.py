@@ -4,12 +4,15 @@ Planning code is written for one environment, as a generator that yields a query
 Whoever drives the generators answers the queries of all environments in one launch.
 """
 
-from collections.abc import Generator
+from collections import defaultdict
+from collections.abc import Callable, Generator, Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from toyblocks.world.regions import Region
 from toyblocks.world.scene import Scene
 
 type Asking[Result] = Generator[Any, Any, Result]
@@ -18,13 +21,16 @@ type Asking[Result] = Generator[Any, Any, Result]
 #: moving with the tool, or left out of the check because the fingers are around it.
 UNTOUCHED, CARRIED, RELEASED = 0, 1, 2
 
-#: Bits of a collision mask, above those of the block slots.
+#: Bits of a collision mask, above those of the block slots. The walls of bins count as the table: neither can be moved.
 TABLE, ITSELF = 1 << 29, 1 << 30
 
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    """Solve IK along M candidate chains of K tool poses, and check the way between them. Answer: `Reached`."""
+    """Solve IK along M candidates of K tool poses each, and check the way between them. Answer: `Reached`.
+
+    An arm of five joints meets each pose but for the swing of the tool's z axis out of the arm's vertical plane.
+    """
 
     scene: Scene
     slot: int  # the block acted on
@@ -37,8 +43,8 @@ class Reach:
 
 @dataclass(frozen=True, eq=False)
 class Reached:
-    arms: np.ndarray  # (M, K, 7)
-    reachable: np.ndarray  # (M,) booleans: solved, and clear of the table and of the robot itself
+    arms: np.ndarray  # (M, K, J)
+    reachable: np.ndarray  # (M,) booleans: solved, and clear of the table, of bins and of the robot itself
     blockers: np.ndarray  # (M,) bit masks of the block slots in the way
 
     @property
@@ -52,7 +58,7 @@ class Check:
 
     scene: Scene
     slot: int
-    arms: np.ndarray  # (T, 7)
+    arms: np.ndarray  # (T, J)
     widths: np.ndarray  # (T,) m
     touches: np.ndarray  # (T,)
     margins: np.ndarray  # (T,) m of extra room
@@ -61,11 +67,36 @@ class Check:
 
 @dataclass(frozen=True, eq=False)
 class Transit:
-    """Plan a free move. Answer: joint angles (K, 7) along it, or None to leave it to our own routing."""
+    """Plan a free move. Answer: joint angles (K, J) along it, or None to leave it to our own routing."""
 
     scene: Scene
     slot: int
-    start: np.ndarray  # (7,)
-    goal: np.ndarray  # (7,)
+    start: np.ndarray  # (J,)
+    goal: np.ndarray  # (J,)
     touch: int
     grip: np.ndarray  # (4, 4) block to tool
+
+
+def scene_walls(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """The walls of all of the scene's bins, as boxes: poses (W, 7) and half edges (W, 3)."""
+    return _walls(scene.regions, float(scene.table_height) if scene.regions else 0.0)
+
+
+@lru_cache(maxsize=4096)  # every query of an episode has the same
+def _walls(regions: tuple[Region, ...], table_height: float) -> tuple[np.ndarray, np.ndarray]:
+    none = np.zeros((0, 7)), np.zeros((0, 3))
+    poses, halves = zip(none, *(region.walls(table_height) for region in regions), strict=True)
+    return np.concatenate(poses), np.concatenate(halves)
+
+
+def answer_in_groups[Query, Key: Hashable, Answer](
+    queries: Sequence[Query], key: Callable[[Query], Key], answer: Callable[[Key, list[Query]], list[Answer]]
+) -> list[Answer]:
+    """The answers to `queries` in their order, from one call of `answer` for those of each `key`."""
+    groups = defaultdict(list)
+    for row, query in enumerate(queries):
+        groups[key(query)].append(row)
+    answers: dict[int, Answer] = {}
+    for shared, rows in groups.items():
+        answers.update(zip(rows, answer(shared, [queries[row] for row in rows]), strict=True))
+    return [answers[row] for row in range(len(queries))]

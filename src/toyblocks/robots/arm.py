@@ -14,6 +14,7 @@ FIRST_REACHING_LINK = 3
 
 #: With fewer joints than this, an arm can't give its tool every rotation.
 FULL_FREEDOM = 6
+MOST_JOINTS = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,7 @@ class Arm:
     stiffness: Array  # (J,) N m/rad of the servos
     armature: Array  # (J,) kg m^2 of motor inertia
     home: Array  # (J,) rad
+    lift: Array  # (J,) rad: added to `home`, it raises the tool as high as is of use
     posture: Posture
     spheres: Array  # (S, 5) link, x, y, z, radius: together they enclose each link
     trunk_radius: float  # m: a cylinder about the first joint's axis, from which the hand keeps away

@@ -8,9 +8,10 @@ from pydantic import BeforeValidator, Field, PositiveFloat, ValidationInfo, fiel
 from toyblocks.config.settings import Name, Settings
 from toyblocks.errors import suggest
 from toyblocks.plugins import modules_in
+from toyblocks.robots.arm import FULL_FREEDOM, MOST_JOINTS
+from toyblocks.robots.links import Triple
 
 type Pair = tuple[float, float]
-type Triple = tuple[float, float, float]
 
 
 def _listed(value: Any) -> Any:
@@ -48,7 +49,7 @@ class PostureDefinition(Settings):
 
 
 class ArmDefinition(ModelSource):
-    joints: Annotated[tuple[str, ...], Field(min_length=5, max_length=7)]
+    joints: Annotated[tuple[str, ...], Field(min_length=FULL_FREEDOM - 1, max_length=MOST_JOINTS)]
     """Five to seven hinges, from the base outwards."""
     flange: str = ""
     """The link or site on which a gripper from another model is mounted, with z pointing out of the arm."""
@@ -75,6 +76,8 @@ class ArmDefinition(ModelSource):
     """kg m^2 of motor inertia. By default it follows from `torque`."""
     home: tuple[float, ...] | None = None
     """Where episodes start, with the tool over the table and the elbow as plans should keep it."""
+    lift: tuple[float, ...] | None = None
+    """What to add to `home` to raise the tool, for starts over a tall tower."""
     posture: PostureDefinition | None = None
     """The first guess of inverse kinematics."""
     spheres: tuple[tuple[int, float, float, float, PositiveFloat], ...] | None = None
@@ -87,7 +90,7 @@ class ArmDefinition(ModelSource):
         if not self.model:
             raise ValueError("`model` is missing: name an MJCF or URDF file")
         count = len(self.joints)
-        exact = {key: getattr(self, key) for key in ("lower", "upper", "home")} | dict(self.posture or ())
+        exact = {key: getattr(self, key) for key in ("lower", "upper", "home", "lift")} | dict(self.posture or ())
         shared = {key: getattr(self, key) for key in ("speed", "acceleration", "torque", "stiffness", "armature")}
         for key, values in (exact | shared).items():
             if values is not None and len(values) != count and (key in exact or len(values) != 1):
@@ -120,6 +123,10 @@ class GripperDefinition(ModelSource):
     """m. By default the gap between the open pads."""
     boxes: dict[str, tuple[tuple[Triple, Triple], ...]] = Field(default_factory=dict)
     """Collision boxes as centre and half edges, by link, a pad's first. By default they are fitted to the meshes."""
+    outline: tuple[Triple, ...] = ()
+    """Points in the tool's frame, one of which is the open gripper's lowest. By default the corners of its boxes."""
+    shade_boxes: tuple[tuple[int, Triple, Triple, PositiveFloat], ...] = ()
+    """Link, centre, half edges and reach of boxes that darken what they come near. By default the renderer's."""
 
 
 class LeanDefinition(Settings):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from toyblocks.poses import transform
-from toyblocks.robots.links import Array, Link
+from toyblocks.robots.links import Array, Link, Triple
 
 #: How far (m) the fingertips reach past the middle of a grip.
 FINGERTIP = 0.0095
@@ -46,7 +46,7 @@ class Mechanism:
 
 @dataclass(frozen=True, eq=False)
 class Gripper:
-    """Its first link, the hand, is fixed to the arm's last. When closed, every link has the tool's axes.
+    """Its first link, the hand, is fixed to the arm's last. It has the tool's axes, as do pads that stay parallel.
 
     Polynomials have their coefficients along the first axis, lowest power first.
     """
@@ -64,15 +64,12 @@ class Gripper:
     stroke_by_opening: Array
     centre_by_opening: Array  # (n, 3)
     palm_depth: float  # m from the middle of a grip back to the palm
+    outline: Array  # (K, 3) points in the tool's frame: however it is turned, one is the open gripper's lowest
+    shade_boxes: tuple[tuple[int, Triple, Triple, float], ...]  # link, centre, half, reach: they darken what is near
 
     @property
     def joint_count(self) -> int:
         return len(self.mechanism.drive)
-
-    @property
-    def length(self) -> float:
-        """From the hand's origin to the tool's, along the fingers."""
-        return float(self.tool[2])
 
     def stroke(self, opening: ArrayLike) -> np.ndarray:
         """The servo's target (...) for an opening (...). For fingers that slide, the two are the same."""
@@ -80,7 +77,7 @@ class Gripper:
 
     def joints(self, opening: ArrayLike) -> np.ndarray:
         """The joints (..., G) at an opening (...)."""
-        last = self.stroke(opening) / self.mechanism.stroke_per_travel
+        last = np.maximum(self.stroke(opening), 0) / self.mechanism.stroke_per_travel
         return polynomial(self.mechanism.coupling, last[..., None])
 
     def opening(self, joints: np.ndarray) -> np.ndarray:

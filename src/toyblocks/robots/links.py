@@ -15,6 +15,9 @@ from toyblocks.poses import rotation_matrix, transform
 COLOURED_FORMATS = (".dae", ".glb", ".gltf")
 
 
+type Triple = tuple[float, float, float]
+
+
 def _read_only(values: Any) -> np.ndarray:
     try:
         array = np.array(values, dtype=float)

@@ -68,6 +68,11 @@ class Robot:
         return self.arm.joint_count + 1
 
     @property
+    def simulated_joint_count(self) -> int:
+        """J + G: what comes before the blocks in the simulator's positions and velocities."""
+        return self.arm.joint_count + self.gripper.joint_count
+
+    @property
     def home_fingers(self) -> np.ndarray:
         """(G,) the gripper's joints when it is wide open."""
         return self.gripper.joints(self.gripper.max_opening)

@@ -1,134 +1,151 @@
-"""The MuJoCo model: a Panda, a table and N free cubes. Only contact moves the cubes.
+"""The MuJoCo model: a robot, a table, the walls of bins and N free cubes. Only contact moves the cubes.
 
-qpos is 7 joints, 2 fingers, then 7 per block; ctrl is 7 joint targets, then the gripper's width.
+qpos is the arm's joints, the gripper's, then 7 for each block. ctrl is the arm's targets, then the gripper's stroke.
 """
 
+from dataclasses import dataclass
 from functools import cache
-from xml.etree import ElementTree
+from typing import Any
 
 import mujoco
 import numpy as np
-from numpy.typing import ArrayLike
 
-from toyblocks.poses import axis_rotation, matrix_to_quat
-from toyblocks.robots import panda as robot
-from toyblocks.robots.panda_shape import ARM_SPHERES, FINGER_BOXES, FIRST_REACHING_LINK, HAND_BOXES
-from toyblocks.robots.table import TABLE_LOWER, TABLE_THICKNESS, TABLE_UPPER
+from toyblocks.motion.queries import scene_walls
+from toyblocks.poses import quat_to_matrix
+from toyblocks.robots import Robot
+from toyblocks.sim.robot_bodies import ROBOT, WORLD, add_robot
+from toyblocks.world.clock import Clock
+from toyblocks.world.regions import BIN
 from toyblocks.world.scene import Scene
 
-TIMESTEP = 0.005  # s; at 0.01, towers of ten fall now and then
-SUBSTEPS = round(1 / (robot.FPS * TIMESTEP))
-ROBOT_JOINTS = 9
+ROBOT_JOINTS = 9  # TRANSITION: robot.simulated_joint_count
 
 BLOCK_DENSITY = 600.0  # kg/m^3: beech wood
-JOINT_STIFFNESS = (4000.0,) * 4 + (1000.0,) * 3  # N m/rad
-SERVO_LAG = 0.05  # s, damping over stiffness: the same for every joint, so the arm runs late but on its path
-JOINT_ARMATURE = 0.1  # kg m^2 of motor inertia
-GRIP_STIFFNESS = 1200.0  # N per m of width
-GRIP_LAG = 0.03  # s
-GRIP_FORCE = 20.0  # N at each pad; the real hand allows 70
-FINGER_ARMATURE = 0.2  # kg of drive inertia, without which the light fingers sink into a block
-# MuJoCo's impedance range and its width. At its default of 0.9 a tower of ten is soft enough to sway and buckle.
-CONTACT = "0.99 0.999 0.001"
-SPHERE_SHRINK = 0.8  # the planner's spheres bulge out of the links; shrunk, they lie near the true surface
+NOMINAL_EDGE = 0.04  # m
+WALLS_PER_BIN = 4
+PARKING_DEPTH = 100.0  # m below the table, where walls lie until a scene places them
+CONTACT_TIME = (0.01, 1.0)  # MuJoCo's solref: a time constant (s) and a damping ratio
+# MuJoCo's solimp: the impedance's range and its width. At its default of 0.9 a tower of ten sways and buckles.
+CONTACT_IMPEDANCE = (0.99, 0.999, 0.001)
 
-_ROBOT, _WORLD = 1, 2  # contact groups: the robot doesn't collide with itself here, as the planner rules that out
-
-
-def _text(values: ArrayLike) -> str:
-    return " ".join(map(repr, np.ravel(values).tolist()))
+#: The model's fields that differ between scenes. MuJoCo derives the rest in `mj_setConst`.
+SCENE_FIELDS = (
+    *("geom_size", "geom_rbound", "geom_aabb", "geom_pos", "geom_quat", "geom_friction"),
+    *("body_mass", "body_inertia", "bvh_aabb"),
+)
 
 
-def _inertial(urdf: ElementTree.Element, link: str) -> str:
-    values = {part.tag: part.attrib for part in urdf.findall(f"link[@name='panda_{link}']/inertial/*")}
-    inertia = " ".join(values["inertia"][key] for key in ("ixx", "iyy", "izz", "ixy", "ixz", "iyz"))
-    return f'<inertial pos="{values["origin"]["xyz"]}" mass="{values["mass"]["value"]}" fullinertia="{inertia}"/>'
+@dataclass(frozen=True)
+class Layout:
+    """What scenes must have in common to share a compiled model."""
+
+    robot: Robot
+    clock: Clock
+    block_count: int
+    bin_count: int = 0
 
 
-def _box(box: np.ndarray, attributes: str = "") -> str:
-    return f'<geom class="robot" type="box" pos="{_text(box[0])}" size="{_text(box[1])}" {attributes}/>'
+def layout_of(scene: Scene) -> Layout:
+    bin_count = sum(region.kind == BIN for region in scene.regions)
+    return Layout(scene.robot, scene.clock, len(scene.blocks), bin_count)
 
 
-def _finger(urdf: ElementTree.Element, name: str, side: int) -> str:
-    pad, shank = FINGER_BOXES * [[1, side, 1], [1, 1, 1]]
-    # The pad's priority makes its friction count, not the larger of its own and the block's.
-    return f"""<body name="{name}" pos="0 0 {robot.FINGER_OFFSET}" gravcomp="1">{_inertial(urdf, name)}
-        <joint name="{name}" type="slide" axis="0 {side} 0" range="-0.002 {robot.GRIPPER_OPEN / 2 + 0.002}"
-            armature="{FINGER_ARMATURE}"/>
-        {_box(pad, f'name="{name}" priority="1"')}{_box(shank)}</body>"""
+def model_spec(layout: Layout) -> Any:
+    """An `MjSpec` with blocks of nominal size, and walls out of the way. `scene_parameters` makes it one scene's."""
+    spec = mujoco.MjSpec()
+    spec.modelname = "toyblocks"
+    spec.compiler.degree = False
+    spec.memory = (1 + (layout.block_count + layout.bin_count) // 4) * 2**20
+    spec.option.timestep = layout.clock.timestep
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    spec.option.impratio = 10
+    spec.option.tolerance = 1e-6
+    spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
+    for default in (spec.default.geom, spec.default.equality):
+        default.solref = CONTACT_TIME
+        default.solimp[:3] = CONTACT_IMPEDANCE
+    spec.default.geom.type = mujoco.mjtGeom.mjGEOM_BOX
+    spec.default.geom.contype = WORLD
+    spec.default.geom.conaffinity = ROBOT | WORLD
 
-
-def _arm() -> str:
-    urdf = ElementTree.parse(robot.description_folder() / "urdf/panda.urdf").getroot()
-    yaw = _text(matrix_to_quat(axis_rotation(2, robot.HAND_YAW)))
-    body = f"""<body name="hand" pos="0 0 {robot.HAND_OFFSET}" quat="{yaw}" gravcomp="1">{_inertial(urdf, "hand")}
-        {"".join(map(_box, HAND_BOXES))}{_finger(urdf, "leftfinger", 1)}{_finger(urdf, "rightfinger", -1)}</body>"""
-    for joint in reversed(range(7)):
-        link, torque = joint + 1, robot.JOINT_TORQUE[joint]
-        spheres = "".join(
-            f'<geom class="robot" pos="{_text(sphere[1:4])}" size="{sphere[4] * SPHERE_SHRINK}"/>'
-            for sphere in ARM_SPHERES
-            if sphere[0] == link >= FIRST_REACHING_LINK
-        )
-        roll = _text(matrix_to_quat(axis_rotation(0, robot.JOINT_ROLLS[joint])))
-        body = f"""<body name="link{link}" pos="{_text(robot.JOINT_OFFSETS[joint])}" quat="{roll}" gravcomp="1">
-            <joint name="joint{link}" range="{robot.JOINT_LOWER[joint]} {robot.JOINT_UPPER[joint]}"
-                armature="{JOINT_ARMATURE}" actuatorgravcomp="true" actuatorfrcrange="{-torque} {torque}"/>
-            {_inertial(urdf, f"link{link}")}{spheres}{body}</body>"""
-    return body
-
-
-def model_xml(block_count: int) -> str:
-    """MJCF for the robot, the table and blocks of nominal size; `scene_parameters` makes it one scene's."""
-    servos = "".join(
-        f'<position joint="joint{joint + 1}" kp="{gain}" kv="{gain * SERVO_LAG}" inheritrange="1"/>'
-        for joint, gain in enumerate(JOINT_STIFFNESS)
+    workspace = layout.robot.workspace
+    half_thickness = workspace.table_thickness / 2
+    spec.worldbody.add_geom(
+        name="table",
+        pos=[*(workspace.table_lower + workspace.table_upper) / 2, -half_thickness],
+        size=[*(workspace.table_upper - workspace.table_lower) / 2, half_thickness],
     )
-    blocks = "".join(
-        f'<body name="block{slot}" pos="0.5 0 {0.1 * slot + 0.1}"><freejoint/>'
-        f'<geom name="block{slot}" type="box" size="0.02 0.02 0.02" density="{BLOCK_DENSITY}"/></body>'
-        for slot in range(block_count)
-    )
-    return f"""<mujoco model="toyblocks">
-    <compiler angle="radian"/>
-    <size memory="{1 + block_count // 4}M"/>
-    <option timestep="{TIMESTEP}" integrator="implicitfast" cone="elliptic" impratio="10" tolerance="1e-6">
-        <flag sleep="enable" autoreset="disable"/></option>
-    <default><geom contype="{_WORLD}" conaffinity="{_ROBOT | _WORLD}" solref="0.01 1" solimp="{CONTACT}"/>
-        <default class="robot"><geom contype="{_ROBOT}" conaffinity="0" friction="0.5"/></default></default>
-    <worldbody>
-        <geom name="table" type="box" pos="{_text((TABLE_LOWER + TABLE_UPPER) / 2)} {-TABLE_THICKNESS / 2}"
-            size="{_text((TABLE_UPPER - TABLE_LOWER) / 2)} {TABLE_THICKNESS / 2}"/>
-        {_arm()}{blocks}</worldbody>
-    <tendon><fixed name="width">
-        <joint joint="leftfinger" coef="1"/><joint joint="rightfinger" coef="1"/></fixed></tendon>
-    <equality><joint joint1="leftfinger" joint2="rightfinger" solref="0.01 1" solimp="0.99 0.999 0.001"/></equality>
-    <actuator>{servos}<position tendon="width" kp="{GRIP_STIFFNESS}" kv="{GRIP_STIFFNESS * GRIP_LAG}"
-        ctrlrange="0 {robot.GRIPPER_OPEN}" forcerange="{-GRIP_FORCE} {GRIP_FORCE}"/></actuator>
-</mujoco>"""
+    for wall in range(WALLS_PER_BIN * layout.bin_count):
+        # A bin's walls lie together, so that MuJoCo's tree of bounding boxes groups them.
+        parked = [wall // WALLS_PER_BIN, 0.1 * (wall % WALLS_PER_BIN), -PARKING_DEPTH]
+        # MuJoCo would never again look at the rotation of a geom that is compiled without one.
+        spec.worldbody.add_geom(name=f"wall{wall}", pos=parked, quat=[0, 0, 0, 1], size=[NOMINAL_EDGE / 2] * 3)
+    add_robot(spec, layout.robot)
+    for slot in range(layout.block_count):
+        body = spec.worldbody.add_body(name=f"block{slot}", pos=[0.5, 0, 0.1 * slot + 0.1])
+        body.add_freejoint()
+        body.add_geom(name=f"block{slot}", size=[NOMINAL_EDGE / 2] * 3, density=BLOCK_DENSITY)
+    return spec
 
 
 @cache
-def nominal_model(block_count: int) -> mujoco.MjModel:
-    """The compiled `model_xml`. It is shared: copy it to change it."""
-    return mujoco.MjModel.from_xml_string(model_xml(block_count))
+def nominal_model(layout: Layout) -> mujoco.MjModel:
+    """The compiled `model_spec`. It is shared: copy it to change it."""
+    return model_spec(layout).compile()
 
 
-def scene_parameters(scene: Scene) -> dict[str, np.ndarray]:
-    """The model's fields that differ between scenes, by name; MuJoCo derives the rest in `mj_setConst`."""
-    model = nominal_model(len(scene.blocks))
-    names = ("geom_size", "geom_rbound", "geom_aabb", "geom_pos", "geom_friction", "body_mass", "body_inertia")
-    values = {name: getattr(model, name).copy() for name in (*names, "bvh_aabb")}
-    blocks, table = slice(-len(scene.blocks), None), model.geom("table").id
-    half, mass = scene.sizes[:, None] / 2, BLOCK_DENSITY * scene.sizes**3
-    values["geom_size"][blocks] = values["geom_aabb"][blocks, 3:] = half
-    values["bvh_aabb"][model.body_bvhadr[blocks], 3:] = half
-    values["geom_rbound"][blocks] = np.sqrt(3) * half[:, 0]
-    values["body_mass"][blocks] = mass
-    values["body_inertia"][blocks] = (mass * scene.sizes**2 / 6)[:, None]
-    values["geom_pos"][table, 2] += scene.table_height
-    values["bvh_aabb"][model.body_bvhadr[0], 2] += scene.table_height
-    values["geom_friction"][blocks, 0] = values["geom_friction"][table, 0] = scene.friction
-    values["geom_friction"][[model.geom(pad).id for pad in robot.LINKS[-2:]], 0] = scene.finger_friction
+def scene_parameters(scene: Scene, layout: Layout | None = None) -> dict[str, np.ndarray]:
+    """The SCENE_FIELDS and gravity, by name, for the scene's own model or for that of a roomier `layout`."""
+    layout = layout or layout_of(scene)
+    model = nominal_model(layout)
+    values = {name: getattr(model, name).copy() for name in SCENE_FIELDS}
     values["opt.gravity"] = np.array([0, 0, -scene.gravity])
+
+    slots = np.arange(len(scene.blocks))
+    bodies = model.nbody - layout.block_count + slots
+    geoms = model.body_geomadr[bodies]
+    halves = scene.sizes[:, None] / 2
+    masses = BLOCK_DENSITY * scene.sizes**3
+    values["geom_size"][geoms] = halves
+    values["geom_aabb"][geoms, 3:] = halves
+    values["geom_rbound"][geoms] = np.sqrt(3) * halves[:, 0]
+    values["geom_friction"][geoms, 0] = scene.friction
+    values["bvh_aabb"][model.body_bvhadr[bodies], 3:] = halves
+    values["body_mass"][bodies] = masses
+    values["body_inertia"][bodies] = (masses * scene.sizes**2 / 6)[:, None]
+
+    values["geom_friction"][model.geom_priority > 0, 0] = scene.finger_friction  # only the pads have priority
+    values["geom_friction"][model.geom_bodyid == 0, 0] = scene.friction
+    values["geom_pos"][model.geom("table").id, 2] += scene.table_height
+    if layout.bin_count:
+        _place_walls(scene, model, values)
+        _refit_world(model, values, node=0)
+    else:
+        values["bvh_aabb"][model.body_bvhadr[0], 2] += scene.table_height
     return values
+
+
+def _place_walls(scene: Scene, model: mujoco.MjModel, values: dict[str, np.ndarray]) -> None:
+    poses, halves = scene_walls(scene)
+    walls = model.geom("wall0").id + np.arange(len(poses))
+    values["geom_pos"][walls] = poses[:, :3]
+    values["geom_quat"][walls] = poses[:, 3:]
+    values["geom_size"][walls] = halves
+    values["geom_aabb"][walls, 3:] = halves
+    values["geom_rbound"][walls] = np.linalg.norm(halves, axis=1)
+
+
+def _refit_world(model: mujoco.MjModel, values: dict[str, np.ndarray], node: int) -> np.ndarray:
+    """Fit the world's tree of bounding boxes to its geoms, from `node` down. Returns that node's corners (2, 3)."""
+    row = model.body_bvhadr[0] + node
+    geom = model.bvh_nodeid[row]
+    if geom >= 0:
+        reach = np.abs(quat_to_matrix(values["geom_quat"][geom])) @ values["geom_size"][geom]
+        points = values["geom_pos"][geom] + np.array([-reach, reach])
+    else:
+        points = np.concatenate([_refit_world(model, values, child) for child in model.bvh_child[row]])
+    lower, upper = points.min(axis=0), points.max(axis=0)
+    values["bvh_aabb"][row] = np.append(upper + lower, upper - lower) / 2
+    return np.array([lower, upper])

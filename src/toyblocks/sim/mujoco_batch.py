@@ -1,49 +1,61 @@
 """The CPU back end, on `mujoco.batch`."""
 
+from collections import defaultdict
+from dataclasses import dataclass
+
 import mujoco
 import numpy as np
 from mujoco.batch import Batch, SimulationError
 
-from toyblocks.sim.model import SUBSTEPS, TIMESTEP, nominal_model, scene_parameters
-from toyblocks.sim.simulator import Trace, controls, scene_qpos
+from toyblocks.sim.model import Layout, layout_of, nominal_model, scene_parameters
+from toyblocks.sim.simulator import Trace, controls, scene_qpos, servo_targets
 from toyblocks.world.scene import Scene
 
-_RECORDED = ("qpos", "qvel", "qfrc_actuator")
-_PAGE = 16  # simulations allocated at a time
+RECORDED = ("qpos", "qvel", "qfrc_actuator")
+BATCH_SIZE = 16  # simulations allocated at a time
+
+
+@dataclass(eq=False)
+class _Simulation:
+    """A row of a batch."""
+
+    layout: Layout
+    batch: Batch
+    row: int
+    last_target: np.ndarray  # of the servos
 
 
 class MujocoSimulator:
-    """Any number of environments with any block counts, bit-identical whatever else runs beside them.
+    """Any number of environments with any scenes, bit-identical whatever else runs beside them.
 
-    Simulations are pooled by block count: padding a scene with unused blocks would change the solver's rounding.
+    Simulations are pooled by layout: padding a scene with unused blocks would change the solver's rounding.
     """
 
     def __init__(self) -> None:
-        self._free: dict[int, list[tuple[Batch, int]]] = {}
-        self._places: dict[int, tuple[int, Batch, int]] = {}
-        self._commands: dict[int, np.ndarray] = {}
+        self._free: dict[Layout, list[_Simulation]] = defaultdict(list)
+        self._simulations: dict[int, _Simulation] = {}
         self._queued: dict[int, np.ndarray] = {}
 
-    def _place(self, env: int, block_count: int) -> tuple[Batch, int]:
-        if env in self._places:
-            count, batch, row = self._places[env]
-            self._free[count].append((batch, row))
-        free = self._free.setdefault(block_count, [])
+    def _assign(self, env: int, layout: Layout) -> _Simulation:
+        if earlier := self._simulations.get(env):
+            self._free[earlier.layout].append(earlier)
+        free = self._free[layout]
         if not free:
-            batch = Batch(nominal_model(block_count), _PAGE, nthread=1, persistent=True)
-            free += [(batch, row) for row in range(_PAGE)]
-        self._places[env] = (block_count, *free.pop())
-        return self._places[env][1:]
+            batch = Batch(nominal_model(layout), BATCH_SIZE, nthread=1, persistent=True)
+            free += [_Simulation(layout, batch, row, np.zeros(0)) for row in range(BATCH_SIZE)]
+        self._simulations[env] = free.pop()
+        return self._simulations[env]
 
     def reset(self, env: int, scene: Scene) -> None:
-        batch, row = self._place(env, len(scene.blocks))
+        simulation = self._assign(env, layout_of(scene))
+        batch, row = simulation.batch, simulation.row
         for name, values in scene_parameters(scene).items():
             batch.expand(name)[row] = values
         batch.set_const([row])
         batch.reset([row], stage=mujoco.mjtStage.mjSTAGE_NONE)
         batch.bind("qpos")[row] = scene_qpos(scene)
         batch.bind("qvel")[row] = 0 if scene.velocity is None else scene.velocity
-        self._commands[env] = scene.last_action
+        simulation.last_target = servo_targets(scene.robot, scene.last_action)
 
     def send(self, env: int, actions: np.ndarray) -> None:
         self._queued[env] = actions.astype(np.float32)
@@ -53,20 +65,27 @@ class MujocoSimulator:
 
     def advance(self) -> dict[int, Trace]:
         # Each runs to its end in one call: that keeps its data in the CPU's cache and Python out of the ticks.
-        queued, self._queued = self._queued, {}
-        return {env: self._run(env, actions) for env, actions in queued.items()}
+        queued = self._queued
+        self._queued = {}
+        return {env: _run(self._simulations[env], actions) for env, actions in queued.items()}
 
-    def _run(self, env: int, actions: np.ndarray) -> Trace:
-        _, batch, row = self._places[env]
-        control = controls(self._commands[env], actions)
-        self._commands[env] = actions[-1]
-        clock = batch.bind("time")
-        began = clock[row].item()
-        try:
-            record = batch.rollout(len(control), control[None], record=_RECORDED, ids=[row])
-        except SimulationError:
-            record = {name: np.zeros((1, len(control), batch.bind(name).shape[1])) for name in _RECORDED}
-        qpos, qvel, force = (record[name][0, SUBSTEPS - 1 :: SUBSTEPS].copy() for name in _RECORDED)
-        # MuJoCo stops a simulation at its first warning, so a clock that is behind means trouble.
-        stopped = clock[row].item() - began < (len(control) - 0.5) * TIMESTEP
-        return Trace(qpos, qvel, force[:, :7], actions, unstable=stopped or not np.isfinite(qpos).all())
+
+def _run(simulation: _Simulation, actions: np.ndarray) -> Trace:
+    batch, row = simulation.batch, simulation.row
+    robot, clock = simulation.layout.robot, simulation.layout.clock
+    targets = servo_targets(robot, actions)
+    control = controls(simulation.last_target, targets, clock.substeps)
+    simulation.last_target = targets[-1]
+
+    time = batch.bind("time")
+    began = time[row].item()
+    try:
+        record = batch.rollout(len(control), control[None], record=RECORDED, ids=[row])
+    except SimulationError:
+        record = {name: np.zeros((1, len(control), batch.bind(name).shape[1])) for name in RECORDED}
+    ends_of_ticks = slice(clock.substeps - 1, None, clock.substeps)
+    qpos, qvel, force = (record[name][0, ends_of_ticks].copy() for name in RECORDED)
+    # MuJoCo stops a simulation at its first warning, so a clock that is behind means trouble.
+    stopped = time[row].item() - began < (len(control) - 0.5) * clock.timestep
+    unstable = stopped or not np.isfinite(qpos).all()
+    return Trace(qpos, qvel, force[:, : robot.joint_count], actions, unstable, robot=robot)

@@ -9,7 +9,7 @@ from toyblocks.world.scene import Scene
 
 
 def replay(scene: Scene, actions: np.ndarray, backends: Backends = AUTO) -> Trace:
-    """The states after each of `actions` (T, 8), from a reset to `scene`.
+    """The states after each of `actions` (T, J + 1), from a reset to `scene`.
 
     They are the recorded ones bit for bit if `backends` made the recording and `replays_exactly`; otherwise only close.
     """

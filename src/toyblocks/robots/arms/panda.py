@@ -51,6 +51,7 @@ ARM = ArmDefinition(
     stiffness=(4000.0,) * 4 + (1000.0,) * 3,
     armature=(0.1,),
     home=(0.0, -0.45, 0.0, -2.3, 0.0, 1.85, math.pi / 4),
+    lift=(0, 0.35, 0, 1.2, 0, -0.85, 0),
     posture=POSTURE,
     spheres=SPHERES,
     trunk=(0.12, 0.42),

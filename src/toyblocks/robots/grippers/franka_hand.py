@@ -1,5 +1,7 @@
 """The Franka Hand: two fingers that slide. The model is Franka's (Apache-2.0), from example-robot-data."""
 
+from itertools import product
+
 from toyblocks.robots.definition import GripperDefinition
 
 GRIPPER = GripperDefinition(
@@ -24,4 +26,13 @@ GRIPPER = GripperDefinition(
             ((0, -0.015, 0.018), (0.0105, 0.011, 0.018)),
         ),
     },
+    outline=(
+        *product((-0.012, 0.012), (-0.068, 0.068), (0.012,)),
+        *product((-0.033, 0.033), (-0.105, 0.105), (-0.035,)),
+    ),
+    shade_boxes=(
+        (0, (0, 0, 0.025), (0.024, 0.095, 0.04), 0.09),
+        (1, (0, 0.011, 0.028), (0.009, 0.01, 0.025), 0.018),
+        (2, (0, -0.011, 0.028), (0.009, 0.01, 0.025), 0.018),
+    ),
 )

@@ -10,7 +10,7 @@ from toyblocks.robots.definition import ArmDefinition
 from toyblocks.robots.inverse import Chain
 from toyblocks.robots.links import Link
 from toyblocks.robots.measuring.model import Model, tidy
-from toyblocks.robots.measuring.reach import find_home, measure_posture
+from toyblocks.robots.measuring.reach import find_home, measure_lift, measure_posture
 from toyblocks.robots.measuring.shapes import enclosing_spheres
 
 LIMIT_MARGIN = 0.06  # rad that plans keep from each joint limit: blended legs overshoot their ends a little
@@ -142,6 +142,7 @@ class ArmSurvey:
             stiffness=self._per_joint("stiffness", STIFFNESS_PER_TORQUE * torque),
             armature=self._per_joint("armature", np.minimum(ARMATURE_PER_TORQUE * torque, LARGEST_ARMATURE)),
             home=home,
+            lift=np.array(definition.lift) if definition.lift else measure_lift(chain, home),
             posture=measure_posture(chain, definition, home),
             spheres=_spheres(solids, definition),
             trunk_radius=trunk_radius,

@@ -1,17 +1,18 @@
 """Measuring a gripper: its links, the path of its pads, and the mechanism that stands for it in the simulator."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import mujoco
 import numpy as np
 
 from toyblocks.errors import InputError
-from toyblocks.poses import invert, transform
+from toyblocks.poses import invert, rotation_matrix, transform
 from toyblocks.robots.definition import GripperDefinition
 from toyblocks.robots.gripper import FINGERTIP, Box, Gripper, Mechanism, polynomial
 from toyblocks.robots.links import Inertia, Link
 from toyblocks.robots.measuring.model import Model, tidy
-from toyblocks.robots.measuring.shapes import enclosing_boxes
+from toyblocks.robots.measuring.shapes import enclosing_boxes, flattest_turn
 
 SHARES = np.linspace(0, 1, 17)  # of the way from closed to open, at which the gripper is measured
 HIGHEST_POWER = 4  # that MuJoCo's joint equalities take
@@ -90,6 +91,17 @@ class GripperSurvey:
         self._set(0.0)
         origins = [model.data.xpos[self._parts[0].bodies[0]], *(model.data.xanchor[p.joint] for p in self._parts[1:])]
         self._frames = [transform(axes, origin) for origin in origins]  # link to world, when closed
+        for pad, side in zip(self._pads, (1, -1), strict=True):
+            self._square_to_its_face(pad, side)
+
+    def _square_to_its_face(self, pad: int, side: int) -> None:
+        """Turn the frame of a jaw that swings, so that boxes which are square to it lie flat on its inner face."""
+        model, part, frame = self._model, self._parts[pad], self._frames[pad]
+        swings = part.parent == 0 and model.mj.jnt_type[part.joint] == mujoco.mjtJoint.mjJNT_HINGE
+        if swings and self._name(pad) not in self._definition.boxes:
+            axis = np.sign(part.travel) * model.data.xaxis[part.joint] @ frame[:3, :3]
+            turn = flattest_turn(model.solid(part.bodies, frame), axis, side, abs(part.travel))
+            self._frames[pad] = frame @ transform(rotation_matrix(-turn * axis), np.zeros(3))
 
     def _set(self, share: float) -> None:
         values = {joint: closed + share * (opened - closed) for joint, (closed, opened) in self._ends.items()}
@@ -232,8 +244,11 @@ class GripperSurvey:
             stroke_by_opening=_fit(gaps, strokes),
             centre_by_opening=_fit(gaps, centres - tool),
             palm_depth=0.0,
+            outline=np.array(definition.outline, dtype=float),
+            shade_boxes=definition.shade_boxes,
         )
-        return replace(gripper, palm_depth=_palm_depth(gripper))
+        outline = gripper.outline if definition.outline else _corners(gripper)
+        return replace(gripper, palm_depth=_palm_depth(gripper), outline=outline)
 
     def _tool(self, closed_centre: np.ndarray) -> np.ndarray:
         """(3,) in the hand's frame."""
@@ -283,6 +298,16 @@ def _check_gaps(gaps: np.ndarray, max_opening: float | None) -> None:
         raise InputError(f"gripper.joints: {measured}. Gripping blocks takes {needed}.")
     if max_opening and max_opening > gaps[-1] + 0.001:
         raise InputError(f"gripper.max_opening: {measured}.")
+
+
+def _corners(gripper: Gripper) -> np.ndarray:
+    """(K, 3) of the open gripper's boxes, in the tool's frame."""
+    signs = np.array(list(product([-1, 1], repeat=3)))
+    frames = gripper.box_frames(gripper.max_opening)
+    corners = [
+        (signs * box.half) @ frame[:3, :3].T + frame[:3, 3] for box, frame in zip(gripper.boxes, frames, strict=True)
+    ]
+    return np.concatenate(corners).round(5) + 0.0
 
 
 def _palm_depth(gripper: Gripper) -> float:

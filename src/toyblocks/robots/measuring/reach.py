@@ -32,6 +32,9 @@ TABLE_HEIGHT = 0.05  # m above and below the base
 TABLE_THICKNESS = 0.04
 HEIGHTS = np.array([0.0, 0.075, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65])
 LEANS = np.array([-0.87, -0.71, -0.5, -0.26, 0.0, 0.13, 0.26, 0.5, 0.71, 0.87])
+LIFTS = np.arange(0.05, 0.35, 0.05)  # m above home
+LIFT_LEANS = np.array([0.0, 0.26, 0.5, 0.71, 0.87])
+LEAN_COST = 0.3  # m of lift that a whole lean must gain
 RADII = np.arange(0.1, 1.1, 0.025)
 
 SMALL_ARM = 0.6  # the scale below which an arm wants small blocks
@@ -91,6 +94,20 @@ def find_home(chain: Chain) -> np.ndarray:
     raise InputError("arm: the tool can't point down at a table along +x. Check `joints`, `base_turn` and the limits.")
 
 
+def measure_lift(chain: Chain, home: np.ndarray) -> np.ndarray:
+    """(J,) from `home` to the highest posture over the same spot, with the tool leaning no more than it has to."""
+    size = _length(chain) / FULL_LENGTH
+    tool = chain.tool_transform(home)
+    radius = np.linalg.norm(tool[:2, 3] - chain.origins[0, :2, 3])
+    heights = tool[2, 3] + size * LIFTS
+    arms, solved = _solve(chain, _ahead(chain, radius, heights, LIFT_LEANS[:, None]), home)
+    solved &= np.abs(arms - home)[..., :-1].max(axis=-1) < NATURAL
+    merit = np.where(solved, LIFTS - LEAN_COST * LIFT_LEANS[:, None], -np.inf)
+    lift = arms[np.unravel_index(merit.argmax(), merit.shape)] - home
+    lift[-1] = 0
+    return lift.round(3) * solved.any() + 0.0
+
+
 def measure_posture(chain: Chain, definition: ArmDefinition, home: np.ndarray) -> Posture:
     count = len(home)
     radius, height = np.array(REST_POSITION) * _length(chain) / FULL_LENGTH
@@ -146,6 +163,18 @@ def _scaled(rectangle: Rectangle, scale: float, axis: np.ndarray) -> np.ndarray:
     return (np.array([rectangle.x, rectangle.y]).T * scale + axis).round(10)
 
 
+def _cut_off(rows: np.ndarray, least_radius: float) -> np.ndarray:
+    """Rows (n, 2) of a height and a radius, up to the height at which the radius falls to `least_radius`."""
+    too_near = np.flatnonzero(rows[:, 1] < least_radius)
+    if not len(too_near):
+        return rows
+    first = too_near[0]
+    if first == 0:
+        return rows[:1]
+    height = np.interp(least_radius, rows[[first, first - 1], 1], rows[[first, first - 1], 0])
+    return np.vstack([rows[:first], [height, least_radius]])
+
+
 def measure_workspace(chain: Chain, posture: Posture, given: WorkspaceDefinition, max_opening: float) -> Workspace:
     axis = chain.origins[0, :2, 3]
     if given.lean_reach:
@@ -173,10 +202,10 @@ def measure_workspace(chain: Chain, posture: Posture, given: WorkspaceDefinition
     if given.tower_reach:
         tower_reach = np.array(sorted(given.tower_reach))
     else:
-        radii = axis[0] + furthest - scale * REACH_MARGIN
-        usable = np.logical_and.accumulate(radii > blocks[:, 0].mean() - scale * REACH_MARGIN)
-        usable[0] = True
-        tower_reach = np.column_stack([table.heights - scale * HOVER, radii])[usable].round(3)
+        hover = scale * HOVER if len(chain.origins) >= FULL_FREEDOM else 0.0  # five joints lean to get higher
+        margin = scale * REACH_MARGIN
+        rows = np.column_stack([table.heights - hover, axis[0] + furthest - margin])
+        tower_reach = _cut_off(rows, least_radius=blocks[:, 0].mean() - margin).round(3)
 
     smallest, largest = SMALL_BLOCK_SIZES if scale < SMALL_ARM else BLOCK_SIZES
     largest = max(min(largest, round(max_opening - FINGER_ROOM, 3)), SMALL_BLOCK_SIZES[0])

@@ -17,6 +17,7 @@ SLICE = 0.003  # the thickness of the slices from which boxes are merged
 PAD_FLATNESS = 0.0012  # by which a pad's face may step in or out along the finger
 SHORTEST_PAD = 0.009
 LONGEST_PAD = 0.04
+FLAT = 0.02  # rad within which triangles are taken for one face
 
 
 def surface_points(triangles: np.ndarray) -> np.ndarray:
@@ -102,6 +103,20 @@ def _merged(boxes: list[np.ndarray], count: int) -> list[np.ndarray]:
         best = int(np.argmin(np.round(wasted, 12)))
         boxes[best : best + 2] = [_around(boxes[best : best + 2])]
     return boxes
+
+
+def flattest_turn(triangles: np.ndarray, axis: np.ndarray, pad_side: int, travel: float) -> float:
+    """By how much (rad, up to `travel`) a hinged jaw turns about `axis` until most of its inner side faces the grip."""
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    areas = np.linalg.norm(normals, axis=1)
+    inward = np.array([0, -pad_side, 0])
+    turns = np.arctan2(np.cross(normals, inward) @ axis, normals @ inward)
+    usable = (np.abs(normals @ axis) < FLAT * areas) & (turns > -FLAT) & (turns < travel)
+    if not usable.any():
+        return 0.0
+    bins = np.round(turns[usable] / FLAT).astype(int).clip(min=0)
+    largest = bins == np.bincount(bins, weights=areas[usable]).argmax()
+    return round(float(np.average(turns[usable][largest], weights=areas[usable][largest])), 4)
 
 
 def enclosing_boxes(triangles: np.ndarray, count: int, pad_side: int = 0) -> np.ndarray:
