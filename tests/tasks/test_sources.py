@@ -10,13 +10,16 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from toyblocks.errors import InputError
+from toyblocks.robots import ROBOTS, load_robot
 from toyblocks.tasks.generators.glyphs import POOLS
+from toyblocks.tasks.generators.registry import GENERATORS
 from toyblocks.tasks.language.sentences import problem_from_sentence
 from toyblocks.tasks.language.wording import describe
 from toyblocks.tasks.pddl.problems import parse_pddl, to_pddl
 from toyblocks.tasks.physics import PhysicsSettings
+from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sampling.scenes import sample_scene
-from toyblocks.tasks.sources import GENERATORS, TaskSettings, expand
+from toyblocks.tasks.sources import TaskSettings, expand
 from toyblocks.world import orientations
 from toyblocks.world.blocks import GLYPHS, HALF_TURN_GLYPHS, QUARTER_TURN_GLYPHS
 from toyblocks.world.facts import holds
@@ -133,7 +136,9 @@ def test_problems_keep_their_names_and_content_as_the_experiment_grows():
 
 
 def test_entries_survive_json():
-    tasks = TASKS.validate_python([*({"generator": name} for name in GENERATORS), {"pddl": "x"}, {"goal": "a on b"}])
+    tasks = TASKS.validate_python(
+        [*({"generator": name} for name in GENERATORS.built_in), {"pddl": "x"}, {"goal": "a on b"}]
+    )
     assert TASKS.validate_json(TASKS.dump_json(tasks)) == tasks
 
 
@@ -167,15 +172,28 @@ assert not {"warp", "mujoco", "scipy", "pandas", "torch"} & set(sys.modules)
     assert json.loads(output) == [start(one).to_json() for one in here]
 
 
-def test_the_generator_in_the_manual_works_by_being_added_as_a_file(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "generators.md").read_text()
-    (tmp_path / "row.py").write_text(manual.split("```python\n")[1].split("```")[0])
-    script = """
-import pathlib, sys, pydantic
-from toyblocks.tasks import generators, physics
-generators.__path__.append(sys.argv[1])
-from toyblocks.tasks import sources
-task = pydantic.TypeAdapter(sources.TaskSettings).validate_python({"generator": "row", "length": 4})
-print(sources.expand([task], seed=0, folder=pathlib.Path(), physics=physics.PhysicsSettings())[0].goal)
-"""
-    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).count("next_to") == 3
+def test_an_entry_s_own_wording_goes_with_its_problems():
+    tasks = [{"goal": "a on b", "task": "Tidy up."}, {"generator": "stack", "task": "Stack them."}, {"goal": "b on a"}]
+    drawn = problems(*tasks)
+    assert [one.task for one in drawn] == ["Tidy up.", "Stack them.", ""]
+    assert drawn[1].name == "stack_0000"
+
+
+def test_problems_survive_json_and_those_of_format_1_keep_their_rules():
+    task = {"generator": "sort", "region": [{"y": [-0.26, 0.2]}], "task": "Sort.", "start": "readable"}
+    (made,) = expand(TASKS.validate_python([task]), seed=0, folder=Path(), physics=PHYSICS, fps=15, glyph_faces="two")
+    stored = json.loads(json.dumps(made.to_json()))
+    assert Problem.from_json(stored) == made
+    keys = ("name", "blocks", "goal", "init", "split", "clutter", "ranges", "director")
+    old = Problem.from_json({"format_version": 1, **{key: stored[key] for key in keys}})
+    assert (old.rules, old.fps, old.glyph_start, old.glyph_faces, old.robot.name) == (1, 25, "any", "one", "panda")
+
+
+@pytest.mark.parametrize("robot", ROBOTS.built_in)
+def test_ranges_that_are_not_given_follow_from_the_robot_even_after_storing(robot):
+    robot = load_robot(robot)
+    stored = PhysicsSettings.model_validate_json(PhysicsSettings(table_height=0.01).model_dump_json())
+    ranges = stored.for_robot(robot)
+    assert (ranges.block_size, ranges.table_height) == (robot.workspace.block_size, (0.01, 0.01))
+    tasks = TASKS.validate_python([{"generator": name, "problems": 6} for name in ("stack", "towers", "play", "sort")])
+    assert {one.robot for one in expand(tasks, seed=0, folder=Path(), physics=PHYSICS, robot=robot)} == {robot}

@@ -1,26 +1,74 @@
 """Refusing a problem that cannot start, cannot be solved or is solved already, before any job runs."""
 
-from toyblocks.errors import InputError
-from toyblocks.robots.table import MAX_BLOCKS, MAX_TOWER_TOP
-from toyblocks.tasks.goals import Impossible, TooIntricate, alternatives
+import math
+from dataclasses import replace
+
+from toyblocks.errors import InputError, suggest
+from toyblocks.robots import MAX_BLOCKS, Robot
+from toyblocks.tasks.goals import MAX_ALTERNATIVES, Impossible, Target, TooIntricate, alternatives
+from toyblocks.tasks.goals.order import Order, sets_an_order
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import NO_GOAL, Problem
+from toyblocks.tasks.sampling.regions import finger_room
 from toyblocks.tasks.sampling.scenes import sample_scene
 from toyblocks.tasks.sampling.starts import any_starts, unsolved_starts
-from toyblocks.world.formulas import And, facts_in
+from toyblocks.world import orientations
+from toyblocks.world.formulas import And, Formula, blocks_in, facts_in, regions_in, renamed
+from toyblocks.world.regions import MAX_REGIONS
 
 #: Far fewer draws than an episode may take, so that a problem which passes here does not fail later.
-TRIAL_SCENES, TRIAL_DRAWS = 4, 20
+TRIAL_SCENES = 4
+TRIAL_DRAWS = 40
+
+GRIP_ROOM = 0.02  # m by which the gripper must open wider than a block
+TABLE_HEIGHT_LIMIT = 0.15  # m above or below the base, for a robot of scale 1
+ROW_GAP = 0.004  # m that the robot leaves between the blocks of a row
+_ROUNDING = 1e-9  # m
+
+_CHOICES = {"face": orientations.FACES, "orientation": orientations.NAMES}
+
+
+def check_arguments(formula: Formula, where: str) -> None:
+    """Refuse unknown facts, and facts with the wrong arguments, as a generator of the user's may write them."""
+    for fact in facts_in(formula):
+        kinds = fact.predicate.arguments
+        if not isinstance(fact.args, tuple) or len(fact.args) != len(kinds):
+            raise InputError(f"{where}: '{fact.name}' takes a tuple of ({', '.join(kinds)}), not {fact.args!r:.100}.")
+        for arg, kind in zip(fact.args, kinds, strict=True):
+            if kind in _CHOICES and arg not in _CHOICES[kind]:
+                raise InputError(f"{where}: {fact} has an unknown {kind}. {suggest(arg, _CHOICES[kind])}")
+
+
+def check_names(problem: Problem) -> None:
+    """Refuse a problem that speaks of what it doesn't have."""
+    where = problem.origin.goal or problem.name
+    everything = And((problem.goal, *problem.init))
+    blocks = [block.name for block in problem.blocks]
+    regions = [region.name for region in problem.regions]
+    for kind, named, known in (("block", blocks_in(everything), blocks), ("region", regions_in(everything), regions)):
+        for name in named:
+            if name not in known:
+                raise InputError(f"{where}: '{name}' is no {kind} of the scene. {suggest(name, known)}")
+    if len(regions) > MAX_REGIONS:
+        raise InputError(f"{where}: {len(regions)} zones and bins are more than fit. The limit is {MAX_REGIONS}.")
+    for fact in facts_in(problem.goal):
+        if not fact.predicate.in_goals:
+            raise InputError(f"{where}: {fact} can't be part of a goal, which is judged with every block released.")
+
+
+def _targets(problem: Problem, tallest: int, most: int) -> tuple[Target, ...]:
+    return alternatives(problem.goal, problem.blocks, tallest, most, problem.glyph_faces, problem.rules)
 
 
 def _check_facts(problem: Problem, tallest: int, advice: str) -> None:
-    at_init, at_goal = problem.origin.init or problem.name, problem.origin.goal or problem.name
+    at_init = problem.origin.init or problem.name
+    at_goal = problem.origin.goal or problem.name
     try:
         any_starts(problem, tallest, most=1)
     except Impossible as cause:
         raise InputError(f"{at_init}: no start scene fits :init: {cause}.{advice}") from None
     try:
-        alternatives(problem.goal, problem.blocks, tallest, most=1)
+        _targets(problem, tallest, most=1)
     except Impossible as cause:
         raise InputError(f"{at_goal}: the goal cannot be reached: {cause}.{advice}") from None
     try:
@@ -34,25 +82,114 @@ def _check_facts(problem: Problem, tallest: int, advice: str) -> None:
 
 def check_logic(problem: Problem) -> None:
     """Refuse what no physics settings could mend."""
+    check_names(problem)
     _check_facts(problem, MAX_BLOCKS, "")
 
 
-def check_problem(problem: Problem, physics: PhysicsSettings) -> None:
-    """Refuse also what is out of reach, or does not fit on the table, in some scene that `physics` allows."""
-    if problem.goal == NO_GOAL:
-        return
-    own = problem.physics(physics)
-    too_tall = (
-        f" A tower of more than {own.tallest_tower} is out of reach: its top must stay below {MAX_TOWER_TOP} m, "
-        f"with block_size up to {own.block_size[1]:g} and table_height up to {own.table_height[1]:g}. "
-        "Use smaller blocks, a lower table or a shorter tower."
+def check_physics(physics: PhysicsSettings, robot: Robot, where: str = "physics") -> None:
+    """Refuse blocks that the robot can't grip, and a table that it can't work on."""
+    physics = physics.for_robot(robot)
+    largest = robot.gripper.max_opening - GRIP_ROOM
+    if physics.block_size[1] > largest + _ROUNDING:
+        raise InputError(
+            f"{where}: block_size {physics.block_size[1]:g} is too large for {robot.name}, whose gripper opens "
+            f"{robot.gripper.max_opening:.3g} m. The limit is {math.floor(largest * 1000 + 1e-6) / 1000:g}."
+        )
+    furthest = round(TABLE_HEIGHT_LIMIT * robot.workspace.scale, 3)
+    for height in physics.table_height:
+        if abs(height) > furthest + _ROUNDING:
+            limits = f"{-furthest:g} to {furthest:g} metres"
+            raise InputError(f"{where}: table_height {height:g} is outside the limits for {robot.name}, {limits}.")
+
+
+def _check_reach(problem: Problem, physics: PhysicsSettings) -> None:
+    tallest = problem.tallest_tower(physics)
+    top = f"its top must stay below {problem.robot.workspace.max_tower_top:.3g} m"
+    is_too_far = tallest < replace(problem, areas=()).tallest_tower(physics)
+    advice = (
+        f" A tower of more than {tallest} is out of reach{' in this region' if is_too_far else f': {top}'}, "
+        f"with block_size up to {physics.block_size[1]:g} and table_height up to {physics.table_height[1]:g}. "
+        f"Use smaller blocks, a lower table{', a nearer region' if is_too_far else ''} or a shorter tower."
     )
     try:
-        _check_facts(problem, own.tallest_tower, too_tall)
+        _check_facts(problem, tallest, advice)
     except InputError:
         check_logic(problem)  # if this passes, the height was to blame
         raise
-    # Only rows of neighbours can be consistent and still not fit.
-    if any(fact.name == "next_to" for fact in facts_in(And((problem.goal, *problem.init)))):
-        for trial in range(TRIAL_SCENES):
-            sample_scene(problem, physics, ("trial", trial), TRIAL_DRAWS)
+
+
+def _place_name(problem: Problem) -> str:
+    return "the region" if problem.areas else f"the workspace of {problem.robot.name}"
+
+
+def _check_count(problem: Problem, edge: float) -> None:
+    """Every block may have to be put down, with room for a finger between it and the next."""
+    pitch = edge + finger_room(problem.robot)
+    most = int(sum(math.prod(length / pitch + 1 for length in one.size) for one in problem.area.rectangles))
+    if len(problem.blocks) > most:
+        raise InputError(
+            f"{problem.origin.init or problem.name}: {len(problem.blocks)} blocks of up to {edge:g} m are more than "
+            f"the {most} for which {_place_name(problem)} has room. Use fewer or smaller blocks."
+        )
+
+
+def _overreach(target: Target, problem: Problem, edge: float) -> str:
+    """Why the blocks that this way to the goal lines up don't fit the problem's area; '' if they do."""
+    order = Order.of(target.conditions, (block.name for block in problem.blocks))
+    needed = order.extent * (edge + ROW_GAP)
+    area = problem.area
+    # Blocks that touch can't span the gap between two rectangles.
+    sizes = [one.size for one in area.rectangles] if target.cells else [tuple(area.upper - area.lower)]
+    if any((needed <= size).all() for size in sizes):
+        return ""
+    length, width = max(sizes, key=math.prod)
+    return (
+        f"with block_size up to {edge:g}, its outermost blocks are {needed[0]:.2f} m apart along x and "
+        f"{needed[1]:.2f} m along y, but {_place_name(problem)} is {length:.2f} by {width:.2f} m"
+    )
+
+
+def _check_lines(problem: Problem, physics: PhysicsSettings) -> None:
+    tallest = problem.tallest_tower(physics)
+    edge = physics.block_size[1]
+    (first,) = _targets(problem, tallest, most=1)
+    if not any(map(sets_an_order, first.conditions)) or not (cause := _overreach(first, problem, edge)):
+        return
+    if all(_overreach(target, problem, edge) for target in _targets(problem, tallest, MAX_ALTERNATIVES)):
+        where = problem.origin.goal or problem.name
+        raise InputError(f"{where}: the goal does not fit: {cause}. Use fewer or smaller blocks.")
+
+
+def _shape(problem: Problem) -> tuple:
+    """What decides whether a problem's starts fit on the table. Most of a generator's problems share theirs."""
+    everything = And((problem.goal, *problem.init))
+    named = (*blocks_in(everything), *regions_in(everything))
+    nameless = renamed(everything, {name: str(number) for number, name in enumerate(named)})
+    placing = tuple(fact for fact in facts_in(nameless) if not fact.predicate.needs_square)
+    return placing, len(problem.blocks), len(problem.regions), problem.areas, problem.ranges, problem.glyph_start
+
+
+def _check_starts(problem: Problem, physics: PhysicsSettings, tried: set[tuple]) -> None:
+    """Draw a few scenes with the largest blocks, if there is more to them than stacks on an open table."""
+    has_relations = any(fact.predicate.is_relation for fact in facts_in(And((problem.goal, *problem.init))))
+    if not (has_relations or problem.regions or problem.areas) or (shape := _shape(problem)) in tried:
+        return
+    largest = {**dict(problem.ranges), "block_size": (physics.block_size[1],) * 2}
+    hardest = replace(problem, ranges=tuple(largest.items()))
+    for trial in range(TRIAL_SCENES):
+        sample_scene(hardest, physics, ("trial", trial), TRIAL_DRAWS)
+    tried.add(shape)
+
+
+def check_problem(problem: Problem, physics: PhysicsSettings, tried: set[tuple] | None = None) -> None:
+    """Refuse also what is out of reach, or does not fit on the table, in some scene that `physics` allows.
+
+    Pass one set as `tried` for all the problems of an experiment, and those of one shape are tried only once.
+    """
+    physics = problem.physics(physics)
+    check_physics(physics, problem.robot, problem.origin.init or "physics")
+    _check_count(problem, physics.block_size[1])
+    if problem.goal != NO_GOAL:
+        _check_reach(problem, physics)
+        _check_lines(problem, physics)
+    _check_starts(problem, physics, set() if tried is None else tried)

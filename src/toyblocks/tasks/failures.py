@@ -11,15 +11,16 @@ from pydantic import Field
 
 from toyblocks.config.settings import Settings
 from toyblocks.errors import InputError, refuse_newer
-from toyblocks.robots.table import MAX_BLOCKS
+from toyblocks.robots import MAX_BLOCKS
 from toyblocks.storage.files import atomic_file
 from toyblocks.tasks.generators.glyphs import Split
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.vocabulary import slug
-from toyblocks.world.formulas import Formula, blocks_in, formula_from_json, formula_to_json
+from toyblocks.world.formulas import Formula, blocks_in, formula_from_json, formula_to_json, regions_in
+from toyblocks.world.regions import RegionSpec
 from toyblocks.world.scene import Scene
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE = "failures.json"
 
 
@@ -49,15 +50,29 @@ def write_failures(path: Path, states: Iterable[dict[str, Any]]) -> None:
         partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "states": list(states)}) + "\n")
 
 
+def _has_sound_numbers(scene: Scene) -> bool:
+    count = len(scene.blocks)
+    robot = scene.robot
+    shapes = [
+        (scene.sizes, (count,)),
+        (scene.poses, (count, 7)),
+        (scene.arm, (robot.joint_count,)),
+        (scene.fingers, (robot.gripper.joint_count,)),
+        (scene.last_action, (robot.action_size,)),
+    ]
+    return count <= MAX_BLOCKS and all(array.shape == shape and np.isfinite(array).all() for array, shape in shapes)
+
+
 def _problem(state: dict[str, Any], split: str) -> Problem:
-    scene, goal = Scene.from_json(state["scene"]), formula_from_json(state["goal"])
-    count, numbers = len(scene.blocks), (scene.sizes, scene.poses, scene.arm, scene.fingers, scene.last_action)
-    shapes = [(count,), (count, 7), (7,), (2,), (8,)]
-    if count > MAX_BLOCKS or [one.shape for one in numbers] != shapes or not all(np.isfinite(x).all() for x in numbers):
+    scene = Scene.from_json(state["scene"])
+    goal = formula_from_json(state["goal"])
+    if not _has_sound_numbers(scene):
         raise ValueError(f"the scene of '{state['name']}' has wrong or missing numbers")
-    if not set(blocks_in(goal)) <= set(scene.names):
-        raise ValueError(f"the goal of '{state['name']}' names a block that its scene lacks")
-    return Problem(f"recover_{slug(state['name'])}", scene.blocks, goal, split=split, start=scene)
+    regions = tuple(RegionSpec(region.name, region.kind) for region in scene.regions)
+    if not set(blocks_in(goal)) <= set(scene.names) or not set(regions_in(goal)) <= {one.name for one in regions}:
+        raise ValueError(f"the goal of '{state['name']}' names a block or a region that its scene lacks")
+    name = f"recover_{slug(state['name'])}"
+    return Problem(name, scene.blocks, goal, split=split, start=scene, regions=regions, areas=scene.areas)
 
 
 def read_failures(task: FailuresTask, folder: Path) -> list[Problem]:

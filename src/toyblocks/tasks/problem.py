@@ -1,8 +1,11 @@
 """A problem: the blocks, what is known of the start, and the goal. Start scenes are drawn from it alone."""
 
 import json
+import math
 from dataclasses import KW_ONLY, asdict, dataclass, field
 from typing import Any, Literal
+
+import numpy as np
 
 from toyblocks.errors import refuse_newer
 from toyblocks.robots import Robot, robot_from_json
@@ -78,6 +81,18 @@ class Problem:
     def physics(self, experiment: PhysicsSettings) -> PhysicsSettings:
         """The experiment's physics, with the robot's ranges where it gives none, and this problem's own before both."""
         return experiment.for_robot(self.robot).model_copy(update=dict(self.ranges))
+
+    def tallest_tower(self, physics: PhysicsSettings) -> int:
+        """The most blocks in one tower that the robot can build in the problem's area, in every scene."""
+        physics = self.physics(physics)
+        workspace = self.robot.workspace
+        tallest = physics.tallest_below(workspace.max_tower_top)
+        if not self.areas:
+            return tallest
+        edge = physics.block_size[1]
+        nearest = min(math.hypot(*Area((one,)).nearest(np.zeros(2))) for one in self.areas)
+        tops = (physics.table_height[1] + height * edge for height in range(1, tallest + 1))
+        return sum(workspace.reach_radius(top) > nearest + edge / 2 for top in tops)
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, the same wherever the problem was written."""

@@ -31,11 +31,10 @@ def listed(items: Iterable[object], word: str = "and") -> str:
     return f"{', '.join(most)} {word} {last}" if most else last
 
 
-def make_blocks(names: Sequence[str], split: str = "train") -> tuple[Block, ...]:
-    """The blocks of these names. One that gives no look gets a free glyph, from the split's pool while that lasts."""
+def check_block_names(names: Sequence[str]) -> None:
+    """Refuse too many blocks, a name that is unsafe or taken, and the same name twice."""
     if len(names) > MAX_BLOCKS:
         raise InputError(f"{len(names)} blocks are more than fit on the table. The limit is {MAX_BLOCKS}.")
-    names = [spelling(name) for name in names]
     for name in names:
         if not re.fullmatch(rf"[^\W_]\w{{0,{MAX_NAME - 1}}}", name):
             raise InputError(f"{name[:MAX_NAME]!r} cannot name a block. Use up to {MAX_NAME} letters, digits, _ and -.")
@@ -43,6 +42,12 @@ def make_blocks(names: Sequence[str], split: str = "train") -> tuple[Block, ...]
             raise InputError("'table' cannot name a block: it is the table.")
         if names.count(name) > 1:
             raise InputError(f"the block '{name}' is listed twice. Name a second one of that look '{name}_2'.")
+
+
+def make_blocks(names: Sequence[str], split: str = "train") -> tuple[Block, ...]:
+    """The blocks of these names. One that gives no look gets a free glyph, from the split's pool while that lasts."""
+    names = [spelling(name) for name in names]
+    check_block_names(names)
     blocks = blocks_from_names(names)
     taken = {block.glyph for block in blocks if named_look(block.name)}
     free = (glyph for glyph in dict.fromkeys(POOLS[split] + GLYPHS) if glyph not in taken)

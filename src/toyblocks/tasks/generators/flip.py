@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from toyblocks.tasks.entries import Draft, Generator
-from toyblocks.tasks.generators.turning import Face, quarter_turn
+from toyblocks.tasks.entries import Draft
+from toyblocks.tasks.generators.turning import Face, Turning
 from toyblocks.world.formulas import Fact
 from toyblocks.world.orientations import FACE_UP, FLIPS
 
 
-class Flip(Generator):
+class Flip(Turning):
     """Tip one block over. It starts on the table, at times covered or with a close neighbour."""
 
     generator: Literal["flip"] = "flip"
@@ -23,8 +23,9 @@ class Flip(Generator):
     """The face that ends up on top. With no `direction`, the block starts with any other face up."""
 
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
-        block, *_ = names = self.draw_names(1, rng)
+        names = self.draw_names(1, rng)
+        block = names[0]
         if self.direction == "any" and self.face != "any":
             return Draft(names, Fact("face_up", (block, self.face)), (Fact("on_table", (block,)),))
         direction = FLIPS[index % len(FLIPS)] if self.direction == "any" else self.direction
-        return quarter_turn(names, direction, self.face, FACE_UP, rng)
+        return self.quarter_turn(names, direction, self.face, FACE_UP, rng)

@@ -6,8 +6,11 @@ from toyblocks.world.blocks import GLYPHS
 
 type Split = Literal["train", "validation"]
 
-# Each pool has glyphs of every symmetry (here X; S and 8; the rest). Glyphs that look alike when turned
-# (O 0, N Z, H I 1, M W, 6 9, L 7, S 5, B 8) share a pool, or one would give the other away.
+#: Glyphs that look alike, at least when turned.
+LOOK_ALIKES = ("O0", "NZ", "HI1", "MW", "69", "L7", "S5", "B8")
+
+# Each pool has glyphs of every symmetry (here X; S and 8; the rest).
+# Look-alikes share a pool, or one would give the other away.
 _HELD_OUT = "BFJKRSXY458"
 
 POOLS: dict[str, str] = {

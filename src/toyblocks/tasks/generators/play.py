@@ -45,12 +45,19 @@ class Play(Generator):
     distractors: BlockCount = (2, 6)
     """How many blocks there are besides two: a number, or a range from which each problem draws."""
 
+    @model_validator(mode="after")
+    def _no_wording(self) -> Self:
+        if self.task:
+            raise ValueError("play takes no 'task': each of its goals has a wording of its own")
+        return self
+
     @property
     def most_actors(self) -> int:
         return 2
 
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
-        return Draft(self.draw_names(2, rng), NO_GOAL)
+        names = self.draw_names(2, rng)
+        return Draft(names, NO_GOAL, mentioned=tuple(names))  # the first goal may name any of them
 
     def director(self, folder: Path) -> dict[str, Any]:
         return {"kind": "play", "goals": self.goals, "mix": self.mix.model_dump()}

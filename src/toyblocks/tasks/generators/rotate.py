@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from toyblocks.tasks.entries import Draft, Generator
-from toyblocks.tasks.generators.turning import Face, quarter_turn
+from toyblocks.tasks.entries import Draft
+from toyblocks.tasks.generators.turning import Face, Turning
 from toyblocks.world.formulas import Fact, Not
-from toyblocks.world.orientations import FACE_FRONT, FACES, ROTATIONS
+from toyblocks.world.orientations import FACE_FRONT, OPPOSITE, ROTATIONS
 
 
-class Rotate(Generator):
+class Rotate(Turning):
     """Turn one block about the vertical. It starts on the table, at times covered or with a close neighbour."""
 
     generator: Literal["rotate"] = "rotate"
@@ -23,11 +23,11 @@ class Rotate(Generator):
     """The face that ends up towards the front camera. With no `direction`, it starts on any other side."""
 
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
-        block, *_ = names = self.draw_names(1, rng)
+        names = self.draw_names(1, rng)
+        block = names[0]
         if self.direction == "any" and self.face != "any":
             # With the face neither up nor down, rotations are enough.
-            opposite = FACES[FACES.index(self.face) ^ 1]
-            sideways = (Not(Fact("face_up", (block, face))) for face in (self.face, opposite))
+            sideways = (Not(Fact("face_up", (block, face))) for face in (self.face, OPPOSITE[self.face]))
             return Draft(names, Fact("face_front", (block, self.face)), (Fact("on_table", (block,)), *sideways))
         direction = ROTATIONS[index % len(ROTATIONS)] if self.direction == "any" else self.direction
-        return quarter_turn(names, direction, self.face, FACE_FRONT, rng)
+        return self.quarter_turn(names, direction, self.face, FACE_FRONT, rng)

@@ -6,14 +6,15 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
-from toyblocks.errors import suggest
+from toyblocks.errors import InputError, suggest
 from toyblocks.tasks.entries import BlockCount, Chance, Draft, Generator
 from toyblocks.tasks.generators.glyphs import POOLS
+from toyblocks.tasks.problem import GlyphStart
 from toyblocks.tasks.strategies.registry import STRATEGIES, source_defining
 from toyblocks.world.formulas import And, Fact, Or
-from toyblocks.world.orientations import GLYPH_FACE
+from toyblocks.world.orientations import GLYPH_FACE, OPPOSITE
 
-OPPOSITE_FACE = "six"  # of the one with the glyph
+OPPOSITE_FACE = OPPOSITE[GLYPH_FACE]
 
 
 def _is_in_file(strategy: str) -> bool:
@@ -52,6 +53,9 @@ class Search(Generator):
     crowding: Chance = 0.0
     """The chance that a block on the table starts 3 to 25 mm from another, and not just anywhere."""
 
+    start: GlyphStart = "any"
+    """It has no effect here: the letter always starts out of sight."""
+
     @model_validator(mode="after")
     def _known_strategy(self) -> Self:
         if self.strategy is None or self.strategy in STRATEGIES.built_in:
@@ -69,7 +73,13 @@ class Search(Generator):
     def most_actors(self) -> int:
         return self.copies
 
+    @property
+    def glyph_start(self) -> GlyphStart:
+        return "any"
+
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
+        if self.glyph_faces == "all":
+            raise InputError("`search` can't hide a letter that is on every face. Use `glyph_faces: one` or `two`.")
         letters = [glyph.lower() for glyph in POOLS[self.split] if glyph.isalpha()]
         letter = str(rng.choice(letters))
         sought = [letter, *(f"{letter}_{number}" for number in range(2, self.copies + 1))]

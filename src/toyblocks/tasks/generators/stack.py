@@ -25,8 +25,10 @@ class Stack(Generator):
         return 2
 
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
-        upper, lower, *_ = names = self.draw_names(2, rng)
-        stacked, free = Fact("on", (upper, lower)), Fact("clear", (upper,))
+        names = self.draw_names(2, rng)
+        upper, lower = names[:2]
+        stacked = Fact("on", (upper, lower))
+        free = Fact("clear", (upper,))
         if self.direction == "onto" or (self.direction == "any" and index % 2 == 0):
             return Draft(names, stacked, (free, Fact("clear", (lower,))))
         return Draft(names, Fact("on_table", (upper,)), (stacked, free))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from toyblocks.robots.table import MAX_BLOCKS
+from toyblocks.robots import MAX_BLOCKS
 from toyblocks.tasks.entries import BlockCount, Chance, Draft, Generator
 from toyblocks.tasks.physics import VALUE_OR_RANGE, within
 from toyblocks.world.blocks import COLOURS

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator
 
-from toyblocks.tasks.entries import Draft
+from toyblocks.tasks.entries import Draft, Generator
 from toyblocks.world.formulas import Fact
 from toyblocks.world.orientations import FACES, NAMES, TURNED
 
@@ -18,9 +18,17 @@ def _in_words(face: Any) -> Any:
 Face = Annotated[Literal["any", "one", "two", "three", "four", "five", "six"], BeforeValidator(_in_words)]
 
 
-def quarter_turn(names: list[str], direction: str, face: str, shown: Sequence[str], rng: np.random.Generator) -> Draft:
-    """Turning the first block once in `direction`, into an orientation whose entry in `shown` is `face`."""
-    after = TURNED[direction]
-    start = rng.choice([before for before in range(24) if face in ("any", shown[after[before]])])
-    init = (Fact("on_table", (names[0],)), Fact("ori_of", (names[0], NAMES[start])))
-    return Draft(names, Fact("ori_of", (names[0], NAMES[after[start]])), init)
+class Turning(Generator):
+    """A generator whose problems turn one block."""
+
+    def quarter_turn(
+        self, names: list[str], direction: str, face: str, shown: Sequence[str], rng: np.random.Generator
+    ) -> Draft:
+        """Turning the first block once in `direction`, into an orientation whose entry in `shown` is `face`."""
+        block = names[0]
+        after = TURNED[direction]
+        fitting = [before for before in range(len(NAMES)) if face in ("any", shown[after[before]])]
+        in_view = [before for before in fitting if before in self.start_orientations(block)]
+        start = rng.choice(in_view or fitting)  # with none in view, the draft is drawn again
+        init = (Fact("on_table", (block,)), Fact("ori_of", (block, NAMES[start])))
+        return Draft(names, Fact("ori_of", (block, NAMES[after[start]])), init)

@@ -8,17 +8,18 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from toyblocks.errors import InputError
-from toyblocks.robots import panda as robot
-from toyblocks.robots import table
+from toyblocks.robots import ROBOTS, load_robot
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.checks import check_problem
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Clutter
-from toyblocks.tasks.sampling.scenes import SINK, sample_scene
+from toyblocks.tasks.sampling.blocks import SINK
+from toyblocks.tasks.sampling.scenes import sample_scene
 from toyblocks.world import orientations
-from toyblocks.world.facts import holds, on_table, stacking
-from toyblocks.world.formulas import And
+from toyblocks.world.facts import held_block, holds, on_table, stacking
+from toyblocks.world.formulas import And, Fact
 
+PANDA = load_robot("panda")
 SIXTEEN = " ".join("abcdefghijklmnop")
 TEN_HIGH = " ".join(f"(on {upper} {lower})" for upper, lower in zip("abcdefghi", "bcdefghij", strict=True))
 ALL_DOWN = " ".join(f"(on_table {name})" for name in SIXTEEN.split())
@@ -62,8 +63,8 @@ def test_blocks_rest_on_their_support_apart_and_within_reach(problem, init, phys
         floors = np.where(on_table(scene), scene.table_height, stacked @ (centres[:, 2] + half))
         assert centres[:, 2] - half == pytest.approx(floors - SINK, abs=1e-12)
         assert gaps(scene)[~(stacked | stacked.T)].min() > 0.0019
-        assert ((centres[:, :2] >= table.WORKSPACE_LOWER) & (centres[:, :2] <= table.WORKSPACE_UPPER)).all()
-        assert all(np.hypot(x, y) <= table.reach_radius(z) for x, y, z in centres + np.outer(half, [0, 0, 1]))
+        assert ((centres[:, :2] >= PANDA.workspace.lower) & (centres[:, :2] <= PANDA.workspace.upper)).all()
+        assert all(np.hypot(x, y) <= PANDA.workspace.reach_radius(z) for x, y, z in centres + np.outer(half, [0, 0, 1]))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_blocks_rest_on_their_support_apart_and_within_reach(problem, init, phys
 def test_start_scenes_stand_still_in_the_simulator(problem, physics):
     tower = replace(problem("(on p o)", TEN_HIGH, SIXTEEN), clutter=Clutter(0.4, 0.6))
     for scene in scenes(tower, 3, physics):
-        trace = replay(scene, np.tile([*scene.arm, robot.GRIPPER_OPEN], (50, 1)).astype(np.float32))
+        trace = replay(scene, np.tile(scene.last_action, (50, 1)).astype(np.float32))
         moved = np.abs(trace.block_poses[-1, :, :3] - scene.poses[:, :3]).max(axis=1)
         # The simulator's contacts are soft, so a tower of ten sways by millimetres as it settles.
         assert moved[10:].max() < 0.002
@@ -85,22 +86,22 @@ def test_start_scenes_stand_still_in_the_simulator(problem, physics):
 def test_the_arm_starts_open_and_clear_in_a_pose_that_varies(problem, init):
     drawn = scenes(problem("(on p o)", init, SIXTEEN), 60, PhysicsSettings(block_size=0.05, table_height=0.06))
     for scene in drawn:
-        assert (scene.arm == scene.arm.astype(np.float32)).all() and scene.fingers.sum() == robot.GRIPPER_OPEN
-        assert ((scene.arm > robot.JOINT_LOWER) & (scene.arm < robot.JOINT_UPPER)).all()
-        tips = robot.link_transforms(scene.arm, scene.fingers)[-2:] @ [0, 0, 0.054, 1]
+        assert (scene.arm == scene.arm.astype(np.float32)).all() and scene.opening == 0.08
+        assert ((scene.arm > PANDA.arm.lower) & (scene.arm < PANDA.arm.upper)).all()
+        tips = PANDA.link_transforms(scene.arm, scene.fingers)[-2:] @ [0, 0, 0.054, 1]
         assert tips[:, 2].min() > (scene.poses[:, 2] + scene.sizes / 2).max() + 0.05
     assert (np.ptp([scene.arm for scene in drawn], axis=0) > 0.05).all()
 
 
 def test_what_init_leaves_open_varies_over_its_whole_range(problem):
-    drawn = scenes(problem("(on a b)", blocks="a b c d e f"), 200)
+    drawn = scenes(replace(problem("(on a b)", blocks="a b c d e f"), glyph_start="any"), 200)
     poses = np.concatenate([scene.poses for scene in drawn])
     turns, angles = orientations.nearest(poses[:, 3:])
     assert np.bincount(turns, minlength=24).min() > 25
     assert 29 < np.degrees(angles.max()) <= 30
     assert np.abs(Rotation.from_quat(poses[:, 3:], scalar_first=True).as_matrix()[:, 2]).max(axis=1) == pytest.approx(1)
-    assert poses[:, :2].min(axis=0) == pytest.approx(table.WORKSPACE_LOWER, abs=0.005)
-    assert poses[:, :2].max(axis=0) == pytest.approx(table.WORKSPACE_UPPER, abs=0.005)
+    assert poses[:, :2].min(axis=0) == pytest.approx(PANDA.workspace.lower, abs=0.005)
+    assert poses[:, :2].max(axis=0) == pytest.approx(PANDA.workspace.upper, abs=0.005)
     physics = np.array([(scene.sizes[0], scene.table_height, scene.friction) for scene in drawn])
     assert physics.min(axis=0) == pytest.approx([0.03, -0.05, 0.2], rel=0.1)
     assert physics.max(axis=0) == pytest.approx([0.05, 0.05, 0.9], rel=0.1)
@@ -176,3 +177,44 @@ def test_rows_that_cannot_lie_on_a_table_are_refused(problem):
     pairs = ["ab", "ac", "ad", "ae", "bf", "bg", "bh", "ci", "cj", "ck", "dl", "dm", "dn"]
     with pytest.raises(InputError, match=r"line 3: .*can't be laid out"):
         problem("(on p o)", " ".join(f"(next_to {one} {other})" for one, other in pairs), SIXTEEN)
+
+
+@pytest.mark.parametrize(
+    "init",
+    [
+        "(left_of a b) (left_of b c) (left_of c d) (left_of d e) (left_of e f) (behind a f)",
+        "(on_left a b) (on_left b c) (on_front d b) (on e a) (right_of f c)",
+        "(not (left_of a b)) (not (in_front_of b c)) (next_to c d) (behind d c)",
+    ],
+    ids=["directions", "sides", "negations"],
+)
+def test_directions_and_sides_are_built_into_the_start(problem, init):
+    made = problem("(on g f)", init, "a b c d e f g")
+    for scene in scenes(made, 15):
+        assert holds(And(made.init), scene, strict=True)
+        assert gaps(scene)[~(stacking(scene) | stacking(scene).T)].min() > 0.0019
+
+
+@pytest.mark.parametrize("robot", ROBOTS.built_in)
+def test_every_robot_starts_within_its_own_ranges_and_clear_of_the_blocks(problem, robot):
+    robot = load_robot(robot)
+    workspace = robot.workspace
+    for scene in scenes(replace(problem("(on a b)", blocks="a b c d e f"), robot=robot, fps=15), 20):
+        assert (scene.robot, scene.fps) == (robot, 15)
+        assert workspace.block_size[0] <= scene.sizes[0] <= workspace.block_size[1]
+        assert workspace.table_height[0] <= scene.table_height <= workspace.table_height[1]
+        assert ((scene.poses[:, :2] >= workspace.lower) & (scene.poses[:, :2] <= workspace.upper)).all()
+        assert ((scene.arm > robot.arm.lower) & (scene.arm < robot.arm.upper)).all()
+        assert robot.tool_transform(scene.arm)[2, 3] > (scene.poses[:, 2] + scene.sizes / 2).max() + 0.01
+
+
+@pytest.mark.parametrize("robot", ROBOTS.built_in)
+def test_a_block_that_starts_in_the_hand_stays_there_by_friction(problem, robot):
+    made = problem("(on_table a)", "(on b c) (face_up a three)")
+    made = replace(made, init=(*made.init, Fact("holding", ("a",))), robot=load_robot(robot))
+    check_problem(made, PhysicsSettings())
+    for scene in scenes(made, 2):
+        trace = replay(scene, np.tile(scene.last_action, (25, 1)).astype(np.float32))
+        after = replace(scene, poses=trace.block_poses[-1], arm=trace.arm[-1], fingers=trace.fingers[-1])
+        assert held_block(after) == scene.slot("a") and holds(And(made.init), after, strict=False)
+        assert np.abs(after.poses - scene.poses)[:, :3].max() < 0.003

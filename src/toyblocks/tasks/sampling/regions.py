@@ -1,0 +1,91 @@
+"""How large a scene's zones and bins are, and where they stand."""
+
+import math
+from collections import defaultdict
+from functools import lru_cache
+
+import numpy as np
+
+from toyblocks.robots import Robot
+from toyblocks.tasks.goals import MAX_ALTERNATIVES, Impossible, alternatives
+from toyblocks.tasks.problem import Problem
+from toyblocks.world.formulas import And, Formula
+from toyblocks.world.regions import Region, RegionSpec
+from toyblocks.world.scene import Scene
+
+FINGER_SHARE = 0.7  # of the robot's largest default edge: the room that an opening finger needs beside a block
+MOST_SPARE = 0.1  # of a region's size, by which it may be larger than it needs to be
+MOST_YAW = math.radians(8)  # so that a block in line with its walls still stands square
+TRIES = 40  # places for each region
+
+
+def finger_room(robot: Robot) -> float:
+    """The metres beside a block in which this robot's fingers can open."""
+    return FINGER_SHARE * robot.workspace.block_size[1]
+
+
+def _most_blocks(formula: Formula, problem: Problem) -> dict[str, int]:
+    """For each region, the most blocks that any one way of making the formula true puts in it."""
+    most: dict[str, int] = defaultdict(int)
+    try:
+        targets = alternatives(formula, problem.blocks, len(problem.blocks), MAX_ALTERNATIVES, problem.glyph_faces)
+    except Impossible:  # a problem with no fixed goal
+        return most
+    for target in targets:
+        for region in problem.regions:
+            inside = {fact.args[0] for fact in target.relations if region.name in fact.regions}
+            most[region.name] = max(most[region.name], len(inside))
+    return most
+
+
+@lru_cache(maxsize=1024)
+def region_grid(problem: Problem) -> tuple[int, int]:
+    """The rows and columns of blocks that each region has room for. All are alike, so size gives nothing away."""
+    at_start = _most_blocks(And(problem.init), problem)
+    at_end = _most_blocks(problem.goal, problem)
+    needed = max(at_start[region.name] + at_end[region.name] for region in problem.regions)
+    count = min(max(needed, 1), len(problem.blocks))
+    rows = round(math.sqrt(count))
+    return rows, math.ceil(count / rows)
+
+
+def _half_extents(region: Region) -> np.ndarray:
+    """(2,) of the rectangle around the region that is square to the table."""
+    cos = math.cos(region.yaw)
+    sin = abs(math.sin(region.yaw))
+    return np.array([[cos, sin], [sin, cos]]) @ (np.divide(region.size, 2) + region.wall_thickness)
+
+
+def _fits(region: Region, placed: list[Region], scene: Scene) -> bool:
+    workspace = scene.robot.workspace
+    edge = float(scene.sizes.max())
+    room = finger_room(scene.robot)
+    cells = region.cells(edge, room)
+    is_in_reach = np.hypot(*cells.T) <= workspace.reach_radius(scene.table_height + edge)
+    half = _half_extents(region)
+    is_on_table = (region.centre - half > workspace.table_lower) & (region.centre + half < workspace.table_upper)
+    gaps = [(np.abs(np.subtract(region.centre, one.centre)) - half - _half_extents(one)).max() for one in placed]
+    is_apart = min(gaps, default=room) >= room / 2
+    return bool(scene.area.contains(cells).all() and is_in_reach.all() and is_on_table.all() and is_apart)
+
+
+def _drawn(spec: RegionSpec, grid: tuple[int, int], scene: Scene, rng: np.random.Generator) -> Region:
+    room = finger_room(scene.robot)
+    least = rng.permutation(grid) * (scene.sizes.max() + room) + room
+    length, width = (least * rng.uniform(1, 1 + MOST_SPARE, 2)).tolist()
+    x, y = scene.area.sample(rng, 1)[0].tolist()
+    return Region(spec.name, spec.kind, (x, y), (length, width), rng.uniform(-MOST_YAW, MOST_YAW))
+
+
+def place_regions(problem: Problem, scene: Scene, rng: np.random.Generator) -> tuple[Region, ...] | None:
+    """The problem's regions, apart, and with every place in them within reach; None if this draw left no room."""
+    placed: list[Region] = []
+    # In a drawn order, so that no region of the problem tends to get the middle of the table.
+    for index in rng.permutation(len(problem.regions)):
+        draws = (_drawn(problem.regions[index], region_grid(problem), scene, rng) for _ in range(TRIES))
+        region = next((region for region in draws if _fits(region, placed, scene)), None)
+        if region is None:
+            return None
+        placed.append(region)
+    by_name = {region.name: region for region in placed}
+    return tuple(by_name[spec.name] for spec in problem.regions)
