@@ -59,19 +59,6 @@ class Not:
 type Formula = Fact | And | Or | Not
 type Condition = Fact | Not  # a fact or its negation
 
-# TRANSITION: use FACTS[name].arguments
-SIGNATURES: Mapping[str, tuple[str, ...]] = {
-    "on": ("block", "block"),
-    "on_table": ("block",),
-    "clear": ("block",),
-    "ori_of": ("block", "orientation"),
-    "face_up": ("block", "face"),
-    "face_front": ("block", "face"),
-    "readable": ("block",),
-    "next_to": ("block", "block"),
-    "holding": ("block",),
-}
-
 
 def fact_of(condition: Condition) -> Fact:
     """The fact that a condition affirms or denies."""
