@@ -4,8 +4,16 @@
 #   snakemake results/<name>/dataset     builds config/experiments/<name>.yaml
 #   snakemake results/paper              trains and tests the policies of config/studies/paper.yaml
 #
-# The rules say what each stage makes and what it costs. Which jobs exist, what each reads and which are due is worked
-# out in src/toyblocks/pipeline/; see docs/running.md.
+# How to read a stage's rule:
+#
+#   input    The files that it reads. Snakemake waits for the receipts of the jobs that write them.
+#   output   Its own receipt. The name holds a fingerprint of the job's settings, inputs and code, so a change is
+#            just a missing file.
+#   params   `writes` is the files that it makes, and a job that writes any other fails. The rest are its settings.
+#
+# The files themselves are the outputs of the rules in targets.smk, which run nothing. That is because Snakemake
+# deletes a job's outputs before the job starts, which would cost the last good dataset and any file that a user had
+# put beside ours, and because one job can write many shards. See docs/running.md.
 from snakemake.utils import min_version
 
 min_version("9.27")
@@ -20,24 +28,22 @@ include: "workflow/rules/merged.smk"
 include: "workflow/rules/dataset.smk"
 include: "workflow/rules/evaluation.smk"
 include: "workflow/rules/studies.smk"
+include: "workflow/rules/targets.smk"
 
 
 rule all:
     default_target: True
     input:
-        [result(name).format(experiment="quickstart") for name in (layout.DATASET, layout.SUMMARY, layout.REPORT)],
+        up_to_date("dataset", "summary.json", "report.html", experiment="quickstart"),
 
 
 onstart:
-    driver.start()
-    studies.start()
+    session.start()
 
 
 onsuccess:
-    driver.finish()
-    studies.finish()
+    session.finish(succeeded=True)
 
 
 onerror:
-    driver.finish()
-    studies.finish()
+    session.finish(succeeded=False)

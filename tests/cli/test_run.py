@@ -1,23 +1,26 @@
-"""`toyblocks run` up to the point where it becomes Snakemake; tests/pipeline/ has the builds."""
+"""`toyblocks run` up to the point where it starts Snakemake; tests/pipeline/ has the builds."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
+import snakemake.cli
 
 from toyblocks.cli import main
 from toyblocks.experiment.loading import load_input
 
 SENTENCE = "the red block is on the green block"
 PDDL = "(define (problem mine) (:domain blocks) (:objects a b) (:init) (:goal (on a b)))"
+ENDLESS_EVALUATION = "evaluation: {policies: {noop: noop}, suites: all, episodes: 1000000}"
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    """Runs the command in an empty folder. Gives the status and stderr, or the arguments and variables of Snakemake."""
+    """Runs the command in an empty folder. Gives the status and stderr, or else the arguments of Snakemake."""
     monkeypatch.chdir(tmp_path)
     started = []
-    monkeypatch.setattr(os, "execve", lambda program, *call: started.extend(call))
+    monkeypatch.setattr(snakemake.cli, "main", started.extend)
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:
@@ -36,6 +39,12 @@ def run(tmp_path, monkeypatch, capsys):
         ("x.yaml", "tasks: [{pddl: none/*.pddl}]", ["x.yaml", "tasks[0]", "none/*.pddl"]),
         ("x.yaml", "tasks: [{generator: stack}]\nbackend: {motion: curobo}", ["x.yaml", "backend.motion", "'native'"]),
         ("x.yaml", "tasks: [{generator: stack}]\nepisodes: 1000000\nshard_size: 1", ["x.yaml", "200,000 shards"]),
+        ("x.yaml", "tasks: [{generator: stack, problems: 100000}]\nepisodes: 1000", ["x.yaml", "200,000 shards"]),
+        ("x.yaml", f"tasks: [{{generator: stack}}]\nshard_size: 1\n{ENDLESS_EVALUATION}", ["evaluation", "200,000"]),
+        ("x.yaml", "tasks: [{generator: stack}]\nrobot: pnada", ["x.yaml", "line 2", "'panda'"]),
+        ("x.yaml", "tasks: [{generator: stack}]\nrobot: arm.yaml", ["x.yaml", "line 2", "arm.yaml"]),
+        ("x.yaml", "tasks: [{generator: stack}]\nfps: 101", ["x.yaml", "line 2", "100"]),
+        ("x.yaml", "tasks: [{generator: stack}]\nplugins: ['absent:Fact']", ["x.yaml", "line 2", "'absent:Fact'"]),
         ("x.pddl", PDDL.replace("on a b", "on a c"), ["x.pddl", "'c'"]),
         ("x.json", "{}", ["x.json", ".yaml", ".pddl"]),
     ],
@@ -70,11 +79,26 @@ def test_files_of_others_are_never_replaced(run, theirs):
     assert (status, "out" in message, Path(theirs).read_text()) == (2, True, "mine")
 
 
-def test_a_sentence_and_further_arguments_reach_snakemake(run):
-    arguments, variables = run(SENTENCE, "--out", "a {b}", "--cores", "3", "--", "-n", "--profile=slurm")
-    assert variables["TOYBLOCKS_INPUT"] == SENTENCE
-    assert {f"--directory={Path('a {b}').absolute()}", "--cores=3", "-n"} <= set(arguments)
+def test_further_arguments_reach_snakemake(run):
+    arguments = run(SENTENCE, "--out", "a {b}", "--cores", "3", "--", "-n", "merged", "--profile=slurm")
+    assert {f"--directory={Path('a {b}').absolute()}", "--cores=3", "-n", "./merged"} <= set(arguments)
     assert (Path(arguments[-1]) / "config.yaml").is_file()
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("OSError: [Errno 28] No space left on device", "error: The disk is full."), ("No rule for x", "No rule for x")],
+)
+def test_a_failure_of_snakemake_itself_is_explained(run, monkeypatch, line, expected):
+    def fail(arguments):
+        os.write(2, f"{line}\n".encode() * 50)
+        sys.exit(1)
+
+    monkeypatch.setattr(snakemake.cli, "main", fail)
+    status, message = run(SENTENCE, "--out", "out")
+    assert status == 1
+    assert message.startswith(expected)
+    assert message.count("error:") == 1
 
 
 def test_a_pddl_file_is_found_whatever_its_name(tmp_path):

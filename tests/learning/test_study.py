@@ -15,10 +15,10 @@ from scipy.stats import binomtest
 from toyblocks.config.reading import read_yaml
 from toyblocks.learning.studies.settings import Study
 from toyblocks.learning.studies.tables import rates, write_tables
-from toyblocks.pipeline import study_stages
-from toyblocks.pipeline.driver import Driver
-from toyblocks.pipeline.jobs import Assignment
-from toyblocks.pipeline.studies import StudyDriver
+from toyblocks.pipeline import layout
+from toyblocks.pipeline.jobs.job import Order
+from toyblocks.pipeline.jobs.runner import perform
+from toyblocks.pipeline.session import Session
 
 CHECKOUT = Path(__file__).parents[2]
 STUDY = {
@@ -44,14 +44,14 @@ def project(tmp_path, monkeypatch):
 
 def carry_out(dry=False):
     """Do the study's due jobs in this process, in place of Snakemake, and name them."""
-    dag = SimpleNamespace(forcerules=[], forcefiles=set())
-    workflow = SimpleNamespace(resource_settings=SimpleNamespace(cores=1), dag=dag, is_main_process=True)
-    driver, folder = StudyDriver(workflow, {}, Driver(workflow, {})), Path("results/tiny")
-    driver.job("study", {"experiment": "tiny"})
-    due = [job for job in driver._jobs[folder].values() if job.due]
+    asked = SimpleNamespace(forcerun=(), forcetargets=False, forceall=False)
+    session = Session(SimpleNamespace(dag_settings=asked), {})
+    folder = Path("results/tiny")
+    outputs = ["policies/few", "tests/few/stack", "policies/all", "tests/all/stack", "table.md"]
+    due = [job for output in outputs if (job := session.maker(folder, "study", output)) and job.due]
     for job in [] if dry else due:
-        Assignment(job, folder).perform(getattr(study_stages, job.stage))
-    return [job.output for job in due]
+        perform(Order(job), folder, job.settings, job.makes[0].outputs)
+    return [job.makes[0].outputs[0] for job in due]
 
 
 def test_snakemake_lays_out_a_study_from_nothing(project):
@@ -114,7 +114,7 @@ def test_skills_are_pooled_over_tests_and_have_wilson_intervals(tmp_path):
     table = (tmp_path / "table.md").read_text()
     assert "| one | poses | 7 | yes | 1.5 | 85 (64-95) | 0 (0-43) |" in table
     assert "| two | not tried | not tried |" in table
-    for name in study_stages.OUTPUTS["study"][2:]:
+    for name in layout.STUDY_TABLES[2:]:
         assert len(ElementTree.parse(tmp_path / name).findall("{*}circle")) == 2
 
 

@@ -52,18 +52,20 @@ class Project:
         assert done.returncode == status, done.stdout
         return done.stdout
 
-    def jobs(self, *arguments):
-        """Build the dataset, and count the jobs of each rule by Snakemake's own table."""
-        table = re.search(r"Job stats:\n(.*?)\ntotal", self.snakemake(self.target, *arguments), re.DOTALL)
+    def jobs(self, *arguments, targets=()):
+        """Build the dataset or these targets, and count the jobs of each rule by Snakemake's own table."""
+        output = self.snakemake(*(targets or [self.target]), *arguments)
+        assert "Warning" not in output
+        table = re.search(r"Job stats:\n(.*?)\ntotal", output, re.DOTALL)
         rows = re.findall(r"^(\w+) +(\d+)$", table[1], re.MULTILINE) if table else []
-        return Counter({rule: int(count) for rule, count in rows})
+        return Counter({rule: int(count) for rule, count in rows if rule != "out_of_date"})
 
     def summary(self):
         return json.loads((self.results / "summary.json").read_text())
 
     @staticmethod
     def hashes(folder):
-        files = (path for path in folder.rglob("*") if path.is_file())
+        files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".snakemake_timestamp")
         return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from toyblocks.pipeline.cores import Cores
+from toyblocks.pipeline.jobs.cores import Cores
 from toyblocks.render.overlap import side_by_side
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from toyblocks.errors import InputError, ToyBlocksError
-from toyblocks.pipeline import gpus
+from toyblocks.pipeline.jobs import gpus
 from toyblocks.pipeline.machine import machine_settings
 
 

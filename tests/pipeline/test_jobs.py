@@ -1,96 +1,148 @@
-"""A job's outputs count only once it has finished."""
+"""A job's outputs count only once it has finished, and they never cost a file of the user's."""
 
 import errno
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import count
 
 import pytest
 
 from toyblocks.errors import ToyBlocksError
 from toyblocks.pipeline import folder as results
-from toyblocks.pipeline import stages
-from toyblocks.pipeline.jobs import Assignment, Job
+from toyblocks.pipeline import layout
+from toyblocks.pipeline.jobs.cores import Cores
+from toyblocks.pipeline.jobs.job import Job, Kernels, Order, Prerequisite, Report
+from toyblocks.pipeline.jobs.runner import perform, write_job_receipt
 from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import Product, State
-from toyblocks.tasks.language.sentences import problem_from_sentence
 
-SOURCE, OUTPUT = Product(("source",), "1"), Product(("out",), "2")
-JOB = Job("plans", {"text": "made"}, (Piece("p", "0000", 0, 2),), (OUTPUT,), (SOURCE,), ("source",), due=True)
+from ..storage.test_publishing import killed_at, read, write
+
+SOURCE = Product(("source",), "1")
+OUTPUT = Product(("out", "out.txt"), "2")
+JOB = Job("plans/p/0000.2", "plans", {}, (Piece("p", "0000", 0, 2),), (OUTPUT,), (SOURCE,))
+
+
+def with_source(folder):
+    write(folder / "scratch", {"source": "source"})
+    SOURCE.publish(folder, folder / "scratch")
+    return folder
 
 
 @pytest.fixture
 def folder(tmp_path):
-    (tmp_path / "source").write_text("source")
-    SOURCE.vouch(tmp_path)
-    return tmp_path
+    return with_source(tmp_path)
 
 
-def make(folder, pieces, text):
-    (folder / "out").mkdir(exist_ok=True)
-    for name in ("data", "README.md"):
-        (folder / "out" / name).write_text(text)
+def files(text):
+    return {"data": text, "README.md": text}
+
+
+def make(work, text):
+    write(work.out / "out", files(text))
+    write(work.out, {"out.txt": text})
+
+
+def run(folder, text="made", stage=make, job=JOB):
+    return perform(Order(job), folder, {"text": text}, OUTPUT.outputs, stage)
 
 
 def test_the_state_follows_the_files(folder):
     assert OUTPUT.state(folder) is State.ABSENT
-    Assignment(JOB, folder).perform(make)
+    run(folder)
     assert OUTPUT.state(folder) is State.FINISHED
-    assert Product(("out",), "3").state(folder) is State.STALE
+    assert replace(OUTPUT, fingerprint="3").state(folder) is State.STALE
     (folder / "out/README.md").write_text("an edited card")
     assert OUTPUT.state(folder) is State.FINISHED
     (folder / "out/data").write_text("ma")
     assert OUTPUT.state(folder) is State.DAMAGED
-    (folder / "receipts/out.receipt").write_text('{"format_version": 1, "finger')
+    (folder / "receipts/out.receipt").write_text('{"format_version": 2, "finger')
     assert OUTPUT.state(folder) is State.ABSENT
 
 
-def test_a_rebuild_that_fills_the_disk_leaves_nothing_that_counts(folder):
-    def fill(folder, pieces, text):
-        make(folder, pieces, "half")
+def test_a_rebuild_that_fills_the_disk_leaves_the_last_outputs(folder):
+    def fill(work, text):
+        make(work, text)
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    Assignment(JOB, folder).perform(make)
+    run(folder)
+    before = read(folder)
     with pytest.raises(OSError, match="No space"):
-        Assignment(JOB, folder).perform(fill)
-    assert OUTPUT.state(folder) is State.ABSENT
+        run(folder, "half", fill)
+    assert read(folder) == before
 
 
-def test_a_folder_appears_whole_or_not_at_all(tmp_path):
-    good = problem_from_sentence("the red block is on the green block").to_json()
-    with pytest.raises(KeyError):
-        stages.problems(tmp_path, [], problems=[good, {"name": "broken"}])
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda out: (out / "extra").touch(), "wrote extra, but does not declare it"),
+        (lambda out: (out / "out.txt").unlink(), "declares out.txt, but did not write it"),
+    ],
+)
+def test_a_job_writes_just_what_its_rule_declares(folder, change, message):
+    with pytest.raises(ToyBlocksError, match=message):
+        run(folder, stage=lambda work, text: make(work, text) or change(work.out))
+    assert not (folder / "out").exists()
 
 
 def test_a_job_refuses_an_input_that_was_damaged_since_the_run_began(folder):
     (folder / "source").write_text("cut")
     with pytest.raises(ToyBlocksError, match="source was changed or damaged"):
-        Assignment(JOB, folder).perform(make)
+        run(folder)
 
 
-def test_what_users_add_is_kept_and_what_crashes_leave_is_not(folder):
-    Assignment(JOB, folder).perform(make)
-    (folder / ".partial-1234-out").write_text("half")
-    for card in ("my card", "my second card"):
-        (folder / "out/README.md").write_text(card)
-        results.prepare(folder, [JOB])
-    assert {path.read_text() for path in (folder / "kept/out").iterdir()} == {"my card", "my second card"}
-    assert not list(folder.glob(".partial-*"))
+def test_after_kill_9_at_any_step_a_rerun_ends_with_new_outputs_and_just_the_users_files_kept(tmp_path):
+    theirs = {"out/README.md": "own", "out/notes": "my notes", "out.txt": "own"}  # edits of the same size
+    changed = replace(OUTPUT, fingerprint="3")
+    job = replace(JOB, makes=(changed,))
+    for step in count():
+        folder = with_source(tmp_path / str(step))
+        run(folder, "old")
+        write(folder, theirs)
+        old = read(folder / "out")
+        killed = killed_at(step, lambda folder=folder: run(folder, "new", job=job))
+        assert read(folder / "out") in (old, files("new"))
+        if OUTPUT.state(folder) is State.FINISHED:
+            assert read(folder / "out") == old
+        if changed.state(folder) is not State.FINISHED:
+            run(folder, "new", job=job)
+        assert (read(folder / "out"), (folder / "out.txt").read_text()) == (files("new"), "new")
+        assert read(folder / "kept") == theirs
+        if not killed:
+            break
+    assert step > 30
 
 
-def test_nodes_get_the_jobs_as_the_main_process_laid_them_out(tmp_path):
-    jobs = [JOB, Job("merged", {"takes": [["one", 0]], "seed": 2**62}, (), (SOURCE,), (), (), due=False, gpu=True)]
-    results.write_jobs(tmp_path, jobs)
-    assert results.read_jobs(tmp_path) == jobs
+def test_the_logs_of_superseded_jobs_go_unless_they_were_edited(folder):
+    jobs = [replace(JOB, name=f"plans/p/0000.{number}") for number in range(3)]
+    logs = [folder / layout.job_log(job.name) for job in jobs]
+    for job in jobs:
+        write(folder, {layout.job_log(job.name): "what it printed"})
+        run(folder, job=job)
+        write_job_receipt(folder, job, Report())
+    logs[1].write_text("my annotations")
+    results.forget_superseded_jobs(folder)
+    assert [log.exists() for log in logs] == [False, True, True]
+    assert [(folder / job.receipt).exists() for job in jobs] == [False, False, True]
+
+
+def test_nodes_get_a_job_as_the_main_process_laid_it_out(tmp_path):
+    settings = {"takes": [["one", 0]], "seed": 2**62, "size": 0.1 + 0.2}
+    job = replace(JOB, settings=settings, prerequisites=(Prerequisite("problems", "receipt", True),), gpu=True)
+    order = Order(job, Kernels({"plans": "1"}, "cuda"), 2, Cores(tmp_path, 4))
+    with results.claim(tmp_path, {}):
+        order.write(tmp_path)
+    assert Order.read(tmp_path, job.fingerprint) == order
 
 
 @pytest.mark.parametrize(
     ("imports", "absent"),
     [
         ("toyblocks.cli; toyblocks.cli.application()", "numpy pydantic"),
-        ("toyblocks.pipeline.driver, toyblocks.pipeline.schedule", "warp mujoco av pyarrow scipy trimesh"),
-        ("toyblocks.pipeline.shards, toyblocks.render.stage, toyblocks.dataset.writing.merge", "torch lerobot"),
-        ("toyblocks.pipeline.outcome, toyblocks.dataset.writing.annotate", "torch lerobot"),
+        ("toyblocks.pipeline.launch, toyblocks.pipeline.graph.experiments", "warp mujoco av pyarrow scipy trimesh"),
+        ("toyblocks.pipeline.stages.simulation, toyblocks.pipeline.stages.renders", "torch lerobot snakemake"),
+        ("toyblocks.pipeline.stages.merged, toyblocks.pipeline.stages.annotated", "torch lerobot snakemake"),
     ],
 )
 def test_processes_import_only_what_they_need(imports, absent):

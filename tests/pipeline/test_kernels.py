@@ -2,9 +2,10 @@ import threading
 
 import pytest
 
-from toyblocks.pipeline import kernels
+from toyblocks.pipeline.jobs import kernels
+from toyblocks.pipeline.jobs.job import Kernels
 
-VERSIONS = [("plans", "1"), ("renders", "1")]
+VERSIONS = Kernels({"plans": "1", "renders": "1"})
 
 
 @pytest.fixture(autouse=True)
@@ -25,13 +26,13 @@ def test_a_job_that_would_wait_compiles_for_a_later_stage_and_nothing_is_compile
         helped.set()
 
     monkeypatch.setattr(kernels, "COMPILERS", {"plans": motion, "renders": render})
-    first = threading.Thread(target=kernels.compile_kernels, args=("plans", VERSIONS, "cpu"))
+    first = threading.Thread(target=kernels.compile_kernels, args=("plans", VERSIONS))
     first.start()
     begun.wait(60)
-    kernels.compile_kernels("plans", VERSIONS, "cpu")
+    kernels.compile_kernels("plans", VERSIONS)
     assert compiled == ["render", "motion"]
     first.join()
-    kernels.compile_kernels("renders", VERSIONS, "cpu")
+    kernels.compile_kernels("renders", VERSIONS)
     assert compiled == ["render", "motion"]
 
 
@@ -39,4 +40,4 @@ def test_a_compile_that_failed_is_tried_again(monkeypatch):
     monkeypatch.setitem(kernels.COMPILERS, "plans", lambda device: 1 / 0)
     for _ in range(2):
         with pytest.raises(ZeroDivisionError):
-            kernels.compile_kernels("plans", VERSIONS, "cpu")
+            kernels.compile_kernels("plans", VERSIONS)

@@ -2,19 +2,26 @@
 
 import copy
 import shutil
+import sys
+import tomllib
 from collections import Counter
 
 import numpy as np
 import pytest
 import yaml
+from packaging.requirements import Requirement
 from PIL import Image
 
+from toyblocks import plugins
 from toyblocks.errors import InputError
 from toyblocks.experiment.loading import load_experiment
-from toyblocks.pipeline import graph, layout
-from toyblocks.pipeline.code import PACKAGE, Source
+from toyblocks.pipeline import layout
+from toyblocks.pipeline.graph.code import LIBRARIES, PACKAGE, OwnCode
+from toyblocks.pipeline.graph.experiments import experiment_steps
+from toyblocks.pipeline.graph.schedule import schedule
+from toyblocks.pipeline.jobs.job import Report
+from toyblocks.pipeline.jobs.runner import write_job_receipt
 from toyblocks.pipeline.reference import keys
-from toyblocks.pipeline.schedule import schedule
 from toyblocks.tasks.failures import FailedState, write_failures
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import Fact
@@ -33,10 +40,21 @@ PASSES = [{"name": "one", "look": "look.yaml"}, {"name": "two", "look": "plain"}
 #: One problem for each task, two shards each, two passes.
 BASE = {"tasks": list(TASKS.values()), "episodes": 3, "shard_size": 2, "render": {"passes": PASSES}}
 PDDL = "(define (problem mine) (:domain blocks) (:objects a b) (:init) (:goal (on a b)))"
+PLUGIN = """
+from toyblocks.tasks.generators.stack import Stack
+
+anything = object()
+
+class Mine(Stack):
+    generator: str = "mine"
+
+def look(view):
+    yield
+"""
 
 SHARDS = 2 * len(TASKS)
 NOTHING = Counter()
-ANNOTATION = Counter(annotated=1, summary=1, dataset=1)
+ANNOTATION = Counter(annotated=1, summary=1)
 MERGE = ANNOTATION + Counter(merged=1)
 ONE_PASS = MERGE + Counter(renders=SHARDS)
 RENDERS = MERGE + Counter(renders=2 * SHARDS)
@@ -53,6 +71,10 @@ ONE_PROBLEM = shards(2) + Counter(problems=1)
 #: Key: a new value, the jobs that it makes due and, for a key of a task, the entry of TASKS that gets it.
 EDITS = {
     "seed": (1, PLANS + Counter(problems=1)),
+    "plugins": (["reruns_plugin:anything"], PLANS),
+    "robot": ("toyblocks.robots.arms.panda:ROBOT", PLANS + Counter(problems=1)),
+    "fps": (10, PLANS + Counter(problems=1)),
+    "glyph_faces": ("all", PLANS + Counter(problems=1)),
     "episodes": (4, shards(len(TASKS))),
     "shard_size": (1, shards(3 * len(TASKS))),
     "problems_per_job": (3, NOTHING),
@@ -110,7 +132,7 @@ EDITS = {
     "dataset.validation": (0.5, MERGE),
     "dataset.data_file_mb": (7, MERGE),
     "dataset.video_file_mb": (7, MERGE),
-    # With no policy these make nothing due; tests/evaluation/test_workflow.py has their reruns.
+    # With no policy these make nothing due; test_evaluation.py has their reruns.
     "evaluation.policies": ({"still": "noop"}, Counter(trials=-(-3 * len(TASKS) // 2), evaluation=1, comparison=1)),
     "evaluation.suites": (["knock"], NOTHING),
     "evaluation.oracle": ("high", NOTHING),
@@ -120,7 +142,7 @@ EDITS = {
 #: Every key of a look redoes its pass, and takes one of these values.
 LOOK = "render.passes.look."
 LOOK_VALUES = (0.07, 2, 33, 5000, "stone", "room", "wrist", "randomized", True, False)
-SOURCE = Source()
+CODE = OwnCode()
 
 
 class Built:
@@ -139,21 +161,27 @@ class Built:
         Image.new("RGB", (64, 64), "red").save(folder / "table.png")
         self.finish(BASE)
 
-    def jobs(self, values=BASE, source=SOURCE, forced=""):
+    def schedule(self, values=BASE, code=CODE, forced=""):
         (self.folder / "experiment.yaml").write_text(yaml.safe_dump(values))
-        loaded = load_experiment(self.folder / "experiment.yaml")
-        steps = graph.steps(loaded, source)
-        return schedule(steps, self.results, lambda step: step.stage == forced, loaded.backends)
+        steps = experiment_steps(load_experiment(self.folder / "experiment.yaml"), code)
+        return schedule(steps, self.results, lambda step: step.stage == forced)
+
+    def jobs(self, *arguments, **keywords):
+        return list(self.schedule(*arguments, **keywords).jobs.values())
 
     def finish(self, values):
-        for product in (product for job in self.jobs(values) for product in job.makes):
-            for output in product.outputs:
-                (self.results / output).parent.mkdir(parents=True, exist_ok=True)
-                (self.results / output).write_text("placeholder")
-            product.vouch(self.results)
+        scratch = self.folder / "scratch"
+        for job in [job for job in self.jobs(values) if job.due]:
+            for product in job.makes:
+                for output in product.outputs:
+                    (scratch / output).parent.mkdir(parents=True, exist_ok=True)
+                    (scratch / output).write_text("placeholder")
+                product.publish(self.results, scratch, job.name)
+            write_job_receipt(self.results, job, Report())
 
     def due(self, *arguments, **keywords):
-        return Counter(job.stage for job in self.jobs(*arguments, **keywords) if job.due)
+        """How many products of each stage are due."""
+        return Counter(job.stage for job in self.jobs(*arguments, **keywords) if job.due for _ in job.makes)
 
 
 @pytest.fixture(scope="module")
@@ -162,8 +190,33 @@ def shared(tmp_path_factory):
 
 
 @pytest.fixture
-def built(tmp_path):
-    return Built(tmp_path)
+def built(shared, tmp_path):
+    """A copy in another folder: so each test with it also shows that a project can move."""
+    moved = copy.copy(shared)
+    moved.folder = shutil.copytree(shared.folder, tmp_path / "moved")
+    moved.results = moved.folder / "results"
+    return moved
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    """A copy of our source, to edit."""
+    folder = tmp_path_factory.mktemp("library") / PACKAGE.name
+    return shutil.copytree(PACKAGE, folder, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+@pytest.fixture(autouse=True)
+def package(tmp_path, monkeypatch):
+    """A plug-in's package, with a generator, a strategy and a module that neither imports."""
+    folder = tmp_path / "site" / "reruns_plugin"
+    folder.mkdir(parents=True)
+    (folder / "__init__.py").write_text(PLUGIN)
+    (folder / "tables.py").write_text("import reruns_helper\n")
+    (folder.parent / "reruns_helper.py").write_text("LIMIT = 1\n")
+    monkeypatch.syspath_prepend(folder.parent)
+    monkeypatch.setattr(plugins, "_activated", {})
+    yield folder
+    sys.modules.pop("reruns_plugin", None)
 
 
 def edited(key, value, task="towers"):
@@ -204,7 +257,7 @@ def test_a_key_of_a_look_reruns_that_pass_alone(shared, key):
         if outcomes[-1]:
             break
     assert Counter(job.stage for job in outcomes[-1]) == ONE_PASS
-    assert all(job.output.startswith("renders/two/") for job in outcomes[-1] if job.stage == "renders")
+    assert all(job.name.startswith("renders/two/") for job in outcomes[-1] if job.stage == "renders")
 
 
 def test_files_count_by_their_meaning(built):
@@ -225,10 +278,32 @@ def test_files_count_by_their_meaning(built):
     assert built.due() == ONE_PROBLEM
 
 
-def test_a_project_can_move(built, tmp_path_factory):
-    built.folder = shutil.copytree(built.folder, tmp_path_factory.mktemp("elsewhere") / "copy")
-    built.results = built.folder / "results"
+def test_a_project_can_move(built):
     assert built.due() == NOTHING
+
+
+def with_task(task):
+    return BASE | {"tasks": [*BASE["tasks"], task]}
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (with_task({"generator": "search", "strategy": "reruns_plugin:look", "copies": 2}), shards(2)),
+        (with_task({"generator": "search", "strategy": "importing.py:look", "copies": 2}), shards(2)),
+        (BASE | {"plugins": ["reruns_plugin:anything"]}, PLANS),
+    ],
+)
+def test_editing_a_plugin_or_what_it_imports_reruns_what_it_made(built, package, values, expected):
+    (built.folder / "importing.py").write_text("import reruns_plugin.tables\ndef look(view):\n    yield\n")
+    built.finish(values)
+    (package / "tables.py").write_text("import reruns_helper  # a comment\n")
+    assert built.due(values) == NOTHING
+    for file in (package / "tables.py", package.parent / "reruns_helper.py", package / "words.txt"):
+        before = file.read_text() if file.exists() else None
+        file.write_text("LIMIT = 2\n")
+        assert built.due(values) == expected, file.name
+        file.unlink() if before is None else file.write_text(before)
 
 
 def test_removing_or_reordering_only_merges_again(shared):
@@ -251,24 +326,40 @@ def test_another_back_end_is_never_mixed_in(shared):
         ("cli/run.py", "CHANGED = 1\n", NOTHING),
         ("skills/flip.py", "CHANGED = 1\n", PLANS),
         ("skills/new_skill.py", "CHANGED = 1\n", PLANS),
-        ("planning/domain.pddl", "(changed)\n", PLANS),
+        ("world/facts/new_fact.py", "CHANGED = 1\n", PLANS + Counter(problems=1)),
+        ("render/look/randomized.yaml", "# Data counts by its bytes.\n", RENDERS),
+        ("pipeline/jobs/runner.py", "CHANGED = 1\n", NOTHING),
         ("render/stage.py", "CHANGED = 1\n", RENDERS),
-        ("render/materials/wood.py", "CHANGED = 1\n", RENDERS),
-        ("dataset/merge.py", "CHANGED = 1\n", MERGE),
-        ("dataset/annotate.py", "CHANGED = 1\n", ANNOTATION),
+        ("render/assets/materials/wood.py", "CHANGED = 1\n", RENDERS),
+        ("dataset/writing/merge.py", "CHANGED = 1\n", MERGE),
+        ("dataset/writing/annotate.py", "CHANGED = 1\n", ANNOTATION),
     ],
 )
-def test_a_library_change_reruns_the_stages_that_import_it(shared, tmp_path, file, addition, expected):
-    package = shutil.copytree(PACKAGE, tmp_path / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
-    with (package / file).open("a") as source:
-        source.write(addition)
-    assert shared.due(source=Source(package)) == expected
+def test_a_library_change_reruns_the_stages_that_import_it(shared, library, file, addition, expected):
+    path = library / file
+    assert path.exists() or "new_" in file
+    before = path.read_text() if path.exists() else None
+    path.write_text((before or "") + addition)
+    try:
+        assert shared.due(code=OwnCode(library)) == expected
+    finally:
+        path.unlink() if before is None else path.write_text(before)
 
 
 def test_a_stage_depends_on_the_versions_of_its_libraries():
-    assert {"mujoco", "warp", "pyperplan", "example_robot_data"} <= SOURCE.dependencies("rollouts").keys()
-    assert {"av", "warp", "viser"} <= SOURCE.dependencies("renders").keys()
-    assert "av" not in SOURCE.dependencies("rollouts")
+    assert {"mujoco", "warp-lang", "pyperplan", "example-robot-data"} <= CODE.dependencies("rollouts").keys()
+    assert {"av", "warp-lang", "viser", "trimesh", "pycollada", "scipy"} <= CODE.dependencies("renders").keys()
+    assert {"av", "pyarrow", "pandas"} <= CODE.dependencies("merged").keys()
+    assert "av" not in CODE.dependencies("rollouts")
+
+
+def test_every_dependency_is_known_to_shape_the_data_or_not_to(checkout):
+    # What the readers of users' files give is hashed by its value. The others store, run or show things.
+    readers = {"charset-normalizer", "lark", "pydantic", "pyyaml", "ruamel.yaml"}
+    plumbing = {"filelock", "gymnasium", "msgpack", "platformdirs", "rich", "typer", "websockets"}
+    wanted = tomllib.loads((checkout / "pyproject.toml").read_text())["project"]["dependencies"]
+    names = {Requirement(line).name for line in wanted if not line.startswith("snakemake")}
+    assert names - readers - plumbing == {name for group in LIBRARIES.values() for name in group}
 
 
 def test_a_damaged_shard_is_made_again_with_all_that_follows(built):
@@ -278,11 +369,11 @@ def test_a_damaged_shard_is_made_again_with_all_that_follows(built):
 
 def test_deleted_intermediates_are_not_missed_until_needed(built):
     shutil.rmtree(built.results / "renders")
-    jobs = {job.output: job for job in built.jobs()}
-    assert not jobs[layout.DATASET].due
-    assert not any(jobs[name].due for job in jobs.values() if not job.due for name in job.inputs)
-    jobs = {job.output: job for job in built.jobs(BASE | {"hopeless_problems": "skip"})}
-    assert sum(jobs[name].due for name in jobs[layout.MERGED].inputs) == 2 * SHARDS
+    finished = [job for job in built.jobs() if not job.due]
+    assert "annotated" in {job.stage for job in finished}
+    assert not any(one.due for job in finished for one in job.prerequisites)
+    merged = built.schedule(BASE | {"hopeless_problems": "skip"}).makers[layout.MERGED]
+    assert sum(one.due for one in merged.prerequisites) == 2 * SHARDS
 
 
 def test_forcing_a_stage_redoes_all_that_follows(shared):
@@ -292,11 +383,19 @@ def test_forcing_a_stage_redoes_all_that_follows(shared):
 def test_a_batch_holds_the_due_shards_of_neighbouring_problems(built):
     (built.results / "rollouts/towers_0000/0000.npz").unlink()
     (built.results / "rollouts/mine/0000.npz").unlink()
-    jobs = {job.output: job for job in built.jobs(BASE | {"problems_per_job": 3})}
-    batch = jobs["rollouts/towers_0000/0000.npz"]
+    makers = built.schedule(BASE | {"problems_per_job": 3}).makers
+    batch = makers["rollouts/towers_0000/0000.npz"]
     assert [(piece.problem, piece.episodes) for piece in batch.pieces] == [
         ("towers_0000", range(2)),
         ("mine", range(2)),
     ]
-    assert jobs["renders/one/0/mine/0000"].inputs == (batch.output,)
-    assert not jobs["rollouts/flip_0000/0000.npz"].due
+    assert makers["rollouts/mine/0000.failed.npz"] is batch
+    assert [one.receipt for one in makers["renders/one/0/mine/0000"].prerequisites] == [batch.receipt]
+    assert not makers["rollouts/flip_0000/0000.npz"].due
+
+
+def test_a_job_is_due_just_when_its_receipt_is_missing(built):
+    for values, forced in [(BASE, "plans"), (BASE | {"seed": 1}, ""), (BASE | {"episodes": 4}, "")]:
+        jobs = built.jobs(values, forced=forced)
+        assert all(job.due != (built.results / job.receipt).exists() for job in jobs)
+        assert any(job.due for job in jobs)

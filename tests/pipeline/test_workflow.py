@@ -6,6 +6,8 @@ import shutil
 import signal
 import subprocess
 import sys
+import tarfile
+import venv
 import zipfile
 from collections import Counter
 from dataclasses import replace
@@ -100,7 +102,18 @@ def test_two_edits_at_once_rerun_just_what_each_requires(copied):
 
 def test_forcing_a_rule_or_the_target_runs_all_that_it_takes(copied):
     assert copied.jobs("--dry-run", "--forcerun", "rollouts") == FINISH + Counter(rollouts=1, renders=2)
-    assert copied.jobs("--dry-run", "--force") == Counter(annotated=1, dataset=1)
+    assert copied.jobs("--dry-run", "--force") == Counter(annotated=1, summary=1, dataset=1)
+
+
+def test_each_file_is_a_target_that_needs_only_what_leads_to_it(copied):
+    copied.write(execution={"retries": 7})
+    names = ["problems", "plans/stack_0001/0000.json", "rollouts/stack_0001/0000.failed.npz"]
+    targets = [f"results/towers/{name}" for name in (*names, "renders/one/0/stack_0001/0000")]
+    expected = Counter(rollouts=1, rollouts_files=1, renders=1, renders_folder=1)
+    assert copied.jobs("--dry-run", targets=targets) == expected
+    assert copied.jobs("--dry-run", "--until", "rollouts") == Counter(rollouts=1)
+    output = copied.snakemake("results/towers/plans/stack_001/0000.json", status=2)
+    assert "Did you mean 'plans/stack_0001/0000.json'" in output
 
 
 def test_a_truncated_shard_and_kill_9_cost_nothing(built, copied):
@@ -117,19 +130,24 @@ def test_a_truncated_shard_and_kill_9_cost_nothing(built, copied):
             os.killpg(run.pid, signal.SIGKILL)
     assert copied.hashes(copied.results / "dataset") == good
 
-    (copied.results / "dataset/notes.txt").write_text("my notes")
-    assert copied.jobs() == FINISH
+    with subprocess.Popen(copied.command(copied.target), **options) as run:
+        assert any("Annotating" in line for line in run.stderr)
+        (copied.results / "dataset/notes.txt").write_text("added during the run")
+        assert "kept/dataset/notes.txt" in run.stderr.read()
+    assert run.returncode == 0
     assert copied.hashes(copied.results / "rollouts") == built.hashes(built.results / "rollouts")
     assert_same_data(built, copied.results)
-    assert (copied.results / "kept/dataset/notes.txt").read_text() == "my notes"
+    assert (copied.results / "kept/dataset/notes.txt").read_text() == "added during the run"
+    assert len(list(copied.results.glob("logs/annotated.*"))) == 1
 
 
 def test_a_hopeless_problem_is_named_and_can_be_left_out(copied):
     names = ("rollouts/stack_0001/0000.npz", "rollouts/stack_0001/0000.failed.npz")
     first, second = read_rollouts(copied.results / names[0])
-    write_rollouts(copied.results / names[0], [first])
-    write_rollouts(copied.results / names[1], [replace(second, failure="the block slipped")])
-    Product(names, read_receipt(copied.results, names[0])["fingerprint"]).vouch(copied.results, seconds=1)
+    scratch = copied.root / "scratch"
+    write_rollouts(scratch / names[0], [first])
+    write_rollouts(scratch / names[1], [replace(second, failure="the block slipped")])
+    Product(names, read_receipt(copied.results, names[0])["fingerprint"]).publish(copied.results, scratch)
     good = copied.hashes(copied.results / "dataset")
 
     copied.write(render={"passes": []})
@@ -156,17 +174,59 @@ def test_the_wheel_makes_the_same_data_anywhere_however_it_is_sharded(built, pro
         wheel.extractall(tmp_path / "site")
     awkward = tmp_path / """it's {a} "folder" $HOME"""
     awkward.mkdir()
-    (awkward / "mine.txt").write_text("my notes")
+    theirs = {"mine.txt": "my notes", "logs/summary.log": "my log"}
+    (awkward / "logs").mkdir()
+    for name, text in theirs.items():
+        (awkward / name).write_text(text)
     shutil.copy(project.write(shard_size=1).file, awkward)
 
-    # The unpacked wheel comes first on the path, and no program of the environment is on PATH.
-    variables = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "PATH": "/usr/bin:/bin", "PYTHONHASHSEED": "7"}
-    command = [sys.executable, "-m", "toyblocks.cli", "run", awkward / "towers.yaml", "--out", awkward, "--cores", "2"]
-    done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+    # Python lies in that folder too. The unpacked wheel comes first on its path, and none of our programs is on PATH.
+    venv.create(awkward / "venv", symlinks=True)
+    libraries = [path for path in sys.path if path.endswith("site-packages")]
+    search_path = os.pathsep.join(["site", *libraries])
+    variables = os.environ | {"PYTHONPATH": search_path, "PATH": "/usr/bin:/bin", "PYTHONHASHSEED": "7"}
+    command = [awkward / "venv/bin/python", "-m", "toyblocks.cli", "run", awkward / "towers.yaml", "--out", awkward]
+    done = subprocess.run([*command, "--cores", "2"], cwd=tmp_path, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert str(tmp_path / "site/toyblocks/bundled/Snakefile") in done.stderr
-    assert (awkward / "mine.txt").read_text() == "my notes"
+    assert {name: (awkward / name).read_text() for name in theirs} == theirs
     assert_same_data(built, awkward)
+
+    lines = done.stderr.splitlines()
+    assert len(lines) < 30
+    assert any(line.startswith("Simulating: 4/4 episodes, 4 verified, done in ") for line in lines)
+    assert any(line.startswith(f"{awkward}/dataset holds 4 episodes") for line in lines)
+    assert "Job stats" not in done.stderr
+    assert "Job stats" in next(awkward.glob(".snakemake/log/*")).read_text()
+
+
+def test_results_of_the_release_are_built_on_without_loss(checkout, tmp_path):
+    with tarfile.open(checkout / "tests/release/format_1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    results = tmp_path / "results"
+    card = (results / "dataset/README.md").read_text()
+    info = (results / "dataset/meta/info.json").read_text()
+    theirs = {
+        "dataset/README.md": card.swapcase(),  # the same size, which is all that its receipt records
+        "dataset/meta/info.json": info.replace('"fps": 25', '"fps": 30'),
+        "dataset/notes.txt": "my notes",
+        "problems/mine.pddl": "my problem",
+    }
+    for name, text in theirs.items():
+        (results / name).write_text(text)
+    dropped = results / "rollouts/search_0000/0000.npz"
+    shard = dropped.read_bytes()
+    # Its first problem alone, without video: the release's code made the rest, so all that stays is made again.
+    tasks = "[{goal: the red block is on the green block}]"
+    (tmp_path / "experiment.yaml").write_text(f"{{seed: 3, tasks: {tasks}, episodes: 1, render: {{passes: []}}}}")
+
+    command = [sys.executable, "-m", "toyblocks.cli", "run", "experiment.yaml", "--out", "results", "--verbose"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Job stats" in done.stderr
+    assert check(results / "dataset") == []
+    kept = {path.relative_to(results / "kept").as_posix(): path for path in (results / "kept").rglob("*.*")}
+    assert {name: path.read_text() for name, path in kept.items()} == theirs
+    assert dropped.read_bytes() == shard
 
 
 def test_the_full_towers_experiment_is_laid_out_in_batches(project, checkout):

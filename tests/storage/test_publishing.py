@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import sys
+import warnings
 from itertools import count
 
 import pytest
@@ -36,7 +37,9 @@ def publish(target, files, kept=None):
 
 def killed_at(step, work):
     """Do `work` in a process that gets SIGKILL just before its call number `step` to the file system. Did it?"""
-    if not (child := os.fork()):
+    with warnings.catch_warnings(action="ignore"):  # about threads, whose locks the child does not use
+        child = os.fork()
+    if not child:
         steps = count()
 
         def audit(event, arguments):

@@ -1,75 +1,54 @@
 rule annotated:
-    """The finished dataset, beside the last one."""
+    """The finished dataset, which takes the place of the last one in a single step."""
     input:
-        driver.inputs("annotated"),
+        problems=made("problems"),
+        merged=made("merged"),
     output:
-        directory(result(layout.ANNOTATED)),
+        result("receipts/jobs/annotated.{fingerprint}.json"),
     log:
-        result("logs/annotated.log"),
+        result("logs/annotated.{fingerprint}.log"),
     group:
         "finish"
     conda:
-        environment("annotated")
+        environment
     threads: 1
     resources:
-        **driver.placement("annotated"),
-        mem_mb=driver.growing("annotated", 2000),
-        runtime=driver.growing("annotated", 10, per_episode=0.005),
+        **placement(),
+        mem_mb=growing(2000),
+        runtime=growing(10, per_episode=0.02),
     params:
-        assignment=driver.assignment("annotated"),
+        writes=files("dataset"),
+        name=setting("name"),
+        config=setting("config"),  # all of it, which the dataset records
     message:
         "Annotating"
-    script:
-        "../scripts/annotated.py"
+    shell:
+        RUN_STAGE
 
 
 rule summary:
     """How the experiment went."""
     input:
-        driver.inputs("summary"),
+        rollouts=made("rollouts/{problem}/{shard}.npz", "rollouts/{problem}/{shard}.failed.npz"),
+        dataset=made("dataset"),
     output:
-        summary=report(result(layout.SUMMARY), category="Summary"),
-        page=report(result(layout.REPORT), category="Summary"),
+        result("receipts/jobs/summary.{fingerprint}.json"),
     log:
-        result("logs/summary.log"),
+        result("logs/summary.{fingerprint}.log"),
     group:
         "finish"
     conda:
-        environment("summary")
+        environment
     threads: 1
     resources:
-        **driver.placement("summary"),
-        mem_mb=driver.growing("summary", 2000),
-        runtime=driver.growing("summary", 10, per_episode=0.001),
+        **placement(),
+        mem_mb=growing(2000),
+        runtime=growing(10, per_episode=0.001),
     params:
-        assignment=driver.assignment("summary"),
+        writes=files("summary.json", "report.html"),
+        name=setting("name"),
+        takes=setting("takes"),
     message:
         "Summarizing"
-    script:
-        "../scripts/summary.py"
-
-
-rule dataset:
-    """Snakemake deletes a job's output before it runs, so the job that replaces the last dataset only renames."""
-    input:
-        driver.inputs("dataset"),
-    output:
-        directory(result(layout.DATASET)),
-    log:
-        result("logs/dataset.log"),
-    localrule: True
-    conda:
-        environment("dataset")
-    threads: 1
-    resources:
-        mem_mb=driver.growing("dataset", 100),
-        runtime=driver.growing("dataset", 5),
-    params:
-        annotated=result(layout.ANNOTATED),
-        annotated_receipt=result(layout.receipt(layout.ANNOTATED)),
-        receipt=result(layout.receipt(layout.DATASET)),
-    message:
-        "Publishing {output}"
     shell:
-        "(rm -f {params.receipt:q} && mv {params.annotated:q} {output:q}"
-        " && mv {params.annotated_receipt:q} {params.receipt:q}) 2> {log:q}"
+        RUN_STAGE

@@ -1,72 +1,86 @@
-wildcard_constraints:
-    policy=r"[\w-]+",
-    suite=r"\w+",
-
-
 rule trials:
     """One shard of one suite, played by one policy."""
     input:
-        driver.inputs("trials"),
+        problems=made("problems"),
+        policy_and_pictures=user_files,
     output:
-        directory(result(layout.TRIALS)),
+        result("receipts/jobs/trials/{policy}/{suite}/{shard}.{fingerprint}.json"),
     log:
-        result("logs/trials/{policy}/{suite}/{shard}.log"),
+        result("logs/trials/{policy}/{suite}/{shard}.{fingerprint}.log"),
     conda:
-        environment("trials")
+        environment
     threads: 1
     resources:
-        **driver.placement("trials"),
-        mem_mb=driver.growing("trials", 4000),
-        runtime=driver.growing("trials", 10, per_episode=5),
+        **placement(),
+        mem_mb=growing(4000),
+        runtime=growing(10, per_episode=5),
     params:
-        assignment=driver.assignment("trials"),
+        writes=files("trials/{policy}/{suite}/{shard}"),
+        policy=setting("policy"),
+        spec=setting("spec"),  # what the policy is
+        suite=setting("suite"),
+        problem_names=setting("problem_names"),
+        physics=setting("physics"),
+        render=setting("render"),
+        dataset=setting("dataset"),
+        run=setting("run"),  # the keys of `evaluation` that decide an episode
+        pace=setting("pace"),  # and those that never change it
     message:
         "Evaluating {wildcards.policy} on {wildcards.suite}, shard {wildcards.shard}"
-    script:
-        "../scripts/trials.py"
+    shell:
+        RUN_STAGE
 
 
 rule evaluation:
     """One policy's metrics, videos, report and failures."""
     input:
-        driver.inputs("evaluation"),
+        problems=made("problems"),
+        trials=made("trials/{policy}/{suite}/{shard}"),
     output:
-        directory(result(layout.EVALUATION)),
+        result("receipts/jobs/evaluation/{policy}.{fingerprint}.json"),
     log:
-        result("logs/evaluation/{policy}.log"),
+        result("logs/evaluation/{policy}.{fingerprint}.log"),
     conda:
-        environment("evaluation")
+        environment
     threads: 1
     resources:
-        **driver.placement("evaluation"),
-        mem_mb=driver.growing("evaluation", 2000),
-        runtime=driver.growing("evaluation", 30, per_episode=0.005),
+        **placement(),
+        mem_mb=growing(2000),
+        runtime=growing(30, per_episode=0.005),
     params:
-        assignment=driver.assignment("evaluation"),
+        writes=files("evaluation/{policy}"),
+        policy=setting("policy"),
+        spec=setting("spec"),
+        problem_names=setting("problem_names"),
+        physics=setting("physics"),
+        render=setting("render"),
+        dataset=setting("dataset"),
+        run=setting("run"),
     message:
         "Measuring {wildcards.policy}"
-    script:
-        "../scripts/evaluation.py"
+    shell:
+        RUN_STAGE
 
 
 rule comparison:
     """All the experiment's policies on one page."""
     input:
-        driver.inputs("comparison"),
+        results=made("evaluation/{policy}"),
     output:
-        result(layout.COMPARISON),
+        result("receipts/jobs/comparison.{fingerprint}.json"),
     log:
-        result("logs/comparison.log"),
+        result("logs/comparison.{fingerprint}.log"),
     localrule: True
     conda:
-        environment("comparison")
+        environment
     threads: 1
     resources:
-        mem_mb=driver.growing("comparison", 500),
-        runtime=driver.growing("comparison", 5),
+        mem_mb=growing(500),
+        runtime=growing(5),
     params:
-        assignment=driver.assignment("comparison"),
+        writes=files("evaluation/report.html"),
+        policies=setting("policies"),
     message:
         "Comparing the policies"
-    script:
-        "../scripts/comparison.py"
+    shell:
+        RUN_STAGE

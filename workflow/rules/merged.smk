@@ -1,21 +1,27 @@
 rule merged:
     """All shards as one LeRobot dataset, without labels."""
     input:
-        driver.inputs("merged"),
+        rollouts=made("rollouts/{problem}/{shard}.npz", "rollouts/{problem}/{shard}.failed.npz"),
+        renders=made("renders/{render_pass}/{copy_index}/{problem}/{shard}"),
     output:
-        directory(result(layout.MERGED)),
+        result("receipts/jobs/merged.{fingerprint}.json"),
     log:
-        result("logs/merged.log"),
+        result("logs/merged.{fingerprint}.log"),
     conda:
-        environment("merged")
+        environment
     threads: 1
     resources:
-        **driver.placement("merged"),
-        mem_mb=driver.growing("merged", 2000),
-        runtime=driver.growing("merged", 10, per_episode=0.005),
+        **placement(),
+        mem_mb=growing(2000),
+        runtime=growing(10, per_episode=0.005),
     params:
-        assignment=driver.assignment("merged"),
+        writes=files("merged"),
+        takes=setting("takes"),  # each pass and copy
+        dataset=setting("dataset"),  # the keys that merging uses
+        size=setting("size"),
+        seed=setting("seed"),
+        hopeless_problems=setting("hopeless_problems"),
     message:
         "Merging"
-    script:
-        "../scripts/merged.py"
+    shell:
+        RUN_STAGE

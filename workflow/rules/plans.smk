@@ -1,24 +1,27 @@
 rule plans:
     """Start scenes and plans for one shard of `problem`, and of the due problems after it in its batch."""
     input:
-        driver.inputs("plans"),
+        problems=made("problems"),
     output:
-        plans=result(layout.PLANS),
+        result("receipts/jobs/plans/{problem}/{shard}.{fingerprint}.json"),
     log:
-        result("logs/plans/{problem}/{shard}.log"),
+        result("logs/plans/{problem}/{shard}.{fingerprint}.log"),
     priority: 1  # so that a run ends with renders, which can share its last work among the cores
     group:
         "simulate"
     conda:
-        environment("plans")
-    threads: 1
+        environment
+    threads: one_or_with_gpu(1)
     resources:
-        **driver.placement("plans"),
-        mem_mb=driver.growing("plans", 1500, per_episode=1),
-        runtime=driver.growing("plans", 10, per_episode=0.2),
+        **placement(),
+        mem_mb=growing(1500, per_episode=1),
+        runtime=growing(10, per_episode=0.2),
     params:
-        assignment=driver.assignment("plans"),
+        writes=files("plans/{problem}/{shard}.json"),
+        seed=setting("seed"),
+        physics=setting("physics"),
+        backend=setting("backend"),
     message:
         "Planning {wildcards.problem}, shard {wildcards.shard}"
-    script:
-        "../scripts/plans.py"
+    shell:
+        RUN_STAGE

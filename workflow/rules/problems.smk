@@ -1,21 +1,20 @@
 rule problems:
     """Every problem that the experiment's tasks expand to."""
-    input:
-        driver.inputs("problems"),
     output:
-        directory(result(layout.PROBLEMS)),
+        result("receipts/jobs/problems.{fingerprint}.json"),
     log:
-        result("logs/problems.log"),
+        result("logs/problems.{fingerprint}.log"),
     localrule: True
     conda:
-        environment("problems")
+        environment
     threads: 1
     resources:
-        mem_mb=driver.growing("problems", 500),
-        runtime=driver.growing("problems", 5),
+        mem_mb=growing(500),
+        runtime=growing(5),
     params:
-        assignment=driver.assignment("problems"),
+        writes=files("problems"),
+        problems=setting("problems"),  # from `tasks`
     message:
         "Writing the problems"
-    script:
-        "../scripts/problems.py"
+    shell:
+        RUN_STAGE

@@ -1,23 +1,28 @@
 rule renders:
-    """One shard filmed in one copy of one pass."""
+    """One shard filmed in one copy of one pass. While a GPU draws, each camera is encoded on a thread of its own."""
     input:
-        driver.inputs("renders"),
+        rollouts=made("rollouts/{problem}/{shard}.npz"),
+        hdris_and_pictures=user_files,
     output:
-        directory(result(layout.RENDERS)),
+        result("receipts/jobs/renders/{render_pass}/{copy_index}/{problem}/{shard}.{fingerprint}.json"),
     log:
-        result("logs/renders/{render_pass}/{copy_index}/{problem}/{shard}.log"),
+        result("logs/renders/{render_pass}/{copy_index}/{problem}/{shard}.{fingerprint}.log"),
     group:
-        group_without_gpu("renders", "render")
+        group_without_gpu("render")
     conda:
-        environment("renders")
-    threads: threads_with_gpu("renders", 3)
+        environment
+    threads: one_or_with_gpu(3)
     resources:
-        **driver.placement("renders"),
-        mem_mb=driver.growing("renders", 2000),
-        runtime=driver.growing("renders", 10, per_episode=1.5),
+        **placement(),
+        mem_mb=growing(2000),
+        runtime=growing(10, per_episode=1.5),
     params:
-        assignment=driver.assignment("renders"),
+        writes=files("renders/{render_pass}/{copy_index}/{problem}/{shard}"),
+        film=setting("film"),  # `render`, with this pass alone
+        copy_index=setting("copy_index"),
+        seed=setting("seed"),
+        device=setting("device"),
     message:
         "Rendering {wildcards.problem}, shard {wildcards.shard}, pass {wildcards.render_pass}, copy {wildcards.copy_index}"
-    script:
-        "../scripts/renders.py"
+    shell:
+        RUN_STAGE

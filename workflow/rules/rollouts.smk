@@ -1,25 +1,29 @@
 rule rollouts:
     """Verified and failed episodes for one shard of `problem`, and of the due problems after it in its batch."""
     input:
-        driver.inputs("rollouts"),
+        problems=made("problems"),
+        plans=made("plans/{problem}/{shard}.json"),
     output:
-        verified=result(layout.ROLLOUTS),
-        failed=result(layout.FAILURES),
+        result("receipts/jobs/rollouts/{problem}/{shard}.{fingerprint}.json"),
     log:
-        result("logs/rollouts/{problem}/{shard}.log"),
+        result("logs/rollouts/{problem}/{shard}.{fingerprint}.log"),
     priority: 1  # so that a run ends with renders, which can share its last work among the cores
     group:
         "simulate"
     conda:
-        environment("rollouts")
-    threads: 1
+        environment
+    threads: one_or_with_gpu(1)
     resources:
-        **driver.placement("rollouts"),
-        mem_mb=driver.growing("rollouts", 1500, per_episode=8),
-        runtime=driver.growing("rollouts", 10, per_episode=0.5),
+        **placement(),
+        mem_mb=growing(1500, per_episode=8),
+        runtime=growing(10, per_episode=0.5),
     params:
-        assignment=driver.assignment("rollouts"),
+        writes=files("rollouts/{problem}/{shard}.npz", "rollouts/{problem}/{shard}.failed.npz"),
+        seed=setting("seed"),
+        physics=setting("physics"),
+        backend=setting("backend"),
+        execution=setting("execution"),
     message:
         "Simulating {wildcards.problem}, shard {wildcards.shard}"
-    script:
-        "../scripts/rollouts.py"
+    shell:
+        RUN_STAGE

@@ -1,90 +1,84 @@
-from toyblocks.pipeline import study_stages
-from toyblocks.pipeline.studies import StudyDriver, study_files
-
-studies = StudyDriver(workflow, config, driver)
 #: The lock that has torch.
 TRAINING_ENVIRONMENT = "../../envs/cuda.lock.yaml"
-
-
-wildcard_constraints:
-    test=r"[\w-]+",
 
 
 rule policy:
     """One reference policy of a study. A job that is cut short goes on from its last checkpoint."""
     input:
-        studies.dataset,
+        dataset=training_data,
     output:
-        directory(result(study_stages.POLICY)),
+        result("receipts/jobs/policy/{policy}.{fingerprint}.json"),
     log:
-        result("logs/policies/{policy}.log"),
+        result("logs/policy/{policy}.{fingerprint}.log"),
     conda:
         TRAINING_ENVIRONMENT
-    threads: lambda wildcards: 1 + studies.job("policy", wildcards).settings["workers"]
+    threads: lambda wildcards: 1 + session.job(wildcards).settings["workers"]
     resources:
-        **studies.placement("policy"),
-        mem_mb=studies.training(lambda job: 8000 + 1000 * job["workers"]),
-        runtime=studies.training(lambda job: 30 + job["training"]["steps"] / 300),
+        **placement(),
+        mem_mb=for_training(lambda job: 8000 + 1000 * job["workers"]),
+        runtime=for_training(lambda job: 30 + job["training"]["steps"] / 300),
     params:
-        assignment=studies.assignment("policy"),
+        writes=files("policies/{policy}"),
+        policy=setting("policy"),
+        data=setting("data"),
+        training=setting("training"),
+        device=setting("device"),
+        workers=setting("workers"),
+        version=setting("version"),  # names the checkpoint that it may go on from
     message:
         "Training {wildcards.policy}"
-    script:
-        "../scripts/policy.py"
+    shell:
+        RUN_STAGE
 
 
 rule policy_test:
     """One policy on one test's new scenes, under the oracle high level."""
     input:
-        studies.inputs("policy_test"),
+        policy=made("policies/{policy}"),
     output:
-        directory(result(study_stages.TEST)),
+        result("receipts/jobs/policy_test/{policy}/{test}.{fingerprint}.json"),
     log:
-        result("logs/tests/{policy}/{test}.log"),
+        result("logs/policy_test/{policy}/{test}.{fingerprint}.log"),
     conda:
         TRAINING_ENVIRONMENT
     threads: 1
     resources:
-        **studies.placement("policy_test"),
-        mem_mb=studies.growing("policy_test", 6000),
-        runtime=studies.growing("policy_test", 180),
+        **placement(),
+        mem_mb=growing(6000),
+        runtime=growing(180),
     params:
-        assignment=studies.assignment("policy_test"),
+        writes=files("tests/{policy}/{test}"),
+        policy=setting("policy"),
+        test=setting("test"),
+        scenes=setting("scenes"),  # the test's problems, and the experiment's physics and cameras
+        run=setting("run"),
     message:
         "Testing {wildcards.policy} on {wildcards.test}"
-    script:
-        "../scripts/policy_test.py"
+    shell:
+        RUN_STAGE
 
 
 rule study:
     """A study's tables and figures."""
     input:
-        studies.inputs("study"),
+        policies=made("policies/{policy}"),
+        tests=made("tests/{policy}/{test}"),
     output:
-        [result(name) for name in study_stages.OUTPUTS["study"]],
+        result("receipts/jobs/study.{fingerprint}.json"),
     log:
-        result("logs/study.log"),
+        result("logs/study.{fingerprint}.log"),
     localrule: True
     conda:
         TRAINING_ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=studies.growing("study", 500),
-        runtime=studies.growing("study", 5),
+        mem_mb=growing(500),
+        runtime=growing(5),
     params:
-        assignment=studies.assignment("study"),
+        writes=files("table.md", "table.csv", "demonstrations.svg", "skills.svg"),
+        policies=setting("policies"),
+        tests=setting("tests"),
     message:
-        "Tabulating {wildcards.experiment}"
-    script:
-        "../scripts/study.py"
-
-
-# As an output, a study's folder would be deleted before each run. So `results/<study>` is a rule's name instead.
-for study_name in study_files():
-    for ending in ("", "/"):
-
-        rule:
-            name:
-                f"results/{study_name}{ending}"
-            input:
-                result(study_stages.TABLE).format(experiment=study_name),
+        "Tabulating the study"
+    shell:
+        RUN_STAGE

@@ -12,14 +12,17 @@ def command(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Takes the place of results/<experiment>/.")],
     cores: Annotated[int | None, typer.Option(min=1, help="How many jobs run at once. Default: all cores.")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's log in place of the progress.")] = False,
     snakemake: Annotated[
         list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE_ARGS]", help="Such as -n, or --profile slurm.")
     ] = None,
 ) -> None:
     """Build DIR/dataset, redoing only what has changed since the last run."""
     from toyblocks.errors import InputError
+    from toyblocks.experiment.loading import load_input
     from toyblocks.pipeline.launch import launch
 
-    if snakemake and snakemake[0].isalpha() and " " not in source and "." not in source:
+    is_one_word = " " not in source and "." not in source
+    if is_one_word and snakemake and snakemake[0].isalpha():
         raise InputError(f'Put the goal sentence in quotes: "{" ".join([source, *snakemake])}".')
-    launch(source, out, cores, snakemake or [])
+    raise typer.Exit(launch(load_input(source), out, cores, snakemake or [], verbose))

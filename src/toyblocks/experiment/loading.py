@@ -9,6 +9,9 @@ from toyblocks.config.backends import Backends, resolve
 from toyblocks.config.reading import read_yaml
 from toyblocks.errors import InputError
 from toyblocks.experiment.schema import Experiment
+from toyblocks.planning.limits import check_plannable
+from toyblocks.robots import load_robot
+from toyblocks.tasks.entries import Generator
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sources import PddlTask, SentenceTask, expand
 
@@ -26,11 +29,42 @@ class Loaded:
     backends: Backends
 
 
-def _expanded(name: str, experiment: Experiment, folder: Path) -> Loaded:
-    problems = expand(experiment.tasks, seed=experiment.seed, folder=folder, physics=experiment.physics)
+def _refuse_too_many_shards(experiment: Experiment, problems: int) -> None:
     takes = max(1, sum(entry.copies for entry in experiment.render.passes))
-    if len(problems) * math.ceil(experiment.episodes / experiment.shard_size) * takes > MAX_SHARDS:
+    shards = problems * math.ceil(experiment.episodes / experiment.shard_size) * takes
+    if shards > MAX_SHARDS:
         raise InputError(f"that is more than {MAX_SHARDS:,} shards to make. Raise shard_size, or split the experiment.")
+    evaluation = experiment.evaluation
+    episodes = evaluation.episodes or problems * experiment.episodes
+    trials = len(evaluation.policies) * len(evaluation.suites) * math.ceil(episodes / experiment.shard_size)
+    if trials > MAX_SHARDS:
+        raise InputError(
+            f"evaluation: that is more than {MAX_SHARDS:,} shards of trials."
+            " Raise shard_size, or lower evaluation.episodes."
+        )
+
+
+def expand_tasks(experiment: Experiment, folder: Path) -> list[Problem]:
+    """The problems of the experiment's `tasks`, whose paths are relative to `folder`."""
+    return expand(
+        experiment.tasks,
+        seed=experiment.seed,
+        folder=folder,
+        physics=experiment.physics,
+        robot=load_robot(experiment.robot, folder),
+        fps=experiment.fps,
+        glyph_faces=experiment.glyph_faces,
+    )
+
+
+def _expanded(name: str, experiment: Experiment, folder: Path) -> Loaded:
+    # Drawing a great many problems takes minutes, so the fewest that there can be are counted first.
+    fewest = sum(task.problems if isinstance(task, Generator) else 1 for task in experiment.tasks)
+    _refuse_too_many_shards(experiment, fewest)
+    problems = expand_tasks(experiment, folder)
+    _refuse_too_many_shards(experiment, len(problems))
+    for problem in problems:
+        check_plannable(problem, experiment.physics)
     return Loaded(name, experiment, tuple(problems), resolve(experiment.backend))
 
 
@@ -59,7 +93,9 @@ def load_input(text: str) -> Loaded:
     if path and path.suffix.lower() != ".pddl":
         return load_experiment(path)
     task = PddlTask(pddl=path.name) if path else SentenceTask(goal=text)
+    name = path.stem if path else "goal"
+    folder = path.parent if path else Path()
     try:
-        return _expanded(path.stem if path else "goal", Experiment(tasks=(task,)), path.parent if path else Path())
+        return _expanded(name, Experiment(tasks=(task,)), folder)
     except InputError as error:
         raise InputError(str(error).removeprefix("tasks[0]: ")) from error

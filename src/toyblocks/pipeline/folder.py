@@ -1,85 +1,82 @@
-"""The main process's care of a results folder: one run at a time, no leftovers, and nothing of the user's lost."""
+"""The main process's care of a results folder: one run at a time, and no leftovers."""
 
-import filecmp
 import json
 import shutil
 from collections.abc import Iterable
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TextIO
-
-from pydantic import TypeAdapter
+from typing import Any
 
 from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.pipeline import layout
-from toyblocks.pipeline.jobs import MESSAGES, Job
-from toyblocks.storage.files import atomic_file
-from toyblocks.storage.locks import try_lock
+from toyblocks.pipeline.receipts import read_receipt
+from toyblocks.storage.digests import content_hash
+from toyblocks.storage.files import PARTIAL, atomic_file
+from toyblocks.storage.locks import HeldLock, try_lock
 
 FORMAT_VERSION = 1
-#: `toyblocks run` passes its INPUT in this variable, and runs Snakemake inside the results folder.
-INPUT_VARIABLE = "TOYBLOCKS_INPUT"
-JOBS = f"{layout.WORK}/jobs.json"
-#: The names in a results folder that a run replaces or deletes in.
-OWN_NAMES = sorted({output.split("/")[0] for outputs in layout.OUTPUTS.values() for output in outputs} - {layout.WORK})
+LOCK = f"{layout.WORK}/lock"
+
+
+def _own_names() -> list[str]:
+    """The names in an experiment's results folder under which a run replaces files."""
+    outputs = (output for stage in layout.EXPERIMENT_STAGES.values() for output in stage.outputs)
+    return [*sorted({output.split("/")[0] for output in outputs}), layout.RECEIPTS, layout.WORK]
+
+
+def _holds_only_leftovers(path: Path) -> bool:
+    """Whether it is a folder with no more than a run leaves that is killed before it has written its record."""
+    if path.is_symlink() or not path.is_dir():
+        return False
+    return all(entry.name == Path(LOCK).name or entry.name.startswith(PARTIAL) for entry in path.iterdir())
 
 
 def refuse_foreign(folder: Path) -> None:
     """Refuse a folder in which a run would replace files that no run made. Other files can stay where they are."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is not a folder.")
+    for path in (folder, folder / layout.LOGS):
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is not a folder. Choose another --out.")
     if (folder / layout.RECORD).is_file():
         return
-    for path in (folder / name for name in (*OWN_NAMES, layout.RECEIPTS, layout.WORK)):
-        ours = {".partial-", "lock"}  # all that a run leaves if it is killed before it has marked the folder
-        if path.is_dir() and not path.is_symlink() and all(entry.name[:9] in ours for entry in path.iterdir()):
-            continue
-        if path.exists(follow_symlinks=False):
+    for path in (folder / name for name in _own_names()):
+        if path.exists(follow_symlinks=False) and not _holds_only_leftovers(path):
             raise InputError(f"{path} was not made by ToyBlocks, and a run would replace it. Choose another --out.")
 
 
-def claim(folder: Path, record: dict[str, Any]) -> TextIO:
-    """Lock the folder for as long as the returned file is open, write down `record`, and clear away leftovers."""
-    if not (lock := try_lock(folder / layout.WORK / "lock")):
+def claim(folder: Path, record: dict[str, Any]) -> HeldLock:
+    """Lock the folder, write down `record`, and clear away what the last run left."""
+    lock = try_lock(folder / LOCK)
+    if not lock:
         raise ToyBlocksError(f"Another run is building {folder.absolute()}. Wait for it, or stop it.")
     with atomic_file(folder / layout.RECORD) as partial:
         partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **record}, indent=2) + "\n")
-    for name in (layout.SCRATCH, MESSAGES):
+    for name in (layout.SCRATCH, layout.ORDERS, layout.MESSAGES):
         shutil.rmtree(folder / name, ignore_errors=True)
         (folder / name).mkdir(exist_ok=True)
     return lock
 
 
-def prepare(folder: Path, jobs: Iterable[Job]) -> list[Path]:
-    """Clear what killed jobs left of these jobs' outputs, and save what users added to them. Returns the copies."""
-    kept = []
-    for product in (product for job in jobs for product in job.makes):
-        for partial in (folder / product.outputs[0]).parent.glob(".partial-*"):
-            partial.unlink(missing_ok=True)
-        for file in product.additions(folder):
-            copy = folder / layout.KEPT / file.relative_to(folder)
-            while copy.exists() and not filecmp.cmp(copy, file, shallow=False):
-                copy = copy.with_name(f"{copy.name}~")
-            with atomic_file(copy) as partial:
-                shutil.copyfile(file, partial)
-            kept.append(copy)
-    return kept
-
-
 def messages(folder: Path) -> list[str]:
-    """What the jobs of this run had to say."""
-    return sorted({path.read_text() for path in (folder / MESSAGES).iterdir()})
+    """What the jobs of this run had to say, each thing once."""
+    texts = {path.read_text().rstrip() for path in (folder / layout.MESSAGES).glob("*")}
+    return sorted(texts - {""}, reverse=True)  # errors last
 
 
-def write_jobs(folder: Path, jobs: list[Job]) -> None:
-    """Store the jobs for the cluster's nodes, so that an edit made while they queue can't reach them."""
-    shared = {id(job.settings): job.settings for job in jobs}
-    entries = [replace(job, settings={"shared": str(id(job.settings))}) for job in jobs]
-    with atomic_file(folder / JOBS) as partial:
-        partial.write_bytes(TypeAdapter(tuple[dict, list[Job]]).dump_json((shared, entries)))
+def forget_superseded_jobs(folder: Path) -> None:
+    """Delete the receipts and logs of the jobs whose outputs have all been made again. An edited log stays."""
+    receipts = folder / layout.RECEIPTS
+    outputs = (path.relative_to(receipts).with_suffix("") for path in receipts.rglob("*.receipt"))
+    current = {(read_receipt(folder, str(output)) or {}).get("job") for output in outputs}
+    for name in set(_finished_jobs(folder)) - current:
+        receipt = folder / layout.job_receipt(name)
+        log = folder / layout.job_log(name)
+        with suppress(OSError, ValueError, LookupError, TypeError):  # then it is no receipt of ours
+            written = json.loads(receipt.read_bytes())["log_sha256"]
+            if log.is_file() and content_hash(log) == written:
+                log.unlink()
+            receipt.unlink()
 
 
-def read_jobs(folder: Path) -> list[Job]:
-    """The jobs as `write_jobs` stored them."""
-    shared, entries = TypeAdapter(tuple[dict, list[Job]]).validate_json((folder / JOBS).read_bytes())
-    return [replace(job, settings=shared[job.settings["shared"]]) for job in entries]
+def _finished_jobs(folder: Path) -> Iterable[str]:
+    root = folder / layout.JOB_RECEIPTS
+    return (path.relative_to(root).as_posix().removesuffix(".json") for path in root.rglob("*.json"))

@@ -1,9 +1,7 @@
-"""Where things lie in an experiment's results folder. The patterns are the outputs of the Snakemake rules."""
+"""Where things lie in a results folder. The rules in workflow/rules/ name the same patterns."""
 
-import json
+import re
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 PROBLEMS = "problems"
 PLANS = "plans/{problem}/{shard}.json"
@@ -11,39 +9,63 @@ ROLLOUTS = "rollouts/{problem}/{shard}.npz"
 FAILURES = "rollouts/{problem}/{shard}.failed.npz"
 RENDERS = "renders/{render_pass}/{copy_index}/{problem}/{shard}"
 MERGED = "merged"
+#: The names of the problems that the merged folder holds.
+MERGED_PROBLEMS = f"{MERGED}/problems.json"
 DATASET = "dataset"
 SUMMARY = "summary.json"
 REPORT = "report.html"
 TRIALS = "trials/{policy}/{suite}/{shard}"
 EVALUATION = "evaluation/{policy}"
 COMPARISON = "evaluation/report.html"
+
+POLICY = "policies/{policy}"
+POLICY_TEST = "tests/{policy}/{test}"
+STUDY_TABLES = ("table.md", "table.csv", "demonstrations.svg", "skills.svg")
+
+LOGS = "logs"
 RECEIPTS = "receipts"
+#: A job's receipt is its rule's output. It lists the files that the job wrote.
+JOB_RECEIPTS = f"{RECEIPTS}/jobs"
 #: The resolved settings and back ends of the latest run. It also marks a folder as ours.
 RECORD = f"{RECEIPTS}/experiment.json"
-#: Files that someone added to a folder which was then rebuilt.
-KEPT = "kept"
 
-#: Holds nothing of value between runs.
+#: Holds nothing of value between runs, but for policies that are still being trained.
 WORK = ".work"
-#: The next dataset, until it is complete and takes the place of the last.
-ANNOTATED = f"{WORK}/dataset"
-#: Output folders are built here, and renamed into place when complete.
+#: Each job builds its outputs in a folder here, from which they are renamed into place.
 SCRATCH = f"{WORK}/scratch"
+#: What each job of this run is to do.
+ORDERS = f"{WORK}/orders"
+#: A job's last words go here, for the main process to repeat when the run ends.
+MESSAGES = f"{WORK}/messages"
 
-#: Each stage's outputs. The first names the job.
-OUTPUTS = {
-    "problems": (PROBLEMS,),
-    "plans": (PLANS,),
-    "rollouts": (ROLLOUTS, FAILURES),
-    "renders": (RENDERS,),
-    "merged": (MERGED,),
-    "annotated": (ANNOTATED,),
-    "summary": (SUMMARY, REPORT),
-    "dataset": (DATASET,),
-    "trials": (TRIALS,),
-    "evaluation": (EVALUATION,),
-    "comparison": (COMPARISON,),
+
+@dataclass(frozen=True)
+class Stage:
+    """What one rule makes."""
+
+    module: str  # of the package `stages`, with a function of the stage's name
+    outputs: tuple[str, ...]
+    activity: str  # labels its progress bar
+
+
+EXPERIMENT_STAGES = {
+    "problems": Stage("problems", (PROBLEMS,), "Writing problems"),
+    "plans": Stage("simulation", (PLANS,), "Planning"),
+    "rollouts": Stage("simulation", (ROLLOUTS, FAILURES), "Simulating"),
+    "renders": Stage("renders", (RENDERS,), "Rendering"),
+    "merged": Stage("merged", (MERGED,), "Merging"),
+    "annotated": Stage("annotated", (DATASET,), "Annotating"),
+    "summary": Stage("summary", (SUMMARY, REPORT), "Summarizing"),
+    "trials": Stage("trials", (TRIALS,), "Evaluating"),
+    "evaluation": Stage("evaluation", (EVALUATION,), "Measuring"),
+    "comparison": Stage("evaluation", (COMPARISON,), "Comparing"),
 }
+STUDY_STAGES = {
+    "policy": Stage("policy", (POLICY,), "Training"),
+    "policy_test": Stage("policy_test", (POLICY_TEST,), "Testing"),
+    "study": Stage("study", STUDY_TABLES, "Tabulating"),
+}
+STAGES = EXPERIMENT_STAGES | STUDY_STAGES
 
 
 @dataclass(frozen=True)
@@ -65,11 +87,19 @@ class Piece:
         return pattern.format(problem=self.problem, shard=self.shard, **wildcards)
 
 
-def receipt(output: str) -> str:
-    """Where the receipt of the product with this first output lies."""
-    return f"{RECEIPTS}/{output.removeprefix('.')}.receipt"
+def job_pattern(stage: str) -> str:
+    """How the stage's jobs are named, but for their fingerprint: `plans/{problem}/{shard}`."""
+    wildcards = re.findall(r"\{\w+\}", STAGES[stage].outputs[0])
+    return "/".join([stage, *wildcards])
 
 
-def read_problem(folder: Path, name: str) -> dict[str, Any]:
-    """A problem of the results in `folder`, as `Problem.to_json` gave it."""
-    return json.loads((folder / PROBLEMS / f"{name}.json").read_bytes())
+def job_receipt(job_name: str) -> str:
+    return f"{JOB_RECEIPTS}/{job_name}.json"
+
+
+def job_log(job_name: str) -> str:
+    return f"{LOGS}/{job_name}.log"
+
+
+def product_receipt(first_output: str) -> str:
+    return f"{RECEIPTS}/{first_output}.receipt"

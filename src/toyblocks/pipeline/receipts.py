@@ -1,18 +1,26 @@
-"""Receipts: a job's last act is to write down what it made and from what. Without one, an output counts for nothing."""
+"""Receipts: what was made, and from what. Without one, an output counts for nothing."""
 
 import json
-from collections.abc import Iterator
+import shutil
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
 from toyblocks.pipeline import layout
-from toyblocks.storage.files import atomic_file
+from toyblocks.storage import publishing
+from toyblocks.storage.digests import content_hash
+from toyblocks.storage.files import PARTIAL, atomic_file
+from toyblocks.storage.publishing import Version
 
-FORMAT_VERSION = 1
+#: Format 1 has the files' sizes. Format 2 adds their hashes, and the job that made them.
+FORMAT_VERSION = 2
 #: The dataset card is there to be edited.
 EDITABLE = "README.md"
+#: The kinds of file that a person can edit without changing their size.
+TEXT_SUFFIXES = (".json", ".pddl", ".html", ".yaml", ".csv")
+
+type Receipt = dict[str, Any]
 
 
 class State(Enum):
@@ -22,14 +30,6 @@ class State(Enum):
     DAMAGED = auto()  # made as wanted, but since cut short or deleted in part
 
 
-def _contents(output: Path) -> Iterator[Path]:
-    """The files of an output, be it a file or a folder."""
-    if not output.is_dir():
-        yield output
-    for folder, _, names in output.walk():
-        yield from (folder / name for name in names if name != ".snakemake_timestamp")
-
-
 def _size(path: Path) -> int | None:
     try:
         return path.stat().st_size
@@ -37,13 +37,27 @@ def _size(path: Path) -> int | None:
         return None
 
 
-def read_receipt(folder: Path, output: str) -> dict[str, Any] | None:
+def read_receipt(folder: Path, output: str) -> Receipt | None:
     """What was last written down about the product with this first output, if it can be read."""
     try:
-        receipt = json.loads((folder / layout.receipt(output)).read_bytes())
-        return receipt if receipt["format_version"] == FORMAT_VERSION else None
+        receipt = json.loads((folder / layout.product_receipt(output)).read_bytes())
+        return receipt if receipt["format_version"] <= FORMAT_VERSION else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _versions_by_size(output: Path, sizes: dict[str, int], written: float) -> set[Version]:
+    """The files of format 1 that seem as they were at the time `written`. Where there is doubt they are the user's."""
+    ours = set()
+    for name, size in sizes.items():
+        file = output / name
+        if name == EDITABLE or _size(file) != size:
+            continue
+        # Snakemake touched the outputs that are single files, so their times say nothing.
+        may_be_edited = name.endswith(TEXT_SUFFIXES) and file.stat().st_mtime > written
+        if not may_be_edited:
+            ours.add((name, content_hash(file)))
+    return ours
 
 
 @dataclass(frozen=True)
@@ -54,19 +68,11 @@ class Product:
     fingerprint: str
 
     def _receipt_path(self, folder: Path) -> Path:
-        return folder / layout.receipt(self.outputs[0])
+        return folder / layout.product_receipt(self.outputs[0])
 
-    def retract(self, folder: Path) -> None:
-        """Stop vouching for the outputs, before they are made again."""
-        self._receipt_path(folder).unlink(missing_ok=True)
-
-    def vouch(self, folder: Path, **costs: float) -> None:
-        """Write the receipt. File names are relative to each output, so that it holds for a renamed folder too."""
-        outputs = [folder / name for name in self.outputs]
-        sizes = [{str(file.relative_to(out)): file.stat().st_size for file in _contents(out)} for out in outputs]
-        receipt = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, **costs, "sizes": sizes}
+    def _write_receipt(self, folder: Path, receipt: Receipt) -> None:
         with atomic_file(self._receipt_path(folder)) as partial:
-            partial.write_text(json.dumps(receipt, sort_keys=True))
+            partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **receipt}, sort_keys=True))
 
     def state(self, folder: Path) -> State:
         """How the outputs on disk compare with what is wanted. Modification times play no part."""
@@ -82,11 +88,46 @@ class Product:
                     return State.DAMAGED
         return State.FINISHED
 
-    def additions(self, folder: Path) -> Iterator[Path]:
-        """The files that someone added to an output folder since it was made, an edited dataset card included."""
+    def maker(self, folder: Path) -> str | None:
+        """The name of the job that last made the outputs."""
+        return (read_receipt(folder, self.outputs[0]) or {}).get("job")
+
+    def _our_versions(self, folder: Path) -> dict[str, set[Version]]:
+        """For each output, the files that an earlier job wrote there."""
         receipt = read_receipt(folder, self.outputs[0])
-        for output, sizes in zip(self.outputs, receipt["sizes"] if receipt else (), strict=False):
-            for file in filter(Path.is_file, _contents(folder / output)):
-                name = str(file.relative_to(folder / output))
-                if name not in sizes or (name == EDITABLE and _size(file) != sizes[name]):
-                    yield file
+        if receipt is None:
+            return {}
+        if receipt["format_version"] == 1:
+            written = self._receipt_path(folder).stat().st_mtime
+            listed = zip(self.outputs, receipt["sizes"], strict=False)
+            return {output: _versions_by_size(folder / output, sizes, written) for output, sizes in listed}
+        return {output: {(name, sha256) for name, sha256 in files} for output, files in receipt["versions"].items()}
+
+    def publish(self, folder: Path, scratch: Path, job: str | None = None, **costs: float) -> list[Path]:
+        """Move the outputs from `scratch` into `folder`, and write their receipt.
+
+        Returns where the user's files went that were in their place.
+        """
+        new = {output: publishing.versions(scratch / output) for output in self.outputs}
+        sizes = [{name: (scratch / output / name).stat().st_size for name, _ in new[output]} for output in self.outputs]
+        old = self._our_versions(folder)
+        ours = {output: old.get(output, set()) | set(new[output]) for output in self.outputs}
+        # If the job dies from here on, nothing counts as finished, and our files can still be told from the user's.
+        self._write_receipt(folder, {"fingerprint": None, "versions": {name: sorted(ours[name]) for name in ours}})
+        kept = []
+        for output in self.outputs:
+            target = folder / output
+            finished = _moved_beside(scratch / output, target)
+            kept += publishing.replace(finished, target, ours[output], kept=folder / publishing.KEPT / output)
+        receipt = {"fingerprint": self.fingerprint, "job": job, "sizes": sizes, "versions": new, **costs}
+        self._write_receipt(folder, receipt)
+        return kept
+
+
+def _moved_beside(output: Path, target: Path) -> Path:
+    """`output`, moved to the file system of `target`: a stage's folder may be a link to another disk."""
+    beside = target.with_name(f"{PARTIAL}{target.name}")
+    beside.parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(beside, ignore_errors=True)  # what a killed job left
+    shutil.move(output, beside)
+    return beside

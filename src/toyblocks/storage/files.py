@@ -3,7 +3,6 @@
 import ctypes
 import errno
 import os
-import shutil
 import sys
 import uuid
 from collections.abc import Iterator
@@ -14,6 +13,11 @@ import platformdirs
 
 #: Begins the name of a file that is still being written.
 PARTIAL = ".partial-"
+
+FULL_DISK = "The disk is full. Free some space and run the same command again: what was finished is kept."
+_FULL = (errno.ENOSPC, errno.EDQUOT)
+#: How a full disk shows in another program's output.
+FULL_DISK_SIGNS = (FULL_DISK, *map(os.strerror, _FULL))
 
 _AT_FDCWD = -100  # Linux: paths are relative to the working directory
 _SWAP = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
@@ -57,18 +61,11 @@ def exchange(first: Path, second: Path) -> bool:
     return not failed
 
 
-def replace_folder(finished: Path, target: Path) -> None:  # TRANSITION
-    """Move a complete folder to `target`, in place of whatever is there."""
-    shutil.rmtree(target, ignore_errors=True)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(finished, target)
-
-
 def full_disk_message(error: BaseException | None) -> str | None:
     """What to tell the user if a full disk is the cause of `error`, however far back."""
     while error is not None:
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-            return "The disk is full. Free some space and run the same command again: what was finished is kept."
+        if getattr(error, "errno", None) in _FULL:
+            return FULL_DISK
         error = error.__cause__ or error.__context__
     return None
 

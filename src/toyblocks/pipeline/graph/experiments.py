@@ -1,0 +1,200 @@
+"""All the steps of an experiment."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from toyblocks import plugins
+from toyblocks.evaluation.policies.policy_files import policy_identity
+from toyblocks.experiment.evaluation import DECISIVE, PACING
+from toyblocks.experiment.loading import Loaded
+from toyblocks.pipeline.graph.code import OwnCode, library_version
+from toyblocks.pipeline.graph.foreign_code import foreign_code, named_plugins, strategy_names
+from toyblocks.pipeline.graph.steps import Step, StepKind
+from toyblocks.pipeline.layout import Piece
+from toyblocks.robots import load_robot
+from toyblocks.storage.digests import digest, file_digest
+from toyblocks.tasks.entries import Generator
+
+#: Keys that say how the work is divided. They never change the data, so the dataset does not record them.
+DIVISION = {"shard_size", "problems_per_job"}
+#: A goal in play takes about 7 s, and a three-block tower about 40 s.
+GOALS_PER_TOWER = 6
+
+type Json = dict[str, Any]
+
+
+def resolved_config(loaded: Loaded) -> Json:
+    """The experiment as JSON values, with every default filled in and no `auto` left."""
+    return loaded.experiment.model_dump(mode="json") | {"backend": asdict(loaded.backends)}
+
+
+def _file_digests(files: Iterable[Path]) -> dict[str, list[str]]:
+    return {str(path): [path.name, file_digest(path)] for path in files}
+
+
+def _pieces(problem: str, episodes: int, shard_size: int, weight: float = 1.0) -> list[Piece]:
+    starts = range(0, episodes, shard_size)
+    return [
+        Piece(problem, f"{number:04}", start, min(start + shard_size, episodes), weight)
+        for number, start in enumerate(starts)
+    ]
+
+
+def _weight(problem: Json) -> float:
+    """A play scene is as many short episodes as it has goals."""
+    goals = (problem["director"] or {}).get("goals", 0)
+    return max(1.0, goals / GOALS_PER_TOWER)
+
+
+def _behaviour(loaded: Loaded) -> list[str]:
+    """Hashes of what any episode may depend on, besides our code: the robot, and plug-ins' skills and facts."""
+    experiment = loaded.experiment
+    installed = [*plugins.installed("skill").values(), *plugins.installed("fact").values()]
+    references = [*installed, *experiment.plugins, *named_plugins("robot", experiment.robot)]
+    return [load_robot(experiment.robot).digest, foreign_code(references)]
+
+
+class _Graph:
+    """Each method gives the steps of one or two stages."""
+
+    def __init__(self, loaded: Loaded, code: OwnCode) -> None:
+        self.loaded = loaded
+        self.experiment = loaded.experiment
+        self.config = resolved_config(loaded)
+        self.code = code
+        self.gpu = loaded.backends.uses_gpu
+        self.problems = [problem.to_json() for problem in loaded.problems]
+        self.problems_step = StepKind("problems", code, {"problems": self.problems}).step()
+        self.behaviour = _behaviour(loaded)
+        self.problem_digests = self._problem_digests()
+
+        passes = self.experiment.render.passes
+        self.films = [self.experiment.render.film(entry.name) for entry in passes]
+        self.takes = [[entry.name, copy] for entry in passes for copy in range(entry.copies)]
+        self.pictures = _file_digests(path for film in self.films for path in film.files())
+
+    def _sections(self, *keys: str) -> Json:
+        return {key: self.config[key] for key in keys}
+
+    def _problem_digests(self) -> list[str]:
+        """For each problem, a hash of it and of the plug-ins that are its alone: its generator and its strategy."""
+        code_of = cache(foreign_code)
+        generators = [task for task in self.experiment.tasks if isinstance(task, Generator)]
+        modules = {f"{task.identity}_": type(task).__module__ for task in generators}
+        digests = []
+        for problem in self.problems:
+            made_by = tuple(module for prefix, module in modules.items() if problem["name"].startswith(prefix))
+            digests.append(digest(problem, code_of(made_by), code_of(*strategy_names(problem["director"]))))
+        return digests
+
+    def simulation(self) -> tuple[list[Step], list[Step]]:
+        """The plans and the rollouts, by problem and then shard."""
+        shared = self._sections("seed", "physics", "backend")
+        also = list(self.behaviour)
+        if self.loaded.backends.motion == "curobo":
+            also += [library_version("nvidia-curobo"), library_version("torch")]
+        planning = StepKind("plans", self.code, shared, also=also, gpu=self.gpu)
+        simulating = StepKind("rollouts", self.code, shared | self._sections("execution"), also=also, gpu=self.gpu)
+        lookups = [self.problems_step]
+        plans = []
+        rollouts = []
+        for index, (problem, content) in enumerate(zip(self.problems, self.problem_digests, strict=True)):
+            for piece in _pieces(
+                problem["name"], self.experiment.episodes, self.experiment.shard_size, _weight(problem)
+            ):
+                batch = (index // self.experiment.problems_per_job, piece.shard)
+                plan = planning.step([piece], lookups=lookups, looked_up=content, batch=batch)
+                plans.append(plan)
+                rollouts.append(simulating.step([piece], [plan], lookups=lookups, batch=batch))
+        return plans, rollouts
+
+    def renders(self, rollouts: list[Step]) -> list[Step]:
+        steps = []
+        for entry, film in zip(self.experiment.render.passes, self.films, strict=True):
+            settings = {
+                "film": film.model_dump(mode="json"),
+                "seed": self.experiment.seed,
+                "device": self.loaded.backends.device,
+            }
+            files = _file_digests(film.files())
+            materials = foreign_code(named_plugins("material", settings["film"]))
+            for copy in range(entry.copies):
+                filming = StepKind(
+                    "renders",
+                    self.code,
+                    settings | {"copy_index": copy},
+                    wildcards={"render_pass": entry.name},
+                    files=files,
+                    also=materials,
+                    gpu=self.gpu,
+                )
+                steps += [filming.step(step.pieces, [step]) for step in rollouts]
+        return steps
+
+    def dataset(self, rollouts: list[Step], renders: list[Step]) -> list[Step]:
+        """The merged shards, the finished dataset and the summary."""
+        pieces = [step.pieces[0] for step in rollouts]
+        merging = {
+            "takes": self.takes,
+            "dataset": self.experiment.dataset.merging.model_dump(mode="json"),
+            "size": self.config["render"]["size"],
+            **self._sections("seed", "hopeless_problems"),
+        }
+        merged = StepKind("merged", self.code, merging).step(pieces, [*rollouts, *renders])
+
+        recorded = {key: value for key, value in self.config.items() if key not in {*DIVISION, "evaluation"}}
+        provenance = {"name": self.loaded.name, "config": recorded}
+        robot_file = {self.experiment.robot: Path(self.experiment.robot).name}  # its content has shaped the rollouts
+        annotating = StepKind("annotated", self.code, provenance, files=self.pictures | robot_file)
+        annotated = annotating.step(pieces, [merged, self.problems_step])
+
+        summarizing = StepKind("summary", self.code, {"name": self.loaded.name, "takes": self.takes})
+        return [merged, annotated, summarizing.step(pieces, [annotated, *rollouts])]
+
+    def _policy(self, name: str, spec: str, pieces: list[Piece]) -> list[Step]:
+        """One policy's trials, and then its results."""
+        evaluation = self.experiment.evaluation
+        files = self.pictures | {spec: policy_identity(spec, file_digest)}
+        also = [self.behaviour, foreign_code(named_plugins("material", self.config["render"]))]
+        shared = {
+            "policy": name,
+            "spec": spec,
+            "problem_names": [problem["name"] for problem in self.problems],
+            **self._sections("physics", "render", "dataset"),
+        }
+        lookups = [self.problems_step]
+        problems = digest(self.problem_digests)
+
+        trials = []
+        acting = {"dataset": {"action": self.experiment.dataset.action}, "run": evaluation.model_dump(include=DECISIVE)}
+        pace = {"pace": evaluation.model_dump(include=PACING)}
+        for suite in evaluation.suites:
+            settings = shared | acting | {"suite": suite}
+            playing = StepKind("trials", self.code, settings, pace=pace, files=files, also=also)
+            trials += [playing.step([piece], lookups=lookups, looked_up=problems) for piece in pieces]
+
+        run = evaluation.model_dump(mode="json", exclude={"policies", *PACING}) | {"episodes": pieces[-1].stop}
+        measuring = StepKind("evaluation", self.code, shared | {"run": run}, files=files)
+        return [*trials, measuring.step(pieces, trials, lookups=lookups)]
+
+    def evaluation(self) -> list[Step]:
+        """Each policy's steps, and their comparison. A piece takes its episodes from all problems in turn."""
+        policies = self.experiment.evaluation.policies
+        if not policies:
+            return []
+        episodes = self.experiment.evaluation.episodes or len(self.problems) * self.experiment.episodes
+        pieces = _pieces("", episodes, self.experiment.shard_size)
+        steps = [step for name, spec in policies.items() for step in self._policy(name, spec, pieces)]
+        results = [step for step in steps if step.stage == "evaluation"]
+        return [*steps, StepKind("comparison", self.code, {"policies": list(policies)}).step(sources=results)]
+
+
+def experiment_steps(loaded: Loaded, code: OwnCode) -> list[Step]:
+    """Every step, each after those that it reads."""
+    graph = _Graph(loaded, code)
+    plans, rollouts = graph.simulation()
+    renders = graph.renders(rollouts)
+    return [graph.problems_step, *plans, *rollouts, *renders, *graph.dataset(rollouts, renders), *graph.evaluation()]

@@ -1,0 +1,1 @@
+"""A job, and running it as a process of its own."""

@@ -1,0 +1,115 @@
+"""A job: what the main process lays out, and what a stage's function is given."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from toyblocks.pipeline import layout
+from toyblocks.pipeline.jobs.cores import Cores
+from toyblocks.pipeline.layout import Piece
+from toyblocks.pipeline.receipts import Product
+
+
+@dataclass(frozen=True)
+class Prerequisite:
+    """A job that makes files which another reads."""
+
+    pattern: str  # of those files
+    receipt: str
+    due: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    """One process's work. Paths are relative to the results folder."""
+
+    name: str  # its rule's wildcards, and then a fingerprint: plans/stack_0000/0000.3fa2c1d4e5f6
+    stage: str
+    settings: dict[str, Any]
+    pieces: tuple[Piece, ...]
+    makes: tuple[Product, ...]
+    reads: tuple[Product, ...] = ()
+    prerequisites: tuple[Prerequisite, ...] = ()
+    user_files: tuple[str, ...] = ()  # those that its settings name
+    plugins: tuple[str, ...] = ()  # to activate
+    due: bool = True
+    gpu: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def receipt(self) -> str:
+        return layout.job_receipt(self.name)
+
+    @property
+    def episodes(self) -> int:
+        return sum(len(piece.episodes) for piece in self.pieces)
+
+    @property
+    def size(self) -> float:
+        """How much it handles, in episodes the length of a three-block tower, re-renders included."""
+        once = sum(len(piece.episodes) * piece.weight for piece in self.pieces)
+        return once * max(1, len(self.settings.get("takes", ())))
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """What a run's jobs compile."""
+
+    versions: dict[str, str] = field(default_factory=dict)  # for each stage that has kernels, a hash of their code
+    device: str = "cpu"
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job, and how it shares the machine. It is stored, so that an edit made while the job waits can't reach it."""
+
+    job: Job
+    kernels: Kernels = field(default_factory=Kernels)
+    jobs_per_gpu: int | None = None  # None where a scheduler hands out the GPUs
+    cores: Cores | None = None  # likewise
+
+    def write(self, folder: Path) -> None:
+        _order_path(folder, self.job.fingerprint).write_bytes(_order_type().dump_json(self))
+
+    @staticmethod
+    def read(folder: Path, fingerprint: str) -> "Order":
+        return _order_type().validate_json(_order_path(folder, fingerprint).read_bytes())
+
+
+def _order_path(folder: Path, fingerprint: str) -> Path:
+    return folder / layout.ORDERS / f"{fingerprint}.json"
+
+
+@cache
+def _order_type() -> TypeAdapter[Order]:
+    return TypeAdapter(Order)
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a stage's function is given."""
+
+    folder: Path  # the results, to read from
+    out: Path  # to write to, under the names that the outputs will have in `folder`
+    pieces: tuple[Piece, ...] = ()
+    borrow_core: Callable[[], Any] | None = None  # see `Cores.borrow`
+
+    def problem(self, name: str) -> dict[str, Any]:
+        """One of the experiment's problems, as `Problem.to_json` gave it."""
+        return json.loads((self.folder / layout.PROBLEMS / f"{name}.json").read_bytes())
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a stage's function has to tell the user."""
+
+    warning: str = ""
+    verified: int | None = None  # episodes

@@ -1,0 +1,43 @@
+"""Compiling each stage's kernels once, rather than in every job that starts before the first is done."""
+
+from functools import partial
+
+from toyblocks.pipeline.jobs.job import Kernels
+from toyblocks.storage.locks import once
+
+
+def _motion(device: str) -> None:
+    from toyblocks.kernels import wp
+    from toyblocks.motion import native
+
+    wp.load_module(native, device=device)
+
+
+def _warp_physics(device: str) -> None:
+    from toyblocks.sim.mujoco_warp import warm_up
+
+    warm_up(device)
+
+
+def _render(device: str) -> None:
+    from toyblocks.render.stage import warm_up
+
+    warm_up(device)
+
+
+COMPILERS = {"plans": _motion, "rollouts": _warp_physics, "renders": _render}
+
+
+def compile_kernels(stage: str, kernels: Kernels) -> None:
+    """Return once the kernels of `stage` are cached."""
+
+    def compile_once(name: str, wait: bool) -> bool:
+        key = f"{name}-{kernels.device}-{kernels.versions[name]}"
+        return once(key, partial(COMPILERS[name], kernels.device), wait)
+
+    if stage not in kernels.versions or compile_once(stage, wait=False):
+        return
+    # Another job is at it. Rather than wait idly, compile for the other stages.
+    for other in kernels.versions.keys() - {stage}:
+        compile_once(other, wait=False)
+    compile_once(stage, wait=True)

@@ -1,0 +1,248 @@
+"""What the Snakefile asks: which jobs there are and which are due. An experiment is loaded when first needed.
+
+Snakemake's `workflow` is only read here: for the command line's choices, and for the jobs that it is about to run.
+"""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, ClassVar, TextIO
+
+from toyblocks.config.backends import NO_GPU
+from toyblocks.errors import InputError, ToyBlocksError, suggest
+from toyblocks.pipeline import folder as results
+from toyblocks.pipeline import layout
+from toyblocks.pipeline.jobs.cores import Cores
+from toyblocks.pipeline.jobs.gpus import visible_gpus
+from toyblocks.pipeline.jobs.job import Job, Kernels, Order
+from toyblocks.pipeline.machine import machine_settings
+from toyblocks.storage.files import full_disk_message
+
+if TYPE_CHECKING:  # a cluster's nodes do without these
+    from toyblocks.experiment.loading import Loaded
+    from toyblocks.pipeline.graph.schedule import Schedule
+    from toyblocks.pipeline.graph.steps import Step
+
+EXPERIMENTS = Path("config/experiments")
+STUDIES = Path("config/studies")
+#: Set by `toyblocks run`, which has Snakemake work inside the results folder. A cluster's nodes inherit it.
+INSIDE_RESULTS = "TOYBLOCKS_INSIDE_RESULTS"
+
+type Wildcards = Mapping[str, str]
+
+
+def yaml_files(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for suffix in ("yml", "yaml") for path in sorted(folder.glob(f"*.{suffix}"))}
+
+
+def _named_file(folder: Path, name: str, kind: str) -> Path:
+    files = yaml_files(folder)
+    if name not in files:
+        raise InputError(f"{folder / name}.yaml: no such {kind}. {suggest(name, files) if files else ''}")
+    return files[name]
+
+
+@dataclass
+class Request:
+    """What `toyblocks run` asks of the Snakemake in its process, and hears back."""
+
+    loaded: "Loaded"
+    out: Path  # as the user typed it
+    console: TextIO  # Snakemake's own output does not go there
+    show_progress: bool
+    started: bool = False
+    explained: bool = False  # whether the user has been told of an error
+
+
+@dataclass(frozen=True)
+class _Build:
+    """An experiment or a study, in its results folder."""
+
+    folder: Path
+    record: dict[str, Any]
+    schedule: "Schedule"
+    kernels: Kernels
+
+
+class Session:
+    """One run of Snakemake."""
+
+    request: ClassVar[Request | None] = None
+
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        self._workflow = workflow
+        self._builds: dict[tuple[Path, bool], _Build] = {}  # by folder, and whether it is a study
+        self._orders: dict[str, Order] = {}
+        self._running = ExitStack()
+        self._started: dict[Path, list[Job]] = {}
+        self._temporary = TemporaryDirectory(prefix="toyblocks-")
+        self.temporary = Path(self._temporary.name)
+        with self._plainly():
+            self.machine = machine_settings(config)
+
+    def _say(self, text: str) -> None:
+        print(text, file=self.request.console if self.request else sys.stderr, flush=True)
+        if self.request and "error: " in text:
+            self.request.explained = True
+
+    @contextmanager
+    def _plainly(self) -> Iterator[None]:
+        """Exit with a message: Snakemake would wrap the error in a traceback."""
+        try:
+            yield
+        except (ToyBlocksError, OSError) as error:
+            self._say(f"error: {full_disk_message(error) or error}")
+            sys.exit(2 if isinstance(error, InputError) else 1)
+
+    def path(self, pattern: str) -> str:
+        """A path within a results folder, as a rule names it."""
+        return pattern if INSIDE_RESULTS in os.environ else f"results/{{experiment}}/{pattern}"
+
+    def folder(self, wildcards: Wildcards) -> Path:
+        return Path(self.path("").format(**wildcards))
+
+    @property
+    def is_main(self) -> bool:
+        """False on a cluster's node."""
+        return self._workflow.is_main_process
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the jobs run on this machine, with no scheduler to hand out its cores and GPUs."""
+        return self.is_main and self._workflow.local_exec
+
+    @cached_property
+    def gpu_share(self) -> int:
+        """The cores that fall to each of the jobs that a workstation's GPUs take at once."""
+        if not self.is_local:
+            return 1
+        places = max(1, len(visible_gpus())) * self.machine.jobs_per_gpu
+        return max(1, self._workflow.cores // places)
+
+    def job(self, wildcards: Wildcards) -> Job:
+        """The job whose receipt has these wildcards."""
+        folder = self.folder(wildcards)
+        fingerprint = wildcards["fingerprint"]
+        if not self.is_main:
+            if fingerprint not in self._orders:
+                self._orders[fingerprint] = Order.read(folder, fingerprint)
+            return self._orders[fingerprint].job
+        for build in self._builds.values():
+            if build.folder == folder and fingerprint in build.schedule.jobs:
+                return build.schedule.jobs[fingerprint]
+        with self._plainly():
+            raise InputError(f"A job's receipt is no target. Ask for what it makes, such as {folder / layout.DATASET}.")
+
+    def maker(self, folder: Path, stage: str, output: str) -> Job | None:
+        """The job that makes or made this output of `stage`. None if the output is finished and its job forgotten."""
+        key = (folder, stage in layout.STUDY_STAGES)
+        with self._plainly():
+            if key not in self._builds:
+                self._builds[key] = self._study(folder) if stage in layout.STUDY_STAGES else self._experiment(folder)
+            makers = self._builds[key].schedule.makers
+            if output not in makers:
+                alike = [name for name in makers if name.split("/")[0] == output.split("/")[0]]
+                raise InputError(f"{folder / output} is no part of the experiment. {suggest(output, alike or makers)}")
+        return makers[output]
+
+    def _load(self, name: str) -> "Loaded":
+        from toyblocks.experiment.loading import load_experiment
+
+        return self.request.loaded if self.request else load_experiment(_named_file(EXPERIMENTS, name, "experiment"))
+
+    def _experiment(self, folder: Path) -> _Build:
+        from toyblocks.pipeline.graph.code import OwnCode
+        from toyblocks.pipeline.graph.experiments import experiment_steps, resolved_config
+
+        loaded = self._load(folder.name)
+        steps = experiment_steps(loaded, OwnCode())
+        compiling = {"plans", "renders", "rollouts"} if loaded.backends.physics == "warp" else {"plans", "renders"}
+        kernels = Kernels(
+            {step.stage: step.kind.code for step in steps if step.stage in compiling}, loaded.backends.device
+        )
+        record = {"name": loaded.name, "config": resolved_config(loaded)}
+        return _Build(folder, record, self._schedule(steps, folder, loaded), kernels)
+
+    def _study(self, folder: Path) -> _Build:
+        from toyblocks.config.reading import read_yaml
+        from toyblocks.learning.requirements import require_torch
+        from toyblocks.learning.studies.settings import Study
+        from toyblocks.pipeline.graph.code import OwnCode
+        from toyblocks.pipeline.graph.studies import study_steps
+
+        path = _named_file(STUDIES, folder.name, "study")
+        require_torch("A study")
+        study = read_yaml(path, Study)
+        try:
+            data = self._load(study.data)
+            steps = study_steps(study, path.parent, data, OwnCode())
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        record = {"name": folder.name, "config": study.model_dump(mode="json")}
+        return _Build(folder, record, self._schedule(steps, folder, data), Kernels())
+
+    def _schedule(self, steps: "list[Step]", folder: Path, loaded: "Loaded") -> "Schedule":
+        from toyblocks.pipeline.graph.schedule import schedule
+
+        asked = self._workflow.dag_settings
+        names = {*map(str, asked.forcerun), *(map(str, asked.targets) if asked.forcetargets else ())}
+        outputs = {os.path.relpath(name, folder) for name in names}
+        if "dataset" in names:  # the rule that stands for the folder
+            outputs.add(layout.DATASET)
+
+        def forced(step: "Step") -> bool:
+            return asked.forceall or step.stage in names or not outputs.isdisjoint(step.product.outputs)
+
+        return schedule(steps, folder, forced, self.machine.gpu_environments, loaded.experiment.plugins)
+
+    def start(self) -> None:
+        """Before the first job: take the results folders, and write down what each job is to do."""
+        if not self.is_main:
+            return
+        outputs = {Path(output) for job in self._workflow.dag.needrun_jobs() for output in job.output}
+        with self._plainly():
+            for build in self._builds.values():
+                running = [job for job in build.schedule.jobs.values() if build.folder / job.receipt in outputs]
+                if running:
+                    self._start_build(build, running)
+        if self.request:
+            self.request.started = True
+            if self.request.show_progress:
+                from toyblocks.pipeline.progress import showing_progress
+
+                self._running.enter_context(
+                    showing_progress(Path(), self._started.get(Path(), []), self.request.console)
+                )
+
+    def _start_build(self, build: _Build, running: list[Job]) -> None:
+        # Only here: a dry run needs no GPU, nor does a login node.
+        if self.is_local and any(job.gpu for job in running) and not visible_gpus():
+            raise InputError(f"backend.device is 'cuda', but {NO_GPU}.")
+        if build.folder not in self._started:
+            self._running.enter_context(results.claim(build.folder, build.record))
+        self._started.setdefault(build.folder, []).extend(running)
+        cores = Cores(self.temporary / "cores", self._workflow.cores) if self.is_local else None
+        jobs_per_gpu = self.machine.jobs_per_gpu if self.is_local else None
+        for job in running:
+            # A node knows only the jobs of this run.
+            awaited = tuple(prerequisite for prerequisite in job.prerequisites if prerequisite.due)
+            Order(replace(job, prerequisites=awaited), build.kernels, jobs_per_gpu, cores).write(build.folder)
+
+    def finish(self, succeeded: bool) -> None:
+        """After the last job: repeat what the jobs had to say, which has scrolled away or is on other nodes."""
+        from toyblocks.pipeline.progress import closing_lines
+
+        with self._running:
+            for folder in self._started:
+                results.forget_superseded_jobs(folder)
+            said = {folder: results.messages(folder) for folder in self._started}
+        for folder, jobs in self._started.items():
+            for message in said[folder]:
+                self._say(message)
+            if succeeded:
+                self._say(closing_lines(folder, jobs, shown_as=self.request.out if self.request else folder))

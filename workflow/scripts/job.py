@@ -1,0 +1,12 @@
+"""Runs one job of any stage: job.py RECEIPT LOG SEARCH_PATH, with the rule's params on stdin, one to a line."""
+
+import os
+import sys
+
+receipt, log, search_path = sys.argv[1:]
+# A conda environment has the libraries, but ToyBlocks and its plug-ins are where Snakemake found them.
+sys.path += [folder for folder in search_path.split(os.pathsep) if folder not in sys.path]
+
+from toyblocks.pipeline.jobs.runner import main  # noqa: E402
+
+main(receipt, log, sys.stdin)

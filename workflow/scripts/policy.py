@@ -1,3 +1,0 @@
-from toyblocks.pipeline import study_stages
-
-snakemake.params.assignment.run(study_stages.policy, snakemake.log[0])
