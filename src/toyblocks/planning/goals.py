@@ -8,7 +8,7 @@ import numpy as np
 from toyblocks.planning.domain import can_achieve
 from toyblocks.planning.layout import find_homes
 from toyblocks.planning.search import nearest_first
-from toyblocks.planning.symbols import Goal, Start
+from toyblocks.planning.symbols import Goal, Start, position_wishes
 from toyblocks.tasks.goals import Target
 from toyblocks.world.scene import Scene
 
@@ -19,7 +19,7 @@ MOST_PUSHED_NEIGHBOURS = 4  # TRANSITION 2: of one block; the lane to a third pa
 
 def _needs_homes(target: Target, scene: Scene, failures: int) -> bool:
     """Whether its facts about positions are reached by putting blocks at homes. If not, skills such as push do it."""
-    positional = [fact for fact in (*target.relations, *target.unwanted) if fact.predicate.positional]
+    positional = position_wishes(target)
     if not positional:
         return False
     if failures or not all(can_achieve(scene.robot, fact.name) for fact in positional):

@@ -59,6 +59,19 @@ def chain_under(supports: Mapping[int, int], slot: int) -> list[int]:
     return chain
 
 
+def position_wishes(target: Target) -> dict[Fact, bool]:
+    """The facts about positions that homes have to settle, and whether each is to be true."""
+
+    def is_false_anywhere(fact: Fact) -> bool:
+        """Such as `next_to`, of a block that has to stand on another."""
+        claims = fact.predicate.supports(fact).items()
+        return any(target.supports.get(block, support) != support for block, support in claims)
+
+    wishes = dict.fromkeys(target.relations, True)
+    wishes |= {fact: False for fact in target.unwanted if not is_false_anywhere(fact)}
+    return {fact: wanted for fact, wanted in wishes.items() if fact.predicate.positional}
+
+
 def is_at_home(scene: Scene, home: Home) -> bool:
     is_there = np.linalg.norm(scene.poses[home.slot, :2] - home.centre) < AT_HOME
     return bool(is_there and abs(skew(scene, home.slot) - home.yaw) < HOME_YAW and held_block(scene) != home.slot)

@@ -6,7 +6,7 @@ Facts come in only through their `slack`, so a new fact about positions needs no
 import numpy as np
 
 from toyblocks.planning.layout.groups import FIRST, Group, Placings, links_of
-from toyblocks.planning.symbols import HAND, TABLE, Goal, Start, chain_under, slots_of
+from toyblocks.planning.symbols import HAND, TABLE, Goal, Start, chain_under, position_wishes, slots_of
 from toyblocks.skills.base import Home
 from toyblocks.skills.landing import finger_room, half_diagonal, hand_room, region_cost, within_reach
 from toyblocks.world.regions import Region
@@ -51,9 +51,7 @@ class _Descent:
         self._random_cost = RANDOM_COST * (1 + failures)
         target = goal.target
 
-        #: Each fact about positions, and whether it is to be true.
-        self._wishes = {fact: True for fact in target.relations if fact.predicate.positional}
-        self._wishes |= {fact: False for fact in target.unwanted if fact.predicate.positional}
+        self._wishes = position_wishes(target)
         # What a fact is about comes first, so "a is left of b" moves a rather than b.
         named = [scene.slot(fact.blocks[0]) for fact in self._wishes]
         named += [slot for fact in self._wishes for slot in slots_of(fact, scene)]
