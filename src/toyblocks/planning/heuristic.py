@@ -147,16 +147,19 @@ class StepsLeft:
             return now.supports[acted] != HAND
         return found.step.to_home or (skill.starts_holding and others == [self._goal.supports.get(acted)])
 
-    def _can_go_home(self, now: _Situation, slot: int) -> bool:
-        if now.turns.get(slot) or self._goal.homes[slot].after in now.homeless:
-            return False
-        return not any(found.step and found.step.to_home and found.step.blocks[0] == slot for found in now.standing)
+    def _has_to_wait(self, now: _Situation, slot: int) -> bool:
+        """Whether something in a layout keeps this held block from its last place, for now."""
+        home = self._goal.homes.get(slot)
+        if home and (now.turns.get(slot) or home.after in now.homeless):
+            return True
+        waiting = (found.step for found in now.standing if found.step and (found.step.to_home or found.yields_to))
+        return any(step.blocks[0] == slot for step in waiting)
 
     def _moves(self, now: _Situation, slot: int) -> int:
         """The picks and places of one block: it goes by way of the table if its place can't be ready in time."""
         is_held = now.supports[slot] == HAND
-        if is_held and slot in self._homes:
-            return PLACE if self._can_go_home(now, slot) else PLACE + MOVE
+        if is_held and self._homes and self._has_to_wait(now, slot):
+            return PLACE + MOVE
         under = self._under.get(slot)
         if not under:
             return PLACE if is_held else MOVE

@@ -18,14 +18,20 @@ VIEW_MARGIN = 0.003  # m by which a glyph has to be in view, since blocks end a 
 
 @dataclass(frozen=True)
 class Obstruction:
-    """`step` doesn't fit until one of the `remedies`, block slots, has been picked up and left somewhere else."""
+    """`step` has to wait until one of the `remedies`, block slots, has been picked up and left somewhere else.
+
+    If it is itself what puts a block in the way, it waits for the step that it `yields_to` instead.
+    """
 
     step: Step | None  # None if it is the goal that doesn't hold until then
     remedies: tuple[int, ...]
     reason: str  # such as "(flip a left) needs the side where b stands"
     since: int = 0  # how many steps of the plan put the blocks where they are in the way
+    yields_to: Step | None = None
 
     def is_cleared_by(self, step: Step) -> bool:
+        if step == self.yields_to:
+            return True
         if step.blocks[0] not in self.remedies:
             return False
         skill = SKILLS[step.skill]
@@ -55,18 +61,14 @@ class History:
         return [lower for lower in stack if lower not in self._placed or lower == stack[-1]]
 
     def _obstruction(self, step: Step | None, remedies: Sequence[int], reason: str, own: Sequence[int]) -> Obstruction:
-        # A block at its home would only come back, unless it is in the way of another that is not at its own yet.
-        useful = [slot for slot in dict.fromkeys(remedies) if slot not in self._at_home]
-        if not useful and step is not None:
-            useful = list(dict.fromkeys(remedies))
         put_down_after = {
             earlier.blocks[0]: count
             for count, earlier in enumerate(self._done, 1)
             if not SKILLS[earlier.skill].ends_holding
         }
-        concerned = [*useful, *(anchor for slot in own for anchor in self._anchors(slot))]
+        concerned = [*remedies, *(anchor for slot in own for anchor in self._anchors(slot))]
         since = max(put_down_after.get(slot, 0) for slot in concerned)
-        return Obstruction(step, tuple(useful), reason, since)
+        return Obstruction(step, tuple(dict.fromkeys(remedies)), reason, since)
 
     def _own_remedies(self, step: Step, blocked: Blocked) -> Sequence[int]:
         """Those of the step's own blocks, or of the blocks under them, that it would help to move."""
@@ -95,6 +97,12 @@ class History:
         blamed = culprits or sorted(frozenset().union(*blocked.blockers))
         names = dict.fromkeys(scene.names[slot] for slot in blamed)
         reason = f"{step.text(scene.names)} {blocked.cause.format(' or '.join(names))}"
+        # A block at its home would only come back.
+        if lasting := [slot for slot in remedies if slot not in self._at_home]:
+            return self._obstruction(step, lasting, reason, step.blocks)
+        for earlier in reversed(self._done):
+            if earlier.blocks[0] in culprits and SKILLS[earlier.skill].starts_holding and self._at_home:
+                return Obstruction(earlier, (), reason, yields_to=step)
         return self._obstruction(step, remedies, reason, step.blocks)
 
     def hidden(self) -> Obstruction | None:
@@ -105,6 +113,7 @@ class History:
             hides = view_slack(offsets, scene.sizes[slot], scene.sizes) < VIEW_MARGIN
             hides[slot] = False
             for hider in np.flatnonzero(hides).tolist():
-                remedies = [self._anchors(hider)[0], self._anchors(slot)[0]]
+                anchors = [self._anchors(hider)[0], self._anchors(slot)[0]]
+                remedies = [anchor for anchor in anchors if anchor not in self._at_home]
                 return self._obstruction(None, remedies, f"{scene.names[hider]} would hide {scene.names[slot]}", [slot])
         return None
