@@ -1,4 +1,5 @@
 # Three-block towers with every glyph readable, in scenes of 4 to 10 blocks.
+# Glyphs may start face down, which is the hardest start.
 tasks:
-  - {generator: towers, problems: 4}
+  - {generator: towers, start: any, problems: 4}
 episodes: 16

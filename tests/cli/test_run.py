@@ -12,6 +12,7 @@ from toyblocks.experiment.loading import load_input
 
 SENTENCE = "the red block is on the green block"
 PDDL = "(define (problem mine) (:domain blocks) (:objects a b) (:init) (:goal (on a b)))"
+SWAPS = "render: {passes: [{name: one, swap_colours: true}]}"
 ENDLESS_EVALUATION = "evaluation: {policies: {noop: noop}, suites: all, episodes: 1000000}"
 
 
@@ -45,6 +46,7 @@ def run(tmp_path, monkeypatch, capsys):
         ("x.yaml", "tasks: [{generator: stack}]\nrobot: arm.yaml", ["x.yaml", "line 2", "arm.yaml"]),
         ("x.yaml", "tasks: [{generator: stack}]\nfps: 101", ["x.yaml", "line 2", "100"]),
         ("x.yaml", "tasks: [{generator: stack}]\nplugins: ['absent:Fact']", ["x.yaml", "line 2", "'absent:Fact'"]),
+        ("x.yaml", f"tasks: [{{goal: {SENTENCE}, task: Stack them.}}]\n{SWAPS}", ["x.yaml", "'one' swaps", "`task`"]),
         ("x.pddl", PDDL.replace("on a b", "on a c"), ["x.pddl", "'c'"]),
         ("x.json", "{}", ["x.json", ".yaml", ".pddl"]),
     ],

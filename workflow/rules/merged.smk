@@ -1,6 +1,7 @@
 rule merged:
     """All shards as one LeRobot dataset, without labels."""
     input:
+        problems=made("problems"),
         rollouts=made("rollouts/{problem}/{shard}.npz", "rollouts/{problem}/{shard}.failed.npz"),
         renders=made("renders/{render_pass}/{copy_index}/{problem}/{shard}"),
     output:

@@ -10,7 +10,7 @@ from toyblocks.config.reading import read_yaml
 from toyblocks.errors import InputError
 from toyblocks.experiment.schema import Experiment
 from toyblocks.planning.limits import check_plannable
-from toyblocks.robots import load_robot
+from toyblocks.robots import Robot, load_robot
 from toyblocks.tasks.entries import Generator
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sources import PddlTask, SentenceTask, expand
@@ -27,6 +27,7 @@ class Loaded:
     experiment: Experiment
     problems: tuple[Problem, ...]
     backends: Backends
+    robot: Robot
 
 
 def _refuse_too_many_shards(experiment: Experiment, problems: int) -> None:
@@ -44,14 +45,24 @@ def _refuse_too_many_shards(experiment: Experiment, problems: int) -> None:
         )
 
 
-def expand_tasks(experiment: Experiment, folder: Path) -> list[Problem]:
+def _refuse_swapped_wording(experiment: Experiment, problems: list[Problem]) -> None:
+    swapping = [entry.name for entry in experiment.render.passes if entry.swap_glyphs or entry.swap_colours]
+    worded = [problem.name for problem in problems if problem.task]
+    if swapping and worded:
+        raise InputError(
+            f"render.passes: '{swapping[0]}' swaps glyphs or colours, and your own wording of '{worded[0]}' can't"
+            " follow a swap. Remove the swap, or the key `task`."
+        )
+
+
+def expand_tasks(experiment: Experiment, folder: Path, robot: Robot) -> list[Problem]:
     """The problems of the experiment's `tasks`, whose paths are relative to `folder`."""
     return expand(
         experiment.tasks,
         seed=experiment.seed,
         folder=folder,
         physics=experiment.physics,
-        robot=load_robot(experiment.robot, folder),
+        robot=robot,
         fps=experiment.fps,
         glyph_faces=experiment.glyph_faces,
     )
@@ -61,11 +72,13 @@ def _expanded(name: str, experiment: Experiment, folder: Path) -> Loaded:
     # Drawing a great many problems takes minutes, so the fewest that there can be are counted first.
     fewest = sum(task.problems if isinstance(task, Generator) else 1 for task in experiment.tasks)
     _refuse_too_many_shards(experiment, fewest)
-    problems = expand_tasks(experiment, folder)
+    robot = load_robot(experiment.robot, folder)
+    problems = expand_tasks(experiment, folder, robot)
     _refuse_too_many_shards(experiment, len(problems))
+    _refuse_swapped_wording(experiment, problems)
     for problem in problems:
         check_plannable(problem, experiment.physics)
-    return Loaded(name, experiment, tuple(problems), resolve(experiment.backend))
+    return Loaded(name, experiment, tuple(problems), resolve(experiment.backend), robot)
 
 
 def load_experiment(path: Path) -> Loaded:

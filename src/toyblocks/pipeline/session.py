@@ -162,9 +162,8 @@ class Session:
         loaded = self._load(folder.name)
         steps = experiment_steps(loaded, OwnCode())
         compiling = {"plans", "renders", "rollouts"} if loaded.backends.physics == "warp" else {"plans", "renders"}
-        kernels = Kernels(
-            {step.stage: step.kind.code for step in steps if step.stage in compiling}, loaded.backends.device
-        )
+        versions = {step.stage: step.kind.code for step in steps if step.stage in compiling}
+        kernels = Kernels(versions, loaded.backends.device, loaded.robot.to_json())
         record = {"name": loaded.name, "config": resolved_config(loaded)}
         return _Build(folder, record, self._schedule(steps, folder, loaded), kernels)
 

@@ -14,7 +14,6 @@ from toyblocks.pipeline.graph.code import OwnCode, library_version
 from toyblocks.pipeline.graph.foreign_code import foreign_code, named_plugins, strategy_names
 from toyblocks.pipeline.graph.steps import Step, StepKind
 from toyblocks.pipeline.layout import Piece
-from toyblocks.robots import load_robot
 from toyblocks.storage.digests import digest, file_digest
 from toyblocks.tasks.entries import Generator
 
@@ -54,7 +53,7 @@ def _behaviour(loaded: Loaded) -> list[str]:
     experiment = loaded.experiment
     installed = [*plugins.installed("skill").values(), *plugins.installed("fact").values()]
     references = [*installed, *experiment.plugins, *named_plugins("robot", experiment.robot)]
-    return [load_robot(experiment.robot).digest, foreign_code(references)]
+    return [loaded.robot.digest, foreign_code(references)]
 
 
 class _Graph:
@@ -70,6 +69,7 @@ class _Graph:
         self.problems_step = StepKind("problems", code, {"problems": self.problems}).step()
         self.behaviour = _behaviour(loaded)
         self.problem_digests = self._problem_digests()
+        self.wordings = digest([problem["task"] for problem in self.problems])
 
         passes = self.experiment.render.passes
         self.films = [self.experiment.render.film(entry.name) for entry in passes]
@@ -80,14 +80,18 @@ class _Graph:
         return {key: self.config[key] for key in keys}
 
     def _problem_digests(self) -> list[str]:
-        """For each problem, a hash of it and of the plug-ins that are its alone: its generator and its strategy."""
+        """For each problem, a hash of what its episodes follow from.
+
+        That is the problem but for its wording, and the plug-ins that are its alone: its generator and its strategy.
+        """
         code_of = cache(foreign_code)
         generators = [task for task in self.experiment.tasks if isinstance(task, Generator)]
         modules = {f"{task.identity}_": type(task).__module__ for task in generators}
         digests = []
         for problem in self.problems:
             made_by = tuple(module for prefix, module in modules.items() if problem["name"].startswith(prefix))
-            digests.append(digest(problem, code_of(made_by), code_of(*strategy_names(problem["director"]))))
+            strategy = code_of(*strategy_names(problem["director"]))
+            digests.append(digest(problem | {"task": ""}, code_of(made_by), strategy))
         return digests
 
     def simulation(self) -> tuple[list[Step], list[Step]]:
@@ -128,7 +132,7 @@ class _Graph:
                     settings | {"copy_index": copy},
                     wildcards={"render_pass": entry.name},
                     files=files,
-                    also=materials,
+                    also=[materials, self.loaded.robot.looks_digest],
                     gpu=self.gpu,
                 )
                 steps += [filming.step(step.pieces, [step]) for step in rollouts]
@@ -143,7 +147,9 @@ class _Graph:
             "size": self.config["render"]["size"],
             **self._sections("seed", "hopeless_problems"),
         }
-        merged = StepKind("merged", self.code, merging).step(pieces, [*rollouts, *renders])
+        merged = StepKind("merged", self.code, merging).step(
+            pieces, [*rollouts, *renders], lookups=[self.problems_step], looked_up=self.wordings
+        )
 
         recorded = {key: value for key, value in self.config.items() if key not in {*DIVISION, "evaluation"}}
         provenance = {"name": self.loaded.name, "config": recorded}
@@ -166,7 +172,7 @@ class _Graph:
             **self._sections("physics", "render", "dataset"),
         }
         lookups = [self.problems_step]
-        problems = digest(self.problem_digests)
+        problems = digest(self.problem_digests, self.wordings)
 
         trials = []
         acting = {"dataset": {"action": self.experiment.dataset.action}, "run": evaluation.model_dump(include=DECISIVE)}

@@ -50,6 +50,9 @@ class StepKind:
         files: For each path in the settings, what stands for its content.
         also: JSON values that decide the output too, such as a hash of plug-ins.
         gpu: Whether its jobs need one.
+
+    Attributes:
+        code: A hash of the stage's code, with `also`.
     """
 
     def __init__(

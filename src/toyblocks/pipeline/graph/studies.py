@@ -44,7 +44,8 @@ def _test_scenes(study: Study, folder: Path, data: Loaded) -> dict[str, dict[str
     scenes = {}
     for test, entry in study.tests.items():
         experiment = data.experiment.model_copy(update={"tasks": (entry,), "seed": study.seed})
-        scenes[test] = {"problems": [problem.to_json() for problem in expand_tasks(experiment, folder)], **sections}
+        problems = expand_tasks(experiment, folder, data.robot)
+        scenes[test] = {"problems": [problem.to_json() for problem in problems], **sections}
     return scenes
 
 

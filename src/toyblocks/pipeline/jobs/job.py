@@ -65,6 +65,7 @@ class Kernels:
 
     versions: dict[str, str] = field(default_factory=dict)  # for each stage that has kernels, a hash of their code
     device: str = "cpu"
+    robot: dict[str, Any] | None = None  # as `Robot.to_json` gave it
 
 
 @dataclass(frozen=True)

@@ -6,23 +6,24 @@ from toyblocks.pipeline.jobs.job import Kernels
 from toyblocks.storage.locks import once
 
 
-def _motion(device: str) -> None:
+def _motion(kernels: Kernels) -> None:
     from toyblocks.kernels import wp
     from toyblocks.motion import native
 
-    wp.load_module(native, device=device)
+    wp.load_module(native, device=kernels.device)
 
 
-def _warp_physics(device: str) -> None:
+def _warp_physics(kernels: Kernels) -> None:
+    from toyblocks.robots import robot_from_json
     from toyblocks.sim.mujoco_warp import warm_up
 
-    warm_up(device)
+    warm_up(kernels.device, robot_from_json(kernels.robot))
 
 
-def _render(device: str) -> None:
+def _render(kernels: Kernels) -> None:
     from toyblocks.render.stage import warm_up
 
-    warm_up(device)
+    warm_up(kernels.device)
 
 
 COMPILERS = {"plans": _motion, "rollouts": _warp_physics, "renders": _render}
@@ -33,7 +34,7 @@ def compile_kernels(stage: str, kernels: Kernels) -> None:
 
     def compile_once(name: str, wait: bool) -> bool:
         key = f"{name}-{kernels.device}-{kernels.versions[name]}"
-        return once(key, partial(COMPILERS[name], kernels.device), wait)
+        return once(key, partial(COMPILERS[name], kernels), wait)
 
     if stage not in kernels.versions or compile_once(stage, wait=False):
         return
