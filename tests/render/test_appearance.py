@@ -10,8 +10,7 @@ from PIL import Image
 from scipy.ndimage import binary_erosion
 
 from toyblocks.render import shots
-from toyblocks.render.look.sources import MATERIALS
-from toyblocks.robots.panda import link_transforms
+from toyblocks.render.assets.materials import MATERIALS
 from toyblocks.world.orientations import FACE_FRONT, QUATERNIONS
 
 HEAD_ON = {"x": 0.52, "z": 0.02, "elevation": 0, "distance": 0.5, "fov": 5.725, "keep_in_view": False}  # 1 mm a pixel
@@ -103,7 +102,7 @@ def test_a_block_darkens_the_table_where_it_touches_even_on_the_lit_side(make_sc
 
 def test_the_robot_casts_a_shadow_where_its_hand_is(make_scene, shoot):
     scene = make_scene({"a": [0.9, 0.5, 0.02]}, arm=np.array([0, 0.3, 0, -1.8, 0, 2.1, 0.8]))
-    x, y, z = link_transforms(scene.arm, scene.fingers)[8, :3, 3]
+    x, y, z = scene.robot.link_transforms(scene.arm, scene.fingers)[scene.robot.hand_link, :3, 3]
     lit, flat = (
         shoot(scene, lit_from_the_left(0.2, **more), size=(200, 200))[0].sum(axis=-1)
         for more in ({}, {"key_lights": []})

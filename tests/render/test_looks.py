@@ -14,10 +14,10 @@ from PIL import Image
 from toyblocks import cli
 from toyblocks.config.reading import read_yaml
 from toyblocks.errors import InputError
+from toyblocks.render.assets.materials import MATERIALS
 from toyblocks.render.cameras import Camera, project
 from toyblocks.render.look.draws import draw_look
 from toyblocks.render.look.schema import Look, load_look
-from toyblocks.render.look.sources import MATERIALS
 from toyblocks.render.settings import Film, RenderSettings
 from toyblocks.robots.table import MAX_TOWER_TOP, WORKSPACE_CENTRE, WORKSPACE_LOWER, WORKSPACE_UPPER, reach_radius
 from toyblocks.world.blocks import blocks_from_names
@@ -66,7 +66,7 @@ def test_the_front_camera_keeps_every_block_in_view_and_legible(seed, name, size
     poses = np.column_stack([places, np.tile([1, 0, 0, 0], (10, 1))])
     scene = Scene(blocks_from_names(list("abcdefghij")), np.full(10, 0.05), poses, table_height=height)
     drawn = draw_look(load_look(name), (seed,), scene, poses[None], size)
-    track = Camera.from_look(drawn.cameras["front"], size, height).track(scene.arm[None])
+    track = Camera.in_scene(scene, drawn.cameras["front"], size).track(scene.arm[None])
     pixels = project(places[:, None] + 0.05 * CORNERS, track.poses[0], track.intrinsics)
     assert (pixels >= 0).all() and (pixels <= size).all()
     if name == "randomized":
@@ -75,7 +75,7 @@ def test_the_front_camera_keeps_every_block_in_view_and_legible(seed, name, size
 
 
 def test_the_front_camera_sees_plus_y_to_the_right_and_up_as_up():
-    track = Camera.from_look(load_look("plain").cameras["front"], (224, 224), 0).track(SCENE.arm[None])
+    track = Camera.in_scene(SCENE, load_look("plain").cameras["front"], (224, 224)).track(SCENE.arm[None])
     centre, right, above = project(
         np.array([[0.5, 0, 0.12], [0.5, 0.1, 0.12], [0.5, 0, 0.2]]), track.poses, track.intrinsics
     )

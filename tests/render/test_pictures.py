@@ -8,7 +8,8 @@ from PIL import Image
 from toyblocks.config.reading import read_yaml
 from toyblocks.errors import InputError
 from toyblocks.render.assets.cache import cached_arrays
-from toyblocks.render.assets.pictures import BRIGHTEST, packaged_hdri, read_hdri, read_texture
+from toyblocks.render.assets.pictures import read_texture
+from toyblocks.render.assets.sky.hdris import BRIGHTEST, packaged_hdri, read_hdri
 from toyblocks.render.look.sources import PACKAGED_HDRIS
 from toyblocks.render.settings import RenderSettings
 

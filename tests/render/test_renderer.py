@@ -29,7 +29,7 @@ def ray_cast(scene, arm, fingers, poses, track, size):
     """Depth and instances of the unsimplified robot, sharp cubes and the table's top, from the recorded camera."""
     spec, box = mujoco.MjSpec(), mujoco.mjtGeom.mjGEOM_BOX
     for index, pose in enumerate(transform_to_pose(link_transforms(arm, fingers))):
-        mesh = full_meshes()[index]
+        mesh = full_meshes(scene.robot)[index]
         spec.add_mesh(name=str(index), uservert=mesh.vertices.ravel(), userface=mesh.faces.ravel())
         kind = mujoco.mjtGeom.mjGEOM_MESH
         spec.worldbody.add_geom(type=kind, meshname=str(index), pos=pose[:3], quat=pose[3:], contype=0, conaffinity=0)

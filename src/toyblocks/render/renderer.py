@@ -4,28 +4,43 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from toyblocks.errors import InputError, suggest
 from toyblocks.kernels import wp
 from toyblocks.keys import keyed_rng
-from toyblocks.poses import invert, pose_to_transform
+from toyblocks.poses import pose_to_transform
 from toyblocks.render.assets import geometry
+from toyblocks.render.assets.clusters import FIRST_BLOCK_BODY, FURNITURE_BODY, link_bodies, region_bodies
 from toyblocks.render.cameras import Camera
 from toyblocks.render.look.schema import Look
 from toyblocks.render.raster.dressing import dress
-from toyblocks.render.raster.kernels.draw import EVERYTHING, ROBOT_BITS
 from toyblocks.render.raster.kernels.lanes import upload
+from toyblocks.render.raster.kernels.raster import EVERYTHING, body_bits
 from toyblocks.render.raster.lamps import Lamps
-from toyblocks.render.raster.viewport import View
-from toyblocks.robots.panda import link_transforms
+from toyblocks.render.raster.viewport import Viewport
 from toyblocks.world.scene import Scene
 
 POSE_STEP = 2.0**-15  # to which blocks' poses are rounded (30 micrometres), so that one at rest is not drawn again
 CHUNK = 256  # frames whose transforms are computed together
+NOISE_SEEDS = 2**30  # leaves room for a frame's number in a 32-bit integer
+KEYS_NAMED = 3  # in a message
+
+
+def _check(look: Look, cameras: Sequence[str]) -> None:
+    if keys := look.open_keys():
+        named = ", ".join(keys[:KEYS_NAMED]) + (", ..." if len(keys) > KEYS_NAMED else "")
+        raise InputError(
+            f"The look has ranges or choices ({named}), and a Renderer needs one draw of it: "
+            "pass `look.draw(scene, seed=0, size=size)`."
+        )
+    for name in cameras:
+        if name not in look.cameras:
+            raise InputError(f"The look has no camera '{name}'. {suggest(name, look.cameras)}")
 
 
 class Renderer:
     """A picture depends on the poses and the frame's number alone, not on what was rendered before it.
 
-    `look` is drawn: see `draws.draw_look`. After each frame, `views[camera]` can give its depth and mask.
+    `look` has no ranges: see `Look.draw`. After each frame, `views[camera].labels()` gives its depth and mask.
     Each launch draws `batch` frames, which changes no pixel.
     """
 
@@ -38,29 +53,28 @@ class Renderer:
         device: str = "cpu",
         batch: int = 1,
     ) -> None:
-        self._shown = np.full((batch, geometry.FIRST_BLOCK_BODY + len(scene.blocks), 4, 4), np.nan, dtype=np.float32)
-        self._bits = 1 << np.arange(self._shown.shape[1])
-        self._to_base = wp.zeros(batch * len(self._bits), dtype=wp.mat44, device=device)
-        self._lamps = Lamps(look, scene.table_height, self._to_base, batch)
-        stage = dress(scene, look, self._lamps)
-        props = [*geometry.blocks(scene.sizes, look.blocks.bevel), *geometry.furniture(scene.table_height)]
-        self.views = {
-            name: View(
-                Camera.from_look(look.cameras[name], size, scene.table_height),
-                props,
-                stage,
-                self._to_base,
-                look.sensor.noise,
-                batch,
-            )
-            for name in cameras
-        }
-        self._seeds = {name: int(keyed_rng("noise", look.sensor.seed, name).integers(2**30)) for name in cameras}
+        _check(look, cameras)
+        self._scene = scene
+        self._batch = batch
+        bodies = link_bodies(scene).stop
+        self._bits = body_bits(np.arange(bodies))
+        self._shown = np.full((batch, bodies, 4, 4), np.nan, dtype=np.float32)
+        self._to_base = wp.zeros(batch * bodies, dtype=wp.mat44, device=device)
+        self._lamps = Lamps(scene, look, self._to_base, batch)
+        scenery = dress(scene, look, self._lamps)
+        self._robot_bits = int(scenery.robot_bits)
+        props = [*geometry.blocks(scene, look.blocks.bevel), *geometry.regions(scene), *geometry.furniture(scene)]
+        self.views: dict[str, Viewport] = {}
+        self._seeds: dict[str, int] = {}
+        for name in cameras:
+            camera = Camera.in_scene(scene, look.cameras[name], size)
+            self.views[name] = Viewport(scene, camera, props, scenery, self._to_base, look.sensor.noise, batch)
+            self._seeds[name] = int(keyed_rng("noise", look.sensor.seed, name).integers(NOISE_SEEDS))
 
     def render(
         self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray, frame: int = 0
     ) -> dict[str, np.ndarray]:
-        """Each camera's picture (H, W, 3) uint8 for `arm` (7,), `fingers` (2,) and `block_poses` (N, 7)."""
+        """Each camera's picture (H, W, 3) uint8 for the arm's and the gripper's joints, and `block_poses` (N, 7)."""
         pictures = next(self.film(arm[None], fingers[None], block_poses[None], frame))
         return {name: np.ascontiguousarray(picture[..., :3]) for name, picture in pictures.items()}
 
@@ -68,39 +82,50 @@ class Renderer:
         self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray, first: int = 0
     ) -> Iterator[dict[str, np.ndarray]]:
         """The same for T frames from number `first`, but each (H, W, 4) with a spare byte, as encoders take them."""
+        batch = self._batch
         for start in range(0, len(arm), CHUNK):
-            count, batch = min(CHUNK, len(arm) - start), len(self._shown)
-            chunk = start + np.arange(count + -count % batch).clip(max=count - 1)  # the last frame fills its batch up
-            seeds = {name: seed + first + chunk for name, seed in self._seeds.items()}
-            joints, widths, poses = (
-                np.asarray(values[chunk], dtype=np.float32) for values in (arm, fingers, block_poses)
-            )
-            furniture = np.broadcast_to(np.eye(4), (len(joints), 1, 4, 4))
-            blocks = pose_to_transform(np.round(poses.astype(float) / POSE_STEP) * POSE_STEP)
-            bodies = np.concatenate([link_transforms(joints, widths), furniture, blocks], axis=1, dtype=np.float32)
-            eyes = {name: self._eyes(view.camera, joints) for name, view in self.views.items()}
+            count = min(CHUNK, len(arm) - start)
+            frames = start + np.arange(count + -count % batch).clip(max=count - 1)  # the last one fills its batch up
+            joints = np.asarray(arm[frames], dtype=np.float32)
+            to_base = self._body_transforms(joints, fingers[frames], block_poses[frames])
+            eyes = {name: view.eyes(joints) for name, view in self.views.items()}
             for row in range(0, count, batch):
                 rows = slice(row, row + batch)
-                moved, pictures = self._move(bodies[rows]), {}
+                moved = self._move(to_base[rows])
+                pictures = {}
                 for name, view in self.views.items():
-                    changed = np.full(batch, EVERYTHING) if view.camera.on_wrist else moved
-                    pictures[name] = view.draw(eyes[name][rows], changed, seeds[name][rows])
-                for index in range(min(batch, count - row)):
-                    for view in self.views.values():
-                        view.current = index
-                    yield {name: drawn[index] for name, drawn in pictures.items()}
+                    moved_in_view = np.full(batch, EVERYTHING) if view.camera.on_wrist else moved
+                    pictures[name] = view.draw(
+                        eyes[name][rows], moved_in_view, self._seeds[name] + first + frames[rows]
+                    )
+                yield from self._one_by_one(pictures, min(batch, count - row))
 
-    @staticmethod
-    def _eyes(camera: Camera, arm: np.ndarray) -> np.ndarray:
-        to_base = camera.to_base(arm)
-        return np.stack([camera.matrix @ invert(to_base), to_base @ np.linalg.inv(camera.matrix)], axis=1)
+    def _one_by_one(self, pictures: dict[str, np.ndarray], count: int) -> Iterator[dict[str, np.ndarray]]:
+        for index in range(count):
+            for view in self.views.values():
+                view.current = index
+            yield {name: drawn[index] for name, drawn in pictures.items()}
+
+    def _body_transforms(self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray) -> np.ndarray:
+        """(T, bodies, 4, 4). All is first made float32, as it is stored, so live and replayed pictures are the same."""
+        scene = self._scene
+        to_base = np.empty((len(arm), *self._shown.shape[1:]), dtype=np.float32)
+        to_base[:, FURNITURE_BODY] = np.eye(4)
+        poses = np.asarray(block_poses, dtype=np.float32).astype(float)
+        blocks = slice(FIRST_BLOCK_BODY, FIRST_BLOCK_BODY + len(scene.blocks))
+        to_base[:, blocks] = pose_to_transform(np.round(poses / POSE_STEP) * POSE_STEP)
+        for body, region in zip(region_bodies(scene), scene.regions, strict=True):
+            to_base[:, body] = pose_to_transform(geometry.region_pose(region, scene.table_height))
+        to_base[:, link_bodies(scene).start :] = scene.robot.link_transforms(arm, np.asarray(fingers, dtype=np.float32))
+        return to_base
 
     def _move(self, to_base: np.ndarray) -> np.ndarray:
         """Put each frame's bodies there, and return the bits of those that have moved since the batch before."""
-        changed = (to_base != self._shown).any(axis=(2, 3))
-        moved = np.where(changed[:, geometry.FURNITURE_BODY], EVERYTHING, changed @ self._bits)
+        has_moved = (to_base != self._shown).any(axis=(2, 3))
+        is_first = has_moved[:, FURNITURE_BODY]
+        moved = np.where(is_first, EVERYTHING, np.bitwise_or.reduce(has_moved * self._bits, axis=1))
         self._shown = to_base
         upload(self._to_base, to_base.reshape(-1, 4, 4))
-        if np.count_nonzero(moved & ROBOT_BITS):
+        if np.count_nonzero(moved & self._robot_bits):
             self._lamps.cast_shadows()
         return moved

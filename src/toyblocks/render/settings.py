@@ -1,14 +1,17 @@
 """The `render` section of the experiment file."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from toyblocks.config.settings import Name, Settings
 from toyblocks.errors import InputError, suggest
-from toyblocks.render.assets.pictures import check_pictures
-from toyblocks.render.look.schema import FRONT, CameraName, Look, load_look
+from toyblocks.render.look.checks import check_cameras, check_files
+from toyblocks.render.look.schema import FRONT, WRIST, CameraName, Look, load_look, points_camera
+
+if TYPE_CHECKING:
+    from toyblocks.robots import Robot
 
 Side = Annotated[int, Field(ge=16, le=4096)]
 
@@ -27,7 +30,7 @@ class _Shared(Settings):
 
     size: tuple[Side, Side] = (224, 224)
     """Width and height in pixels, both even."""
-    cameras: tuple[CameraName, ...] = (FRONT, "wrist")
+    cameras: tuple[CameraName, ...] = (FRONT, WRIST)
     """The cameras to film with. A look can define more."""
     depth: bool = False
     """Also store metric depth for each camera."""
@@ -35,6 +38,12 @@ class _Shared(Settings):
     """Also store instance masks for each camera."""
     video: VideoSettings = VideoSettings()
     """How pictures are encoded."""
+
+    @property
+    def kinds(self) -> list[str]:
+        """The videos that each camera gives."""
+        wanted = {"rgb": True, "depth": self.depth, "mask": self.masks}
+        return [kind for kind in wanted if wanted[kind]]
 
     @field_validator("size")
     @classmethod
@@ -68,8 +77,10 @@ class _Dressing(Settings):
     @field_validator("look", mode="before")
     @classmethod
     def _load(cls, look: Any, info: ValidationInfo) -> Any:
+        if not isinstance(look, str):
+            return look
         try:
-            return load_look(look, Path((info.context or {}).get("folder", "."))) if isinstance(look, str) else look
+            return load_look(look, Path((info.context or {}).get("folder", ".")))
         except InputError as error:
             raise ValueError(str(error)) from error
 
@@ -83,7 +94,7 @@ class PassSettings(_Dressing):
     def _readable(cls, look: Look, info: ValidationInfo) -> Look:
         try:
             if info.context:  # a stored configuration stays readable where its files are absent
-                check_pictures(look.hdri_files(), look.table_files())
+                check_files(look)
         except InputError as error:
             raise ValueError(str(error)) from error
         return look
@@ -91,6 +102,15 @@ class PassSettings(_Dressing):
 
 class Film(_Dressing, _Shared):
     """All the settings that one pass's pictures depend on, and no others. It survives JSON."""
+
+    @property
+    def points_camera(self) -> str:
+        """The camera in whose picture points are given."""
+        return points_camera(self.cameras, self.look)
+
+    def for_own_wording(self) -> "Film":
+        """For a problem whose task text is the user's. That can't be rewritten, so its blocks keep their looks."""
+        return self.model_copy(update={"swap_glyphs": False, "swap_colours": False})
 
     def files(self) -> list[Path]:
         """The user's HDRIs and pictures that it can draw."""
@@ -114,7 +134,26 @@ class RenderSettings(_Shared):
             if unknown := [camera for camera in self.cameras if camera not in entry.look.cameras]:
                 hint = suggest(unknown[0], entry.look.cameras)
                 raise ValueError(f"the look of pass '{entry.name}' defines no camera '{unknown[0]}'. {hint}")
+        chosen = {points_camera(self.cameras, entry.look) for entry in self.passes}
+        if len(chosen) > 1:
+            raise ValueError(
+                f"points are given in the first fixed camera, which is '{min(chosen)}' in one pass and '{max(chosen)}' "
+                "in another: give each camera the same `mount` in all passes"
+            )
         return self
+
+    @property
+    def points_camera(self) -> str:
+        """The camera in whose picture points are given. Without video it is the front camera."""
+        return points_camera(self.cameras, self.passes[0].look) if self.passes else FRONT
+
+    def check_cameras(self, robot: "Robot", table_height: float | None = None) -> None:
+        """Raise InputError if a calibrated camera that is filmed can't see where this robot works."""
+        for entry in self.passes:
+            try:
+                check_cameras(entry.look, self.cameras, robot, table_height)
+            except InputError as error:
+                raise InputError(f"in the look of pass '{entry.name}', {error}") from error
 
     def film(self, name: str) -> Film:
         """The settings of the pass called `name`."""

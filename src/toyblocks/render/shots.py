@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from toyblocks.errors import refuse_newer
+from toyblocks.render import lenses
+from toyblocks.render.look.cameras import FRONT
 from toyblocks.storage.archives import intact, open_archive, write_archive
 from toyblocks.storage.files import atomic_file
 from toyblocks.world.blocks import Block
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = "shots.json"  # written last, so a folder that has it is complete
 
 #: The values in an instance mask. The block in slot n is FIRST_BLOCK + n; TABLE includes the robot's stand.
 BACKDROP, TABLE, ROBOT, FIRST_BLOCK = range(4)
+FIRST_REGION = 100  # the scene's region n, floor and walls, is FIRST_REGION + n
 DEPTH_UNIT = 0.001  # m per step of stored depth, along the camera's z; 0 is the backdrop
 MAX_DEPTH_STEPS = 4095  # twelve bits; what is further away is stored as this
 
@@ -37,6 +40,12 @@ class Track:
     poses: np.ndarray  # (T, 7) float32, camera to base; x right, y down, z ahead
     intrinsics: np.ndarray  # (4,) float32 fx, fy, cx, cy; (0, 0) is the picture's top left corner
     clips: dict[str, Clip] = field(default_factory=dict)  # by kind: "rgb", "depth", "mask"; none without video
+    distortion: np.ndarray = field(default_factory=lenses.no_distortion, kw_only=True)  # (5,) k1, k2, p1, p2, k3
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """The pixels (T, 2) that show one point (T, 3) of the base frame in each frame."""
+        local = lenses.in_camera_frame(points, self.poses.astype(float))
+        return lenses.points_to_pixels(local, self.intrinsics, self.distortion)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +55,21 @@ class Shot:
     episode: int
     blocks: tuple[Block, ...]  # in slot order, as pictured: a swap changes names, glyphs and colours
     look: dict[str, Any]  # the drawn look as JSON values
-    visible: np.ndarray  # (T,) booleans: the front camera sees the acted block at the pixel of its centre
-    cameras: dict[str, Track]  # the front camera is always among them
+    visible: np.ndarray  # (T,) booleans: `points_camera` sees the acted block at the pixel of its centre
+    cameras: dict[str, Track]  # the front camera is always among them, filmed or not
+    points_camera: str = FRONT  # in whose picture points are given
 
 
 def write_shot(folder: Path, shot: Shot) -> None:
     """Store a shot whose clips lie in `folder`."""
     files = {name: {kind: clip.path.name for kind, clip in track.clips.items()} for name, track in shot.cameras.items()}
-    header = {"blocks": list(map(asdict, shot.blocks)), "look": shot.look, "clips": files}
+    blocks = list(map(asdict, shot.blocks))
+    header = {"blocks": blocks, "look": shot.look, "clips": files, "points_camera": shot.points_camera}
     arrays: dict[str, Any] = {"visible": shot.visible}
     for name, track in shot.cameras.items():
-        arrays |= {f"{name}/poses": track.poses, f"{name}/intrinsics": track.intrinsics}
+        arrays[f"{name}/poses"] = track.poses
+        arrays[f"{name}/intrinsics"] = track.intrinsics
+        arrays[f"{name}/distortion"] = track.distortion
         arrays |= {f"{name}/{kind}": clip.histogram for kind, clip in track.clips.items()}
     write_archive(folder / f"{shot.episode}.npz", header, arrays)
 
@@ -69,13 +82,15 @@ def write_index(folder: Path, episodes: Sequence[int]) -> None:
 
 
 def _read_shot(folder: Path, episode: int) -> Shot:
+    """Format 1 has no distortion and no `points_camera`."""
     with open_archive(folder / f"{episode}.npz") as (header, archive):
         cameras = {}
         for name, files in header["clips"].items():
             clips = {kind: Clip(folder / stored, archive[f"{name}/{kind}"]) for kind, stored in files.items()}
-            cameras[name] = Track(archive[f"{name}/poses"], archive[f"{name}/intrinsics"], clips)
+            distortion = archive.get(f"{name}/distortion", lenses.no_distortion())
+            cameras[name] = Track(archive[f"{name}/poses"], archive[f"{name}/intrinsics"], clips, distortion=distortion)
         blocks = tuple(Block(**block) for block in header["blocks"])
-        return Shot(episode, blocks, header["look"], archive["visible"], cameras)
+        return Shot(episode, blocks, header["look"], archive["visible"], cameras, header.get("points_camera", FRONT))
 
 
 def read_shots(folder: Path) -> Iterator[Shot]:

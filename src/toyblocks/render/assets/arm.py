@@ -1,23 +1,39 @@
-"""The robot ready to draw: its meshes in clusters, with smooth normals and baked ambient occlusion."""
+"""A robot ready to draw: its meshes in clusters, with smooth normals and baked ambient occlusion."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from toyblocks.kernels import wp
+from toyblocks.render.assets import meshes
 from toyblocks.render.assets.cache import cached_arrays
-from toyblocks.render.assets.geometry import CLUSTER, ROBOT_GROUP, Clusters, clustered
-from toyblocks.render.assets.meshes import TOLERANCES, Mesh, mesh_sources, robot_meshes
-from toyblocks.render.assets.simplify import face_normals, unit
-from toyblocks.robots.panda import GRIPPER_OPEN, HOME, LINKS, link_transforms
+from toyblocks.render.assets.clusters import (
+    CLUSTER,
+    FIRST_ROBOT_PAINT,
+    ROBOT_GROUP,
+    Clusters,
+    clustered,
+    link_bodies,
+)
+from toyblocks.render.assets.meshes import TOLERANCES, Mesh, robot_meshes
+from toyblocks.render.assets.simplify import edges_of, face_normals, unit
+from toyblocks.robots import Robot
+from toyblocks.world.scene import Scene
+
+SHADOW_LEVEL = len(TOLERANCES) - 1  # only ever seen as a shadow
 
 CREASE = np.cos(np.radians(42))  # faces that meet at a sharper angle keep their edge
+OVERLAP = 1.2  # of a level's tolerance, by which open borders are pushed under their neighbours
+
 RAYS = 24  # from each corner of each face
 REACH = 0.09  # m: what is further off moves with other joints, so it is not baked
 INSET = 0.35  # of the way to its face's centre that a corner is sampled, as the corner itself may be buried
-OVERLAP = 1.2  # of a level's tolerance, by which open borders are pushed under their neighbours
-SHADOW_LEVEL = len(TOLERANCES) - 1  # only ever seen as a shadow
+GOLDEN_ANGLE = 2.39996  # rad between successive rays, which spreads them evenly
+PATTERNS = 89  # different turns of the rays, so that neighbouring corners don't share their errors
+NORMAL_WEIGHT = 1.1  # a little over 1, so that no ray grazes its own face
 
 
 @wp.kernel
@@ -27,56 +43,71 @@ def _trace(
     corner = wp.tid()
     blocked = float(0.0)
     for ray in range(RAYS):
-        # The normal plus a point on the unit sphere is distributed as the cosine.
-        height, turn = 1.0 - (2.0 * float(ray) + 1.0) / float(RAYS), 2.39996 * float(ray + corner % 89)
+        height = 1.0 - (2.0 * float(ray) + 1.0) / float(RAYS)
+        turn = GOLDEN_ANGLE * float(ray + corner % PATTERNS)
         ring = wp.sqrt(1.0 - height * height)
-        direction = wp.normalize(1.1 * normals[corner] + wp.vec3(ring * wp.cos(turn), ring * wp.sin(turn), height))
+        on_sphere = wp.vec3(ring * wp.cos(turn), ring * wp.sin(turn), height)
+        # The normal plus a point on the unit sphere is distributed as the cosine.
+        direction = wp.normalize(NORMAL_WEIGHT * normals[corner] + on_sphere)
         hit = wp.mesh_query_ray(mesh, points[corner], direction, REACH)
         if hit.result:
             blocked += 1.0 - hit.t / REACH
     openness_out[corner] = 1.0 - blocked / float(RAYS)
 
 
-def _openness(meshes: tuple[Mesh, ...], lift: float) -> list[np.ndarray]:
+def _vectors(values: np.ndarray) -> wp.array:
+    return wp.array(values.reshape(-1, 3), dtype=wp.vec3, device="cpu")
+
+
+def _openness(robot: Robot, links: tuple[Mesh, ...], lift: float) -> list[np.ndarray]:
     """For each link (F, 3): how much of the sky its faces' corners see, `lift` m above them, in the home pose."""
-    frames = link_transforms(HOME, np.full(2, GRIPPER_OPEN / 2))
-    posed = [
-        mesh.vertices[mesh.faces] @ frame[:3, :3].T + frame[:3, 3] for mesh, frame in zip(meshes, frames, strict=True)
-    ]
+    frames = robot.link_transforms(robot.arm.home, robot.home_fingers)
+    posed = [mesh.corners @ frame[:3, :3].T + frame[:3, 3] for mesh, frame in zip(links, frames, strict=True)]
     corners = np.concatenate(posed)
     normals = np.broadcast_to(unit(face_normals(corners))[:, None], corners.shape)
     points = corners + INSET * (corners.mean(axis=1, keepdims=True) - corners) + lift * normals
-    vertices, *rays = (
-        wp.array(array.reshape(-1, 3), dtype=wp.vec3, device="cpu") for array in (corners, points, normals)
-    )
-    whole = wp.Mesh(vertices, wp.array(np.arange(len(vertices)), dtype=int, device="cpu"))
-    openness = wp.empty(len(vertices), dtype=float, device="cpu")
-    wp.launch(_trace, len(vertices), [whole.id, *rays, openness], device="cpu")
-    return np.split(openness.numpy().reshape(-1, 3).copy(), np.cumsum([len(link) for link in posed])[:-1])
+    count = 3 * len(corners)
+    openness = wp.empty(count, dtype=float, device="cpu")
+    if count:
+        whole = wp.Mesh(_vectors(corners), wp.array(np.arange(count), dtype=int, device="cpu"))
+        wp.launch(_trace, count, [whole.id, _vectors(points), _vectors(normals), openness], device="cpu")
+    ends = np.cumsum([len(link) for link in posed])
+    return np.split(openness.numpy().reshape(-1, 3).copy(), ends[:-1])
 
 
 def _smoothed(mesh: Mesh, openness: np.ndarray) -> np.ndarray:
     """(F, 3, 4) normal and openness, each corner's averaged by area with those that share its vertex and no crease."""
     from scipy.sparse import coo_array
 
-    weighted, count = face_normals(mesh.vertices[mesh.faces].astype(float)).repeat(3, axis=0), mesh.faces.size
-    incidence = coo_array((np.ones(count), (np.arange(count), mesh.faces.ravel()))).tocsr()
+    count = mesh.faces.size
+    places = (np.arange(count), mesh.faces.ravel())
+    incidence = coo_array((np.ones(count), places), shape=(count, len(mesh.vertices))).tocsr()
     mine, other = (incidence @ incidence.T).nonzero()
-    normals, areas = unit(weighted), np.linalg.norm(weighted, axis=1)
-    smooth = (normals[mine] * normals[other]).sum(axis=1) > CREASE
-    sums = np.zeros((count, 5))
-    np.add.at(sums, mine[smooth], np.column_stack([weighted, areas * openness.ravel(), areas])[other[smooth]])
-    return np.column_stack([unit(sums[:, :3]), sums[:, 3] / (sums[:, 4] + 1e-30)]).reshape(-1, 3, 4)
+
+    weighted_normals = face_normals(mesh.corners.astype(float)).repeat(3, axis=0)
+    normals = unit(weighted_normals)
+    areas = np.linalg.norm(weighted_normals, axis=1)
+    is_smooth = (normals[mine] * normals[other]).sum(axis=1) > CREASE
+
+    def summed(values: np.ndarray) -> np.ndarray:
+        sums = np.zeros_like(values)
+        np.add.at(sums, mine[is_smooth], values[other[is_smooth]])
+        return sums
+
+    mean_openness = summed(areas * openness.ravel()) / (summed(areas) + 1e-30)
+    return np.column_stack([unit(summed(weighted_normals)), mean_openness]).reshape(-1, 3, 4)
 
 
 def _overlapping(mesh: Mesh, distance: float) -> np.ndarray:
     """The vertices, with those on open borders moved outwards: a link's loose covers, simplified apart, would gape."""
-    start, end = mesh.faces.ravel().astype(np.int64), mesh.faces[:, [1, 2, 0]].ravel().astype(np.int64)
-    border = ~np.isin(start * len(mesh.vertices) + end, end * len(mesh.vertices) + start)
-    normals = unit(face_normals(mesh.vertices[mesh.faces])).repeat(3, axis=0)
-    outwards, sums = np.cross(mesh.vertices[end] - mesh.vertices[start], normals)[border], np.zeros_like(mesh.vertices)
-    for ends in (start[border], end[border]):
-        np.add.at(sums, ends, outwards)
+    start, end = edges_of(mesh.faces.astype(np.int64))
+    count = len(mesh.vertices)
+    on_border = ~np.isin(start * count + end, end * count + start)
+    normals = unit(face_normals(mesh.corners)).repeat(3, axis=0)
+    outwards = np.cross(mesh.vertices[end] - mesh.vertices[start], normals)[on_border]
+    sums = np.zeros_like(mesh.vertices)
+    np.add.at(sums, start[on_border], outwards)
+    np.add.at(sums, end[on_border], outwards)
     return mesh.vertices + distance * unit(sums)
 
 
@@ -84,30 +115,41 @@ def _compact_order(centres: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """`indices` ordered so that each run of CLUSTER lies close together."""
     if len(indices) <= CLUSTER:
         return indices
-    ordered = indices[np.argsort(centres[indices, np.ptp(centres[indices], axis=0).argmax()], kind="stable")]
-    halves = np.split(ordered, [-(-len(indices) // CLUSTER) // 2 * CLUSTER])
+    longest_axis = np.ptp(centres[indices], axis=0).argmax()
+    ordered = indices[np.argsort(centres[indices, longest_axis], kind="stable")]
+    clusters = -(-len(indices) // CLUSTER)
+    halves = np.split(ordered, [clusters // 2 * CLUSTER])
     return np.concatenate([_compact_order(centres, half) for half in halves])
 
 
-def _bake() -> dict[str, np.ndarray]:
-    arrays: dict[str, np.ndarray] = {}
+def _bake(robot: Robot) -> dict[str, np.ndarray]:
+    arrays = {}
     for level, tolerance in enumerate(TOLERANCES):
-        meshes = robot_meshes(level)
-        for link, mesh, openness in zip(LINKS, meshes, _openness(meshes, tolerance), strict=True):
+        links = robot_meshes(robot, level)
+        for link, (mesh, openness) in enumerate(zip(links, _openness(robot, links, tolerance), strict=True)):
             corners = _overlapping(mesh, OVERLAP * tolerance)[mesh.faces]
             order = _compact_order(corners.mean(axis=1), np.arange(len(corners)))
-            baked = {"corners": corners, "shading": _smoothed(mesh, openness), "paints": mesh.paints}
-            arrays |= {f"{link}/{level}/{key}": values[order] for key, values in baked.items()}
+            arrays[f"{link}/{level}/corners"] = corners[order]
+            arrays[f"{link}/{level}/shading"] = _smoothed(mesh, openness)[order]
+            arrays[f"{link}/{level}/paints"] = mesh.paints[order]
     return arrays
 
 
 @cache
-def _baked() -> dict[str, np.ndarray]:
-    return cached_arrays("arm", [Path(__file__), *mesh_sources()], _bake)
+def _baked(robot: Robot) -> dict[str, np.ndarray]:
+    return cached_arrays(f"arm-{robot.looks_digest}", [Path(__file__), *meshes.SOURCES], lambda: _bake(robot))
 
 
 @cache
-def link_clusters(link: int, level: int) -> Clusters:
-    """LINKS[link] at one of the levels of detail."""
-    corners, shading, paints = (_baked()[f"{LINKS[link]}/{level}/{key}"] for key in ("corners", "shading", "paints"))
-    return clustered(corners, shading, paints, ROBOT_GROUP, link)
+def _link_clusters(robot: Robot, link: int, level: int) -> Clusters:
+    corners, shading, paints = (_baked(robot)[f"{link}/{level}/{key}"] for key in ("corners", "shading", "paints"))
+    return clustered(corners, shading, FIRST_ROBOT_PAINT + paints, ROBOT_GROUP, body=0)
+
+
+def robot_clusters(scene: Scene, levels: Sequence[int]) -> list[Clusters]:
+    """Each link of the scene's robot, at its level of detail."""
+    links = [_link_clusters(scene.robot, link, level) for link, level in enumerate(levels)]
+    return [
+        replace(clusters, bodies=np.full_like(clusters.bodies, body))
+        for clusters, body in zip(links, link_bodies(scene), strict=True)
+    ]

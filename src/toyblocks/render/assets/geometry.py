@@ -1,107 +1,159 @@
-"""The scene's triangles, in the clusters that the rasterizer takes: blocks, table and stand here, the arm in `arm`."""
+"""The triangles of everything but the robot: table, stand, blocks and regions. All are rounded boxes, in metres."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from toyblocks.render.assets.meshes import PAINTS
+from toyblocks.render.assets.clusters import (
+    FIRST_BLOCK_BODY,
+    FIRST_BLOCK_GROUP,
+    FIRST_REGION_GROUP,
+    FIRST_REGION_PAINT,
+    FURNITURE_BODY,
+    PLATE_PAINT,
+    STAND_GROUP,
+    STAND_PAINT,
+    TABLE_GROUP,
+    Clusters,
+    clustered,
+    region_bodies,
+)
+from toyblocks.render.assets.meshes import robot_meshes
 from toyblocks.render.assets.simplify import unit
-from toyblocks.robots.panda import LINKS
-from toyblocks.robots.table import TABLE_LOWER, TABLE_THICKNESS, TABLE_UPPER
+from toyblocks.robots import Robot
+from toyblocks.world.regions import Region
+from toyblocks.world.scene import Scene
 
-CLUSTER = 32  # triangles: one bit each in an integer
+TABLE_BEVEL = 0.004
+FRAME_BEVEL = 0.005  # of the legs and the stand
+WALL_BEVEL = 0.001
+FLOOR = -0.75  # z at which the legs and the stand end
+LEG_INSET = 0.07  # from the table's edges to a leg's axis, in a workspace of scale 1
+LEG_HALF = 0.025
 
-#: What moves as one: the robot's links, then the furniture, then each block.
-FURNITURE_BODY = len(LINKS)
-FIRST_BLOCK_BODY = FURNITURE_BODY + 1
-
-#: What is shaded as one. A triangle's tag is its group, its paint and its index, packed by these shifts.
-BACKDROP_GROUP, TABLE_GROUP, ROBOT_GROUP, STAND_GROUP, FIRST_BLOCK_GROUP = range(5)
-GROUP_SHIFT, PAINT_SHIFT = 24, 20
-STAND_PAINT, PLATE_PAINT = len(PAINTS), len(PAINTS) + 1
-
-TABLE_BEVEL = 0.004  # m
-FLOOR = -0.75  # m: z at which the legs and the stand end
-LEG_INSET, LEG_HALF = 0.07, 0.025  # m
-
-
-@dataclass(frozen=True, eq=False)
-class Clusters:
-    corners: np.ndarray  # (C, CLUSTER, 3, 3) float32 m in the body's frame; unused triangles are zero
-    shading: np.ndarray  # (C, CLUSTER, 3, 4) float32: each corner's normal and its openness to the sky
-    tags: np.ndarray  # (C, CLUSTER) int32
-    bodies: np.ndarray  # (C,) int32
-
-
-def clustered(corners: np.ndarray, shading: np.ndarray, paints: np.ndarray | int, group: int, body: int) -> Clusters:
-    """Clusters of triangles (F, 3, 3) in the order given."""
-
-    def padded(values: np.ndarray, dtype: type) -> np.ndarray:
-        spare: np.ndarray = np.zeros((-len(values) % CLUSTER, *values.shape[1:]), dtype=dtype)
-        return np.concatenate([values.astype(dtype), spare]).reshape(-1, CLUSTER, *values.shape[1:])
-
-    tags = padded(np.broadcast_to(group << GROUP_SHIFT | paints << PAINT_SHIFT, len(corners)), np.int32)
-    return Clusters(padded(corners, np.float32), padded(shading, np.float32), tags, np.full(len(tags), body, np.int32))
-
-
-def joined(parts: Sequence[Clusters]) -> Clusters:
-    """All the parts, with each triangle's index added to its tag."""
-    corners, shading, tags, bodies = (
-        np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)
-    )
-    return Clusters(corners, shading, tags | np.arange(tags.size, dtype=np.int32).reshape(tags.shape), bodies)
+#: The stand, as corners (x, y) in a workspace of scale 1: a plate on a column on a foot.
+PLATE = np.array([[-0.18, -0.125], [0.11, 0.125]])
+COLUMN = np.array([[-0.12, -0.085], [0.05, 0.085]])
+FOOT = np.array([[-0.26, -0.22], [0.19, 0.22]])
+PLATE_BOTTOM = -0.02
+COLUMN_TOP = -0.018  # inside the plate, so that no gap shows
+FOOT_TOP = FLOOR + 0.025
+FOOTPRINT_HEIGHT = 0.02  # what lies below this of the robot's base stands on the plate
+LEAST_RISER = 0.001  # a robot over the table stands on a riser if it is higher above it than this
 
 
 @cache
 def _rounded_cube() -> tuple[np.ndarray, np.ndarray]:
-    """For the corners (108, 3, 3) of a rounded box's triangles: which corner of its core, and the normal there."""
-    steps = np.array([-2, -1, 1, 2])
-    quad = np.array([[[0, 0], [1, 0], [1, 1]], [[0, 0], [1, 1], [0, 1]]])
-    grid = steps[np.concatenate([quad + cell for cell in np.ndindex(3, 3)])]
-    top = np.concatenate([grid, np.full((*grid.shape[:2], 1), 2)], axis=-1)
-    points = np.concatenate([np.roll(face, axis, axis=-1) for axis in range(3) for face in (top, top * [1, -1, -1])])
+    """For the corners (108, 3, 3) of a rounded box's triangles: which corner of its core, and the normal there.
+
+    Each face is a grid of three by three squares over the lines -2, -1, 1 and 2. The middle square is the flat part.
+    """
+    lines = np.array([-2, -1, 1, 2])
+    square = np.array([[[0, 0], [1, 0], [1, 1]], [[0, 0], [1, 1], [0, 1]]])
+    grid = lines[np.concatenate([square + cell for cell in np.ndindex(3, 3)])]
+    top = np.concatenate([grid, np.full((*grid.shape[:2], 1), lines[-1])], axis=-1)
+    bottom = top * [1, -1, -1]
+    points = np.concatenate([np.roll(face, axis, axis=-1) for axis in range(3) for face in (top, bottom)])
     return np.sign(points), unit(points - np.sign(points))
 
 
 def rounded_box(
     lower: np.ndarray, upper: np.ndarray, radius: float, group: int, body: int = FURNITURE_BODY, paint: int = 0
 ) -> Clusters:
-    """A box between two corners, its edges rounded to `radius`."""
+    """A box between two corners, its edges rounded to `radius` or as far as its thickness allows."""
     sides, normals = _rounded_cube()
-    corners = (lower + upper) / 2 + sides * ((upper - lower) / 2 - radius) + radius * normals
-    return clustered(corners, np.concatenate([normals, np.ones_like(normals[..., :1])], axis=-1), paint, group, body)
+    half = (upper - lower) / 2
+    radius = min(radius, half.min())
+    corners = (lower + upper) / 2 + sides * (half - radius) + radius * normals
+    openness = np.ones_like(normals[..., :1])
+    return clustered(corners, np.concatenate([normals, openness], axis=-1), paint, group, body)
 
 
-def table_corners(height: float) -> tuple[np.ndarray, np.ndarray]:
-    return np.append(TABLE_LOWER, height - TABLE_THICKNESS), np.append(TABLE_UPPER, height)
+def table_corners(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """The lower and the upper corner (3,) of the table's top."""
+    if not isinstance(scene, Scene):  # TRANSITION
+        scene = Scene((), np.zeros(0), np.zeros((0, 7)), scene)
+    workspace = scene.robot.workspace
+    lower = np.append(workspace.table_lower, scene.table_height - workspace.table_thickness)
+    upper = np.append(workspace.table_upper, scene.table_height)
+    return lower, upper
 
 
-def furniture(table_height: float) -> list[Clusters]:
-    """The table on its legs, and the robot's stand: a plate on a column on a foot."""
-    lower, upper = table_corners(table_height)
-    legs = [
-        ([x - LEG_HALF, y - LEG_HALF, FLOOR], [x + LEG_HALF, y + LEG_HALF, lower[2]], STAND_PAINT)
-        for x in (lower[0] + LEG_INSET, upper[0] - LEG_INSET)
-        for y in (lower[1] + LEG_INSET, upper[1] - LEG_INSET)
-    ]
-    stand = [
-        ([-0.18, -0.125, -0.02], [0.11, 0.125, 0.0], PLATE_PAINT),
-        ([-0.12, -0.085, FLOOR], [0.05, 0.085, -0.018], STAND_PAINT),
-        ([-0.26, -0.22, FLOOR], [0.19, 0.22, FLOOR + 0.025], STAND_PAINT),
-    ]
-    frame = [
-        rounded_box(np.array(low), np.array(high), 0.005, STAND_GROUP, paint=paint) for low, high, paint in legs + stand
-    ]
-    return [rounded_box(lower, upper, TABLE_BEVEL, TABLE_GROUP), *frame]
+def _upright(outline: ArrayLike, bottom: float, top: float, paint: int) -> Clusters:
+    """A part of the legs or the stand, over the corners (2, 2) of its outline."""
+    lower, upper = np.column_stack([outline, [bottom, top]])
+    return rounded_box(lower, upper, FRAME_BEVEL, STAND_GROUP, paint=paint)
 
 
-def blocks(sizes: np.ndarray, bevel: float) -> list[Clusters]:
-    """Cubes of these edges (N,), rounded by `bevel` of the edge."""
+def _legs(scene: Scene) -> list[Clusters]:
+    lower, upper = table_corners(scene)
+    inset = LEG_INSET * scene.robot.workspace.scale
+    axes = np.array(list(product(*zip(lower[:2] + inset, upper[:2] - inset, strict=True))))
+    return [_upright([axis - LEG_HALF, axis + LEG_HALF], FLOOR, lower[2], STAND_PAINT) for axis in axes]
+
+
+@cache
+def _footprint(robot: Robot) -> np.ndarray:
+    """(2, 2) the corners of what the robot's base stands on."""
+    vertices = robot_meshes(robot)[0].vertices
+    low = np.vstack([np.zeros(3), vertices[vertices[:, 2] < FOOTPRINT_HEIGHT]])[:, :2]
+    return np.array([low.min(axis=0), low.max(axis=0)])
+
+
+def _stand(scene: Scene) -> list[Clusters]:
+    workspace = scene.robot.workspace
+    footprint = _footprint(scene.robot)
+    stands_on_table = (workspace.table_lower < 0).all() and (workspace.table_upper > 0).all()
+    if stands_on_table:
+        needs_riser = scene.table_height < -LEAST_RISER
+        return [_upright(footprint, scene.table_height, 0.0, PLATE_PAINT)] if needs_riser else []
+    plate = workspace.scale * PLATE
+    plate = np.array([np.minimum(plate[0], footprint[0]), np.maximum(plate[1], footprint[1])])
     return [
-        rounded_box(
-            np.full(3, -size / 2), np.full(3, size / 2), bevel * size, FIRST_BLOCK_GROUP + slot, FIRST_BLOCK_BODY + slot
-        )
-        for slot, size in enumerate(sizes)
+        _upright(plate, PLATE_BOTTOM, 0.0, PLATE_PAINT),
+        _upright(workspace.scale * COLUMN, FLOOR, COLUMN_TOP, STAND_PAINT),
+        _upright(workspace.scale * FOOT, FLOOR, FOOT_TOP, STAND_PAINT),
     ]
+
+
+def furniture(scene: Scene) -> list[Clusters]:
+    """The table on its legs, and the robot's stand."""
+    top = rounded_box(*table_corners(scene), TABLE_BEVEL, TABLE_GROUP)
+    return [top, *_legs(scene), *_stand(scene)]
+
+
+def blocks(scene: Scene, bevel: float) -> list[Clusters]:
+    """The cubes, each rounded by `bevel` of its edge."""
+    cubes = []
+    for slot, size in enumerate(scene.sizes):
+        half = np.full(3, size / 2)
+        cubes.append(rounded_box(-half, half, bevel * size, FIRST_BLOCK_GROUP + slot, FIRST_BLOCK_BODY + slot))
+    return cubes
+
+
+def region_pose(region: Region, table_height: float) -> np.ndarray:
+    """(7,) the frame of a region's body: the middle of its floor."""
+    pose, _ = region.floor(table_height)
+    return pose
+
+
+def walls_of(region: Region) -> tuple[np.ndarray, np.ndarray]:
+    """The centres (W, 3) and half extents (W, 3) of a region's walls, in its body's frame."""
+    poses, halves = region.walls(0.0)
+    heights = poses[:, 2] - region_pose(region, 0.0)[2]
+    return np.column_stack([region.to_local(poses[:, :2]), heights]), halves
+
+
+def regions(scene: Scene) -> list[Clusters]:
+    """The floors of zones and bins, and the bins' walls."""
+    parts = []
+    for index, (region, body) in enumerate(zip(scene.regions, region_bodies(scene), strict=True)):
+        group = FIRST_REGION_GROUP + index
+        paint = FIRST_REGION_PAINT + index
+        _, floor = region.floor(scene.table_height)
+        parts.append(rounded_box(-floor, floor, 0.0, group, body, paint))
+        for centre, half in zip(*walls_of(region), strict=True):
+            parts.append(rounded_box(centre - half, centre + half, WALL_BEVEL, group, body, paint))
+    return parts

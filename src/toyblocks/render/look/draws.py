@@ -3,88 +3,86 @@
 import numpy as np
 
 from toyblocks.keys import Key, keyed_rng
-from toyblocks.poses import invert
-from toyblocks.render.cameras import Camera
-from toyblocks.render.look.schema import CameraLook, FillLight, Look
+from toyblocks.poses import matrix_to_quat, quat_to_matrix, rotation_matrix
+from toyblocks.render.look.cameras import CameraLook, Variation
+from toyblocks.render.look.framing import Framing
+from toyblocks.render.look.schema import LIGHT_SECTIONS, SINGLE_SECTIONS, FillLight, Look
 from toyblocks.render.look.values import draw_values
-from toyblocks.robots.table import TABLE_LOWER, TABLE_UPPER, WORKSPACE_CENTRE
 from toyblocks.world.scene import Scene
 
 CAMERA_DRAWS = 48  # before the camera is turned and moved instead
-LEGIBLE = 12 / 224 / 0.04  # of the picture's shorter side per metre at the workspace's centre: 12 pixels to 4 cm
-BLOCK_RADIUS = 0.87  # of its edge: half the diagonal, so that the whole block shows however it is turned
+VIEW_ANGLES = np.radians([2, 140])  # the narrowest and widest that `vary.fov` can make a lens
 
 
-def _spheres(scene: Scene, block_poses: np.ndarray) -> np.ndarray:
-    """(M, 4) centres and radii of the places that blocks visit, on or over the table."""
-    radii = np.broadcast_to(BLOCK_RADIUS * scene.sizes[:, None], (*block_poses.shape[:-1], 1))
-    spheres = np.concatenate([block_poses[..., :3], radii], axis=-1)
-    moved = np.diff(spheres.round(3), axis=0, prepend=np.inf).any(axis=-1)
-    over = ((spheres[..., :2] > TABLE_LOWER) & (spheres[..., :2] < TABLE_UPPER)).all(axis=-1)
-    return spheres[moved & over]
+def _varied_intrinsics(camera: CameraLook, rng: np.random.Generator) -> tuple[float, ...]:
+    intrinsics = np.array(camera.intrinsics)
+    resolution = np.array(camera.resolution)
+    widening = np.radians(camera.vary.fov) * rng.uniform(-1, 1)
+    if widening:
+        shorter = resolution.argmin()
+        angle = 2 * np.arctan(resolution[shorter] / 2 / intrinsics[shorter])
+        wider = np.clip(angle + widening, *VIEW_ANGLES)
+        intrinsics[:2] *= np.tan(angle / 2) / np.tan(wider / 2)
+    shift = camera.vary.centre * resolution * rng.uniform(-1, 1, 2)
+    intrinsics[2:] = np.clip(intrinsics[2:] + shift, 0, resolution)
+    return tuple(intrinsics.tolist())
 
 
-def _overhang(camera: Camera, spheres: np.ndarray) -> np.ndarray:
-    """(4,) how far back (m) the camera must go to bring the spheres inside its right, lower, left and upper edges."""
-    to_camera = invert(camera.to_mount)
-    local = spheres[:, :3] @ to_camera[:3, :3].T + to_camera[:3, 3]
-    centre = camera.intrinsics[2:]
-    slopes = np.concatenate([camera.size - centre, centre]) / camera.intrinsics[0]
-    sideways = np.hstack([local[:, :2], -local[:, :2]]) + spheres[:, 3:] * np.hypot(1, slopes)
-    return (sideways / slopes - local[:, 2:]).max(axis=0, initial=-1.0)
+def _varied_pose(camera: CameraLook, rng: np.random.Generator) -> tuple[float, ...]:
+    pose = np.array(camera.pose)
+    position = pose[:3] + camera.vary.position * rng.uniform(-1, 1, 3)
+    rotation = quat_to_matrix(pose[3:] / np.linalg.norm(pose[3:]))
+    turn = rotation_matrix(np.radians(camera.vary.angle) * rng.uniform(-1, 1, 3))
+    return (*position.tolist(), *matrix_to_quat(rotation @ turn).tolist())
 
 
-def _scale(camera: Camera, table_height: float) -> float:
-    """How large things at the workspace's centre look, as a multiple of LEGIBLE."""
-    depth = (invert(camera.to_mount) @ [*WORKSPACE_CENTRE, table_height, 1])[2]
-    return float(camera.intrinsics[0] / min(camera.size) / depth / LEGIBLE)
+def _draw_calibrated(camera: CameraLook, rng: np.random.Generator) -> CameraLook:
+    if camera.vary == Variation():
+        return camera
+    varied = {"pose": _varied_pose(camera, rng), "intrinsics": _varied_intrinsics(camera, rng), "vary": Variation()}
+    return camera.model_copy(update=varied)
 
 
-def _reframed(drawn: CameraLook, size: tuple[int, int], height: float, spheres: np.ndarray) -> CameraLook:
-    """The camera with the same direction and lens, centred on the spheres and no nearer than shows them all."""
-    for _ in range(3):  # once is exact unless the principal point is off centre
-        camera = Camera.from_look(drawn, size, height)
-        overhang = _overhang(camera, spheres)
-        slide = (overhang[:2] - overhang[2:]) / 2 * np.divide(size, 2 * camera.intrinsics[0])
-        x, y, z = ([drawn.x, drawn.y, drawn.z] + camera.to_mount[:3, :2] @ slide).tolist()
-        drawn = drawn.model_copy(update={"x": x, "y": y, "z": z})
-    back = max(float(_overhang(Camera.from_look(drawn, size, height), spheres).max()), 0.0)
-    return drawn.model_copy(update={"distance": drawn.distance + back})
-
-
-def _draw_camera(look: CameraLook, key: Key, size: tuple[int, int], height: float, spheres: np.ndarray) -> CameraLook:
-    rng = keyed_rng(*key)
-    if not look.keep_in_view or look.mount == "wrist":
-        return draw_values(look, rng)
-    look = look.model_copy(update={"keep_in_view": False})  # a drawn camera is final
-    fitting, others = [], []
+def _draw_in_view(camera: CameraLook, rng: np.random.Generator, framing: Framing) -> CameraLook:
+    """The first draw that shows all blocks legibly. Failing that, the one that does best once it is moved."""
+    camera = camera.model_copy(update={"keep_in_view": False})  # a drawn camera is final
+    too_far = []
+    cutting_off = []
     for _ in range(CAMERA_DRAWS):
-        drawn = draw_values(look, rng)
-        camera = Camera.from_look(drawn, size, height)
-        if _overhang(camera, spheres).max() > 0:
-            others.append(drawn)
-        elif _scale(camera, height) >= 1:
+        drawn = draw_values(camera, rng)
+        if not framing.shows_all(drawn):
+            cutting_off.append(drawn)
+        elif framing.legibility(drawn) >= 1:
             return drawn
         else:
-            fitting.append(drawn)
-        if drawn == look:
+            too_far.append(drawn)
+        if drawn == camera:  # it has no ranges
             break
-    if not others:  # the look itself asks for a distant camera
-        return fitting[0]
-    best = []
-    for drawn in others:
-        moved = _reframed(drawn, size, height, spheres)
-        best.append((_scale(Camera.from_look(moved, size, height), height), moved))
-        if best[-1][0] >= 1:
-            break
-    return max(best, key=lambda entry: entry[0])[1]
+    if not cutting_off:  # the look itself asks for a distant camera
+        return too_far[0]
+    moved = []
+    for drawn in cutting_off:
+        moved.append(framing.reframed(drawn))
+        if framing.legibility(moved[-1]) >= 1:
+            return moved[-1]
+    return max(moved, key=framing.legibility)
 
 
-def _draw_lights[Light: FillLight](entries: tuple[Light, ...], key: Key) -> tuple[Light, ...]:
-    rng, lights = keyed_rng(*key), []
+def _draw_camera(camera: CameraLook, rng: np.random.Generator, framing: Framing) -> CameraLook:
+    if camera.calibrated:
+        return _draw_calibrated(camera, rng)
+    if camera.keep_in_view and camera.mount != "wrist":
+        return _draw_in_view(camera, rng, framing)
+    return draw_values(camera, rng)
+
+
+def _draw_lights[Light: FillLight](entries: tuple[Light, ...], rng: np.random.Generator) -> tuple[Light, ...]:
+    """An entry becomes `count` single lights, which share its strength."""
+    lights = []
     for entry in entries:
         count = draw_values(entry, rng).count
-        for drawn in [draw_values(entry, rng) for _ in range(count)]:
+        for _ in range(count):
+            drawn = draw_values(entry, rng)
             lights.append(drawn.model_copy(update={"count": 1, "strength": drawn.strength / count}))
     return tuple(lights)
 
@@ -94,12 +92,11 @@ def draw_look(look: Look, key: Key, scene: Scene, block_poses: np.ndarray, size:
 
     Each section has random numbers of its own, so editing one leaves the draws of the others as they were.
     """
-    sections = ("environment", "table", "blocks", "sensor")
-    drawn = {name: draw_values(getattr(look, name), keyed_rng(*key, name)) for name in sections}
-    drawn |= {name: _draw_lights(getattr(look, name), (*key, name)) for name in ("key_lights", "fill_lights")}
-    spheres = _spheres(scene, block_poses)
+    drawn = {name: draw_values(getattr(look, name), keyed_rng(*key, name)) for name in SINGLE_SECTIONS}
+    drawn |= {name: _draw_lights(getattr(look, name), keyed_rng(*key, name)) for name in LIGHT_SECTIONS}
+    framing = Framing(scene, block_poses, size)
     drawn["cameras"] = {
-        name: _draw_camera(camera, (*key, "camera", name), size, scene.table_height, spheres)
+        name: _draw_camera(camera.for_robot(scene.robot), keyed_rng(*key, "camera", name), framing)
         for name, camera in look.cameras.items()
     }
     return look.model_copy(update=drawn)

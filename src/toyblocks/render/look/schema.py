@@ -3,30 +3,36 @@
 A drawn look is a look too, with every value fixed: saved as a file, it makes the same pictures again.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import yaml
 from pydantic import Field, field_validator, model_validator
+from ruamel.yaml import YAML
 
 from toyblocks.config.reading import read_yaml
 from toyblocks.config.settings import Settings
 from toyblocks.errors import InputError, suggest
-from toyblocks.render.look.sources import HDRI_SOURCE, TABLE_SOURCE, files_among
-from toyblocks.render.look.values import Number, Switch, words_in
+from toyblocks.render.look.cameras import FRONT, LENGTHS, WRIST, CameraLook, CameraName, Variation, is_calibration
+from toyblocks.render.look.sources import HDRI_SOURCE, TABLE_SOURCE, files_among, plugins_among
+from toyblocks.render.look.values import Angle, Number, Switch, open_keys, words_in
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from toyblocks.world.scene import Scene
 
 BUILT_IN_LOOKS = ("plain", "randomized")
-FRONT = "front"
-MAX_KEY_LIGHTS, MAX_FILL_LIGHTS = 4, 8  # in one entry
+MAX_KEY_LIGHTS = 4  # in all
+MAX_FILL_LIGHTS = 8  # in one entry
+SINGLE_SECTIONS = ("environment", "table", "blocks", "sensor")
+LIGHT_SECTIONS = ("key_lights", "fill_lights")
 
-Angle = Annotated[Any, Number(-360, 360)]
 Share = Annotated[Any, Number(0, 1)]
 Seed = Annotated[Any, Number(0, 2**31 - 1, whole=True)]
 Kelvin = Annotated[Any, Number(2000, 15000)]
 Tint = Annotated[Any, Number(-1, 1)]
-Offset = Annotated[Any, Number(-3, 3)]
-CameraName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 
 
 class Environment(Settings):
@@ -66,7 +72,7 @@ class KeyLight(FillLight):
 
 class TableLook(Settings):
     material: Annotated[Any, TABLE_SOURCE] = "wood"
-    """`wood`, `stone`, `fabric`, `metal`, `laminate`, `procedural` for any of them, a picture or a folder."""
+    """`wood`, `stone`, `fabric`, `metal`, `laminate`, `procedural` for any, a plug-in, a picture or a folder."""
     seed: Seed = 0
     """Which pattern and colour of that material."""
     scale: Annotated[Any, Number(0.05, 10)] = 0.6
@@ -105,49 +111,43 @@ class Sensor(Settings):
     """Which noise."""
 
 
-class CameraLook(Settings):
-    """A camera looks at the point (x, y, z) from `distance` away, in the frame of its mount."""
-
-    mount: Literal["table", "wrist"] = "table"
-    """`table`: the base's frame, with z from the table's top. `wrist`: from between the fingertips, z up the hand."""
-    x: Offset = 0.5
-    """The point that it looks at, in metres: ahead of the robot."""
-    y: Offset = 0.0
-    """The same, to the front camera's right."""
-    z: Offset = 0.12
-    """The same, up."""
-    distance: Annotated[Any, Number(0.02, 10)] = 1.0
-    """Metres from that point."""
-    azimuth: Angle = 0.0
-    """Where it stands around that point: 0 is at +x, 90 at +y."""
-    elevation: Annotated[Any, Number(-90, 90)] = 32.0
-    """How far above that point it stands."""
-    roll: Angle = 0.0
-    """About its line of sight."""
-    fov: Annotated[Any, Number(5, 140)] = 38.0
-    """The focal length, as the angle of view across the picture's shorter side."""
-    shift_x: Annotated[Any, Number(-0.5, 0.5)] = 0.0
-    """The principal point's offset from the centre, as a share of the width."""
-    shift_y: Annotated[Any, Number(-0.5, 0.5)] = 0.0
-    """The same, as a share of the height."""
-    keep_in_view: bool = False
-    """Draw again, and as a last resort turn and back away, until every block stays in the picture."""
-
-
-_WRIST = {"mount": "wrist", "x": 0.0, "z": -0.052, "distance": 0.131, "elevation": 55.0, "fov": 80.0}
-_CAMERAS = {FRONT: {"keep_in_view": True}, "wrist": _WRIST}
+_WRIST_CAMERA = {"mount": "wrist", "x": 0.0, "z": -0.052, "distance": 0.131, "elevation": 55.0, "fov": 80.0}
+_PLAIN = {"cameras": {FRONT: {"keep_in_view": True}, WRIST: _WRIST_CAMERA}}
 
 
 def _merged(base: Any, changes: Any) -> Any:
-    if not isinstance(base, dict) or not isinstance(changes, dict) or "choice" in {*base, *changes}:
+    """`base` with `changes`, section by section. A choice is one value, and not a section."""
+    are_sections = isinstance(base, dict) and isinstance(changes, dict) and "choice" not in {*base, *changes}
+    if not are_sections:
         return changes
-    return {**base, **{key: _merged(base.get(key), value) for key, value in changes.items()}}
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
 
 
 @cache
 def _built_in(name: str) -> dict[str, Any]:
-    changes = {} if name == "plain" else yaml.safe_load(Path(__file__).with_name(f"{name}.yaml").read_text())
-    return _merged({"cameras": _CAMERAS}, changes)
+    if name == "plain":
+        return _PLAIN
+    return _merged(_PLAIN, YAML(typ="safe").load(Path(__file__).with_name(f"{name}.yaml")))
+
+
+def _extended_camera(built_in: dict[str, Any], given: Any) -> Any:
+    """A calibration takes only its mount from the built-in camera of its name."""
+    if not isinstance(given, dict):
+        return given
+    if is_calibration(given):
+        return {"mount": built_in.get("mount", "base"), **given}
+    left_out = [key for key in LENGTHS if key not in given]
+    return _merged(built_in | {"follows_robot": left_out}, given)
+
+
+def _extended(built_in: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    look = _merged(built_in, values)
+    given = values.get("cameras", {})
+    if isinstance(given, dict):
+        look["cameras"] = {
+            name: _extended_camera(built_in["cameras"].get(name, {}), given.get(name, {})) for name in look["cameras"]
+        }
+    return look
 
 
 class Look(Settings):
@@ -174,7 +174,7 @@ class Look(Settings):
     @classmethod
     def _extend(cls, values: Any) -> Any:
         if isinstance(values, dict) and (base := values.get("extends", "plain")) in BUILT_IN_LOOKS:
-            return _merged(_built_in(base), values)
+            return _extended(_built_in(base), values)
         return values
 
     @field_validator("key_lights", "fill_lights", mode="before")
@@ -188,11 +188,51 @@ class Look(Settings):
             raise ValueError(f"key_lights: at most {MAX_KEY_LIGHTS} lights in all can cast shadows")
         return self
 
+    def draw(
+        self,
+        scene: "Scene",
+        seed: int = 0,
+        size: tuple[int, int] = (224, 224),
+        block_poses: "np.ndarray | None" = None,
+    ) -> "Look":
+        """The look with every range and choice decided, as `Renderer` takes it.
+
+        Cameras with `keep_in_view` show the blocks at all of `block_poses` (T, N, 7), by default where they start, in
+        pictures of that `size`.
+        """
+        from toyblocks.render.look.draws import draw_look
+
+        return draw_look(self, (seed,), scene, scene.poses[None] if block_poses is None else block_poses, size)
+
+    def open_keys(self) -> list[str]:
+        """The keys that hold a range or a choice, such as `sensor.noise`. A drawn look has none."""
+        sections: dict[str, Settings] = {name: getattr(self, name) for name in SINGLE_SECTIONS}
+        for name in LIGHT_SECTIONS:
+            sections |= {f"{name}[{index}]": light for index, light in enumerate(getattr(self, name))}
+        sections |= {f"cameras.{name}": camera for name, camera in self.cameras.items()}
+        keys = [f"{place}.{key}" for place, section in sections.items() for key in open_keys(section)]
+        return keys + [f"cameras.{name}.vary" for name, camera in self.cameras.items() if camera.vary != Variation()]
+
+    def plugin_materials(self) -> list[str]:
+        """The `module:object` of each plug-in that the table can be made of."""
+        return plugins_among(words_in(self.table.material))
+
     def hdri_files(self) -> list[Path]:
         return files_among(words_in(self.environment.source))
 
     def table_files(self) -> list[Path]:
         return files_among(words_in(self.table.material))
+
+
+def points_camera(filmed: Sequence[str], look: Look) -> str:
+    """The camera in whose picture points are given.
+
+    It is `front` if that is filmed or none is. Otherwise it is the first fixed camera, or else the first.
+    """
+    if FRONT in filmed or not filmed:
+        return FRONT
+    fixed = [name for name in filmed if look.cameras[name].mount != "wrist"]
+    return (fixed or filmed)[0]
 
 
 def load_look(name: str, folder: Path = Path()) -> Look:

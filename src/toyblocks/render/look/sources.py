@@ -1,13 +1,14 @@
 """What a look can name as its environment or table: built-in words, and the user's files and folders."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationInfo
 
-from toyblocks.errors import suggest
+from toyblocks.errors import InputError, suggest
+from toyblocks.plugins import is_reference
+from toyblocks.render.assets.materials import MATERIALS
 from toyblocks.render.look.values import Word
 
 #: Poly Haven's maps (CC0), as the viser package ships them.
@@ -24,13 +25,12 @@ PACKAGED_HDRIS = {
     "warehouse": "empty_warehouse_01_1k.jpg",
 }
 ROOM = "room"
-#: One for each module of `render.materials`.
-MATERIALS = tuple(sorted(path.stem for path in (Path(__file__).parents[1] / "assets/materials").glob("[!_]*.py")))
 
 
 def resolve_path(text: str, info: ValidationInfo) -> Path:
     """`text` as an absolute path, taken from the folder of the file that is being read."""
-    return (Path((info.context or {}).get("folder") or ".") / Path(text).expanduser()).resolve()
+    folder = Path((info.context or {}).get("folder") or ".")
+    return (folder / Path(text).expanduser()).resolve()
 
 
 def files_among(words: Iterable[str]) -> list[Path]:
@@ -38,39 +38,88 @@ def files_among(words: Iterable[str]) -> list[Path]:
     return sorted({Path(word) for word in words if Path(word).is_absolute()})
 
 
-@dataclass(frozen=True)
-class Source(Word):
-    """One of `names`, the word `group` for any of `members`, a file, or a folder for any of the files under it."""
+def plugins_among(words: Iterable[str]) -> list[str]:
+    """The `module:object` of the plug-ins among the words of a checked material."""
+    references = {MATERIALS.references.get(word, word) for word in words}
+    return sorted(filter(is_reference, references))
 
-    names: tuple[str, ...]
+
+class PictureSource(Word):
+    """A name, the word `group` for any of `members`, a file, or a folder for any of the files under it."""
+
     group: str
-    members: tuple[str, ...]
     suffixes: tuple[str, ...]
+
+    def names(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    def members(self) -> tuple[str, ...]:
+        raise NotImplementedError
 
     def resolve(self, word: Any, info: ValidationInfo) -> Any:
         if not isinstance(word, str) or not word.strip():
             raise ValueError(f"expected a name, a file or a folder, not {word!r:.60}")
-        if word in self.names:
+        if word in self.names():
             return word
         if word == self.group:
-            return {"choice": list(self.members)}
-        path, kinds = resolve_path(word, info), ", ".join(self.suffixes)
+            return {"choice": list(self.members())}
+        path = resolve_path(word, info)
         if path.is_dir():
-            if found := sorted(str(file) for file in path.rglob("*") if self._wanted(file.relative_to(path))):
-                return {"choice": found}
-            raise ValueError(f"the folder {path} holds no {kinds} file")
+            return {"choice": self._files_under(path)}
         # A stored look is read without a folder, and stays readable where its files are absent.
-        if not path.exists() and (info.context or not Path(word).is_absolute()):
-            hint = suggest(word, (*self.names, self.group))
+        is_stored = not info.context and Path(word).is_absolute()
+        if not path.exists() and not is_stored:
+            hint = suggest(word, (*self.names(), self.group))
             raise ValueError(f"'{word}' is not built in, and there is no {path}. {hint}")
         if path.suffix.lower() not in self.suffixes:
-            raise ValueError(f"{path} is not a {kinds} file")
+            raise ValueError(f"{path} is not a {', '.join(self.suffixes)} file")
         return str(path)
 
-    def _wanted(self, relative: Path) -> bool:
-        hidden = any(part.startswith((".", "__MACOSX")) for part in relative.parts)
-        return relative.suffix.lower() in self.suffixes and not hidden
+    def _files_under(self, folder: Path) -> list[str]:
+        files = sorted(str(file) for file in folder.rglob("*") if self._is_wanted(file.relative_to(folder)))
+        if not files:
+            raise ValueError(f"the folder {folder} holds no {', '.join(self.suffixes)} file")
+        return files
+
+    def _is_wanted(self, relative: Path) -> bool:
+        is_hidden = any(part.startswith((".", "__MACOSX")) for part in relative.parts)
+        return relative.suffix.lower() in self.suffixes and not is_hidden
 
 
-HDRI_SOURCE = Source((*PACKAGED_HDRIS, ROOM), "packaged", tuple(PACKAGED_HDRIS), (".hdr", ".exr", ".jpg", ".jpeg"))
-TABLE_SOURCE = Source(MATERIALS, "procedural", MATERIALS, (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff"))
+class HdriSource(PictureSource):
+    group = "packaged"
+    suffixes = (".hdr", ".exr", ".jpg", ".jpeg")
+
+    def names(self) -> tuple[str, ...]:
+        return (*PACKAGED_HDRIS, ROOM)
+
+    def members(self) -> tuple[str, ...]:
+        return tuple(PACKAGED_HDRIS)
+
+
+class TableSource(PictureSource):
+    group = "procedural"
+    suffixes = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+
+    def names(self) -> tuple[str, ...]:
+        return tuple(MATERIALS)
+
+    def members(self) -> tuple[str, ...]:
+        """Ours alone, so that installing a plug-in changes no picture."""
+        return tuple(MATERIALS.built_in)
+
+    def resolve(self, word: Any, info: ValidationInfo) -> Any:
+        """A plug-in becomes its `module:object`, so that a stored look names it even where it isn't installed."""
+        try:
+            references = plugins_among([word]) if isinstance(word, str) else []
+            if not references or resolve_path(word, info).is_file():
+                return super().resolve(word, info)
+            if info.context:
+                MATERIALS[word]  # a broken one is refused now, and not in a job
+        except InputError as error:
+            raise ValueError(str(error)) from error
+        return references[0]
+
+
+HDRI_SOURCE = HdriSource()
+TABLE_SOURCE = TableSource()

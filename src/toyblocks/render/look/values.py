@@ -5,7 +5,7 @@ Among words and switches, which have no ranges, a plain list is a choice.
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import ValidationInfo
@@ -66,7 +66,8 @@ class Number(Value):
         except (TypeError, ValueError, OverflowError):
             number = math.nan
         if math.isnan(number) or (self.whole and not number.is_integer()):
-            raise ValueError(f"expected a {'whole ' * self.whole}number, a range or a choice, not {value!r:.60}")
+            kind = "whole number" if self.whole else "number"
+            raise ValueError(f"expected a {kind}, a range or a choice, not {value!r:.60}")
         if not self.lowest <= number <= self.highest:
             raise ValueError(f"{number:g} is outside {self.lowest:g} to {self.highest:g}")
         return int(number) if self.whole else number
@@ -76,11 +77,26 @@ class Number(Value):
         """The largest number that a checked value can be drawn as."""
         return max(np.max(option) for option in words_in(value))
 
+    @staticmethod
+    def scaled(value: Any, factor: float, offset: float) -> Any:
+        """A checked value with each of its numbers multiplied by `factor`, and then moved by `offset`."""
+        if isinstance(value, dict):
+            return {"choice": Number.scaled(value["choice"], factor, offset)}
+        if isinstance(value, list):
+            return [Number.scaled(entry, factor, offset) for entry in value]
+        return float(value * factor + offset)
+
     def draw(self, value: Any, rng: np.random.Generator) -> Any:
         value = super().draw(value, rng)
         if not isinstance(value, list):
             return value
-        return int(rng.integers(value[0], value[1] + 1)) if self.whole else float(rng.uniform(*value))
+        low, high = value
+        if self.whole:
+            return int(rng.integers(low, high + 1))
+        return float(rng.uniform(low, high))
+
+
+Angle = Annotated[Any, Number(-360, 360)]
 
 
 class Word(Value):
@@ -108,11 +124,22 @@ class Switch(Word):
 
 def words_in(value: Any) -> list:
     """A checked value's alternatives, with choices opened."""
-    return [word for option in value["choice"] for word in words_in(option)] if isinstance(value, dict) else [value]
+    if not isinstance(value, dict):
+        return [value]
+    return [word for option in value["choice"] for word in words_in(option)]
+
+
+def _kinds_of_values(section: Settings) -> dict[str, Value]:
+    fields = type(section).model_fields
+    return {name: kind for name, field in fields.items() for kind in field.metadata if isinstance(kind, Value)}
+
+
+def open_keys(section: Settings) -> list[str]:
+    """The section's own keys that hold a range or a choice."""
+    return [name for name in _kinds_of_values(section) if isinstance(getattr(section, name), list | dict)]
 
 
 def draw_values[Section: Settings](section: Section, rng: np.random.Generator) -> Section:
     """The section with each of its own values fixed."""
-    fields = type(section).model_fields.items()
-    kinds = {name: kind for name, field in fields for kind in field.metadata if isinstance(kind, Value)}
-    return section.model_copy(update={name: kind.draw(getattr(section, name), rng) for name, kind in kinds.items()})
+    drawn = {name: kind.draw(getattr(section, name), rng) for name, kind in _kinds_of_values(section).items()}
+    return section.model_copy(update=drawn)

@@ -1,6 +1,5 @@
-"""A drawn look made into what the kernels read: the table's texture, the blocks' skins, the sky and the lamps."""
+"""A drawn look made into what the kernels read: the table's texture, the blocks' skins, paints, boxes and the sky."""
 
-import importlib
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,21 +8,21 @@ import numpy as np
 
 from toyblocks.kernels import wp
 from toyblocks.keys import keyed_rng
-from toyblocks.render.assets import environments, faces
-from toyblocks.render.assets.geometry import FIRST_BLOCK_BODY, table_corners
-from toyblocks.render.assets.materials._noise import Material, colour
-from toyblocks.render.assets.pictures import TEXTURE_SIZE, read_texture
+from toyblocks.render.assets import clusters, faces, geometry, paints
+from toyblocks.render.assets.materials import MATERIALS, TEXTURE_SIZE, Material, linear_colour
+from toyblocks.render.assets.meshes import robot_meshes
+from toyblocks.render.assets.pictures import read_texture
+from toyblocks.render.assets.sky import lighting
 from toyblocks.render.look.schema import BlockFinish, Look, TableLook
-from toyblocks.render.look.sources import MATERIALS
 from toyblocks.render.raster.kernels.boxes import Box
-from toyblocks.render.raster.kernels.draw import Set
-from toyblocks.render.raster.kernels.lanes import pack
+from toyblocks.render.raster.kernels.draw import Scenery
+from toyblocks.render.raster.kernels.lanes import pack, struct
 from toyblocks.render.raster.kernels.light import BACKDROP_RANGE, REFLECTION_SIZE, Harmonics, Sky
-from toyblocks.render.raster.kernels.surfaces import TEXTURE_LEVELS, BlockSkin, Finish, TableTop
+from toyblocks.render.raster.kernels.raster import body_bits
+from toyblocks.render.raster.kernels.surfaces import FACES_IN_WORD, TEXTURE_LEVELS, BlockSkin, Finish, TableTop
 from toyblocks.render.raster.lamps import Lamps, light_colour, shed_on_table
-from toyblocks.robots.panda import LINKS
+from toyblocks.render.raster.occluders import block_boxes, gripper_boxes, wall_boxes
 from toyblocks.storage.digests import file_stamp
-from toyblocks.world.blocks import GLYPHS, Block
 from toyblocks.world.scene import Scene
 
 #: Display colours under white light, far enough apart to keep their names under any draw of the default look.
@@ -32,133 +31,159 @@ BLOCK_COLOURS = {
     "orange": (240, 124, 20), "purple": (122, 48, 176), "pink": (244, 138, 204), "cyan": (40, 200, 214),
     "brown": (112, 68, 36), "white": (238, 238, 238), "grey": (126, 126, 128), "black": (26, 26, 28),
 }  # fmt: skip
+SHADES = (0.85, 1.03)  # the range of factors on a block's colour
+MARK_SHADE = 0.5  # a factor on it for the marks
+BLACK_MARKS = 0.06  # added to it instead, as nothing is darker than black
+#: A region is darker than any block of its colour, and a black one lighter, so that such a block shows on it.
+REGION_SHADE = 0.55
+DARKEST_REGION = 0.03
+
 #: Glyph blocks are pale with dark print and edges, as no colour block is.
 INKS = ((140, 24, 28), (22, 48, 128), (16, 88, 48), (34, 32, 36), (84, 34, 110), (12, 82, 100))
-PAINTED, BARE_WOOD, MARKS = (240, 230, 208), (226, 192, 140), (128, 112, 96)
+PAINTED = (240, 230, 208)
+BARE_WOOD = (226, 192, 140)
+MARKS = (128, 112, 96)
+#: The shares of the ink's and the body's colours in the edges.
+EDGE_INK = 0.8
+EDGE_BODY = 0.04
+GRAIN_CONTRAST = 0.4  # on bare wood
 
-#: Albedo of meshes.PAINTS, then of the stand and its plate.
-PAINT_ALBEDO = (
-    (0.72,) * 3,
-    (0.52, 0.54, 0.56),
-    (0.025,) * 3,
-    (0.02, 0.25, 0.55),
-    (0.05, 0.052, 0.058),
-    (0.26, 0.27, 0.29),
-)
-PAINT_ROUGHNESS, BLOCK_ROUGHNESS = 0.3, (0.7, 0.2)
+STAND_ALBEDO = (0.05, 0.052, 0.058)
+PLATE_ALBEDO = (0.26, 0.27, 0.29)
+
+#: Roughnesses. A pair is at no gloss, and at full gloss.
+PICTURE_ROUGHNESS = (0.8, 0.16)
+BLOCK_ROUGHNESS = (0.7, 0.2)
+PAINT_ROUGHNESS = 0.3
+REGION_ROUGHNESS = 0.8
 DIELECTRIC = 0.04  # what paint and varnish reflect head on
+VARNISH_ROUGHNESS = 0.45  # a smoother table reflects more, by this factor on the difference:
+VARNISH_GAIN = 2
+
 BACKDROP_GAIN = 1.5  # the lamps light the scene but not the HDRI, which would look dim behind it
-BLOCK_REACH = 1.2  # edges from a block within which it darkens and is mirrored
-
-#: (link, centre, half extents, reach) in m: the parts of the gripper that darken what they come near.
-GRIPPER_BOXES = (
-    ("hand", (0, 0, 0.025), (0.024, 0.095, 0.04), 0.09),
-    ("leftfinger", (0, 0.011, 0.028), (0.009, 0.01, 0.025), 0.018),
-    ("rightfinger", (0, -0.011, 0.028), (0.009, 0.01, 0.025), 0.018),
-)
-
-
-def _struct(kind: Any, **values: Any) -> Any:
-    made = kind()
-    for name, value in values.items():
-        setattr(made, name, value)
-    return made
+MEAN_STEP = 8  # texels between those from which a table's mean colour is taken
+KEPT_PICTURES = 8
 
 
 def _texels(texels: np.ndarray, device: Any) -> Any:
     return wp.array(texels.ravel(), dtype=int, device=device, copy=not device.is_cpu)
 
 
-@lru_cache(maxsize=8)
+class _Finishes:
+    """Makes finishes, and notes the roughness of the reflection map that each needs."""
+
+    def __init__(self) -> None:
+        self.roughnesses: list[float] = []
+
+    def add(self, roughness: float, reflectance: Any = DIELECTRIC) -> Any:
+        first_row = len(self.roughnesses) * REFLECTION_SIZE
+        self.roughnesses.append(roughness)
+        return struct(Finish, roughness=roughness, reflectance=wp.vec3(reflectance), first_row=first_row)
+
+
+@lru_cache(maxsize=KEPT_PICTURES)
 def _picture(path: Path, version: str) -> Material:
-    return Material(np.ascontiguousarray(read_texture(path).transpose(2, 0, 1)), roughness=(0.8, 0.16))
+    return Material(np.ascontiguousarray(read_texture(path).transpose(2, 0, 1)), PICTURE_ROUGHNESS)
+
+
+def _is_picture(table: TableLook) -> bool:
+    return Path(table.material).is_absolute()
 
 
 def _material(table: TableLook) -> Material:
-    if table.material not in MATERIALS:
+    if _is_picture(table):
         return _picture(Path(table.material), file_stamp(Path(table.material)))
-    module = importlib.import_module(f"toyblocks.render.assets.materials.{table.material}")
-    return module.make(keyed_rng("table", table.seed))
+    return MATERIALS[table.material](keyed_rng("table", table.seed))
 
 
 def _mipmaps(albedo: np.ndarray) -> np.ndarray:
     """Texels as `TableTop.texels`."""
-    texels, row = np.zeros((2 * TEXTURE_SIZE + TEXTURE_LEVELS, TEXTURE_SIZE + 1), dtype=np.int32), 0
+    texels = np.zeros((2 * TEXTURE_SIZE + TEXTURE_LEVELS, TEXTURE_SIZE + 1), dtype=np.int32)
+    row = 0
     for _ in range(TEXTURE_LEVELS):
         side = albedo.shape[1] + 1
         texels[row : row + side, :side] = np.pad(pack(np.sqrt(albedo)), (0, 1), mode="wrap")
-        halved = albedo[:, ::2] + albedo[:, 1::2]
-        albedo, row = 0.25 * (halved[:, :, ::2] + halved[:, :, 1::2]), row + side
+        row += side
+        row_pairs = albedo[:, ::2] + albedo[:, 1::2]
+        albedo = 0.25 * (row_pairs[:, :, ::2] + row_pairs[:, :, 1::2])
     return texels
 
 
-def _finish(index: int, roughness: float, reflectance: Any = DIELECTRIC) -> Any:
-    return _struct(Finish, roughness=roughness, reflectance=wp.vec3(reflectance), blurred=index * REFLECTION_SIZE)
-
-
-def _table(table: TableLook, height: float, device: Any) -> tuple[Any, np.ndarray]:
+def _table(scene: Scene, table: TableLook, finishes: _Finishes, device: Any) -> tuple[Any, np.ndarray]:
     """The table's top, and its mean colour."""
-    material, (lower, upper), turn = _material(table), table_corners(height), np.radians(table.rotation)
-    mean = table.brightness * material.albedo[:, ::8, ::8].mean(axis=(1, 2), dtype=float)
+    material = _material(table)
+    mean = table.brightness * material.albedo[:, ::MEAN_STEP, ::MEAN_STEP].mean(axis=(1, 2), dtype=float)
+    diffuse = np.maximum(material.albedo * (table.brightness * (1 - material.metallic)), 0)
     roughness = float(np.interp(table.gloss, (0, 1), material.roughness))
-    varnish = DIELECTRIC * (1 + 2 * max(0.45 - roughness, 0))
-    top = _struct(
+    varnish = DIELECTRIC * (1 + VARNISH_GAIN * max(VARNISH_ROUGHNESS - roughness, 0))
+    lower, upper = geometry.table_corners(scene)
+    turn = np.radians(table.rotation)
+    top = struct(
         TableTop,
-        texels=_texels(_mipmaps(np.maximum(material.albedo * (table.brightness * (1 - material.metallic)), 0)), device),
+        texels=_texels(_mipmaps(diffuse), device),
         to_texture=wp.vec2(np.cos(turn) / table.scale, np.sin(turn) / table.scale),
-        mirrored=int(table.material not in MATERIALS),
+        mirrored=int(_is_picture(table)),
         centre=wp.vec3((lower + upper) / 2),
         half=wp.vec3((upper - lower) / 2),
-        finish=_finish(0, roughness, varnish + material.metallic * mean),
+        finish=finishes.add(roughness, varnish + material.metallic * mean),
     )
     return top, mean
 
 
-def _skin(block: Block, slot: int, size: float, finish: BlockFinish) -> Any:
-    first_mark = faces.FIRST_MARK if finish.marks else faces.FIRST_BLANK
-    if block.colour:
-        body = colour(BLOCK_COLOURS[block.colour]) * keyed_rng("shade", finish.seed, block.colour).uniform(0.85, 1.03)
-        marks = body + 0.06 if block.colour == "black" else 0.5 * body
-        look = {"body": body, "edges": body, "marks": marks, "ink": marks}
-        glyph, grain = first_mark + 4, 0.0
-    else:
-        # By slot, not by glyph: the ink must not give away a glyph that faces the other way.
-        ink = colour(INKS[keyed_rng("ink", finish.seed, slot).integers(len(INKS))])
-        body = colour(PAINTED) + finish.wood * (colour(BARE_WOOD) - colour(PAINTED))
-        look = {"body": body, "edges": 0.8 * ink + 0.04 * body, "marks": colour(MARKS), "ink": ink}
-        glyph, grain = GLYPHS.index(block.glyph), 0.4 * finish.wood * finish.marks
-    colours = {name: wp.vec3(value) for name, value in look.items()}
-    return _struct(
-        BlockSkin, size=size, bevel=finish.bevel * size, grain=grain, first_mark=first_mark, glyph=glyph, **colours
+def _colour_block(colour: str, finish: BlockFinish) -> dict[str, np.ndarray]:
+    body = linear_colour(BLOCK_COLOURS[colour]) * keyed_rng("shade", finish.seed, colour).uniform(*SHADES)
+    marks = body + BLACK_MARKS if colour == "black" else MARK_SHADE * body
+    return {"body": body, "edges": body, "marks": marks, "ink": marks}
+
+
+def _glyph_block(slot: int, finish: BlockFinish) -> dict[str, np.ndarray]:
+    """The ink goes by slot, not by glyph: it must not give away a glyph that faces the other way."""
+    ink = linear_colour(INKS[keyed_rng("ink", finish.seed, slot).integers(len(INKS))])
+    painted = linear_colour(PAINTED)
+    body = painted + finish.wood * (linear_colour(BARE_WOOD) - painted)
+    return {"body": body, "edges": EDGE_INK * ink + EDGE_BODY * body, "marks": linear_colour(MARKS), "ink": ink}
+
+
+def _skin(scene: Scene, slot: int, finish: BlockFinish) -> Any:
+    block = scene.blocks[slot]
+    size = float(scene.sizes[slot])
+    colours = _colour_block(block.colour, finish) if block.colour else _glyph_block(slot, finish)
+    has_grain = finish.marks and not block.colour
+    codes = np.reshape(faces.face_codes(block, scene.glyph_faces, finish.marks), (-1, FACES_IN_WORD))
+    words = (codes << faces.CODE_BITS * np.arange(FACES_IN_WORD)).sum(axis=1)
+    return struct(
+        BlockSkin,
+        size=size,
+        bevel=finish.bevel * size,
+        grain=GRAIN_CONTRAST * finish.wood if has_grain else 0.0,
+        prints=wp.vec2i(*words.tolist()),
+        **{part: wp.vec3(colour) for part, colour in colours.items()},
     )
 
 
-def _boxes(skins: list[Any], light: np.ndarray) -> list[Any]:
-    blocks = [
-        _struct(
-            Box,
-            body=FIRST_BLOCK_BODY + slot,
-            half=wp.vec3(0.5 * skin.size - 0.2 * skin.bevel),
-            reach=BLOCK_REACH * skin.size,
-            colour=wp.vec3(light * (0.45 * np.array(skin.body) + 0.2 * np.array(skin.edges))),
-        )
-        for slot, skin in enumerate(skins)
-    ]
-    return blocks + [
-        _struct(Box, body=LINKS.index(link), centre=wp.vec3(centre), half=wp.vec3(half), reach=reach)
-        for link, centre, half, reach in GRIPPER_BOXES
-    ]
+def _paints(scene: Scene) -> np.ndarray:
+    """(P, 3) the albedo of each paint."""
+    robot = paints.albedo_of(robot_meshes(scene.robot)[0].palette)
+    albedos = np.vstack([np.zeros((clusters.FIRST_ROBOT_PAINT, 3)), robot])
+    albedos[clusters.STAND_PAINT] = STAND_ALBEDO
+    albedos[clusters.PLATE_PAINT] = PLATE_ALBEDO
+    for paint, region in enumerate(scene.regions, clusters.FIRST_REGION_PAINT):
+        albedos[paint] = REGION_SHADE * linear_colour(BLOCK_COLOURS[region.colour])
+        if region.colour == "black":
+            albedos[paint] = DARKEST_REGION
+    return albedos
 
 
-def _sky(look: Look, bounce: np.ndarray, finishes: list[Any], device: Any) -> Any:
+def _sky(look: Look, bounce: np.ndarray, finishes: _Finishes, device: Any) -> Any:
     drawn = look.environment
-    hdri, turn = environments.load_hdri(drawn.source, drawn.seed), drawn.rotation / 360
+    hdri = lighting.load_hdri(drawn.source, drawn.seed)
+    turn = drawn.rotation / 360
     # Half the bounce's colour is dropped, so that a strongly coloured table doesn't rename the blocks on it.
-    around = environments.surroundings(hdri, turn, drawn.strength, (bounce + bounce.mean()) / 2)
-    return _struct(
+    around = lighting.surroundings(hdri, turn, drawn.strength, (bounce + bounce.mean()) / 2)
+    return struct(
         Sky,
-        irradiance=Harmonics(environments.irradiance(around)),
-        reflections=_texels(environments.reflections(around, [finish.roughness for finish in finishes]), device),
+        irradiance=Harmonics(lighting.irradiance(around)),
+        reflections=_texels(lighting.reflections(around, finishes.roughnesses), device),
         backdrop=_texels(hdri.backdrop, device),
         width=hdri.backdrop.shape[1] - 1,
         height=hdri.backdrop.shape[0],
@@ -173,25 +198,34 @@ def _face_texels() -> np.ndarray:
 
 
 def dress(scene: Scene, look: Look, lamps: Lamps) -> Any:
-    """The `kernels.draw.Set` of a scene in a drawn look, on the lamps' device."""
-    device, light, sensor = lamps.texels.device, shed_on_table(look), look.sensor
-    table, table_colour = _table(look.table, scene.table_height, device)
-    block_finish = _finish(1, float(np.interp(look.blocks.gloss, (0, 1), BLOCK_ROUGHNESS)))
-    paint_finish = _finish(2, PAINT_ROUGHNESS)
-    skins = [_skin(block, slot, float(scene.sizes[slot]), look.blocks) for slot, block in enumerate(scene.blocks)]
-    balance = 1 / light_colour(sensor.white_balance, -sensor.tint)
-    return _struct(
-        Set,
+    """The `kernels.draw.Scenery` of a scene in a drawn look, on the lamps' device."""
+    device = lamps.texels.device
+    finishes = _Finishes()
+    table, table_colour = _table(scene, look.table, finishes, device)
+    block_finish = finishes.add(float(np.interp(look.blocks.gloss, (0, 1), BLOCK_ROUGHNESS)))
+    paint_finish = finishes.add(PAINT_ROUGHNESS)
+    region_finish = finishes.add(REGION_ROUGHNESS) if scene.regions else paint_finish
+
+    light = shed_on_table(look)
+    skins = [_skin(scene, slot, look.blocks) for slot in range(len(scene.blocks))]
+    albedos = _paints(scene)
+    casters = [*block_boxes(skins, light), *wall_boxes(scene, light * albedos[clusters.FIRST_REGION_PAINT :])]
+    balance = 1 / light_colour(look.sensor.white_balance, -look.sensor.tint)
+    return struct(
+        Scenery,
         table=table,
         skins=wp.array(skins, dtype=BlockSkin, device=device),
         faces=_texels(_face_texels(), device),
         block_finish=block_finish,
-        paints=wp.array([(*albedo, 1.0) for albedo in PAINT_ALBEDO], dtype=wp.vec4, device=device),
+        paints=wp.array(np.column_stack([albedos, np.ones(len(albedos))]), dtype=wp.vec4, device=device),
         paint_finish=paint_finish,
-        boxes=wp.array(_boxes(skins, light), dtype=Box, device=device),
+        region_finish=region_finish,
+        boxes=wp.array([*casters, *gripper_boxes(scene)], dtype=Box, device=device),
+        casters=len(casters),
+        robot_bits=int(np.bitwise_or.reduce(body_bits(np.array(clusters.link_bodies(scene))))),
         lamps=lamps.lamps,
         shadow_texels=lamps.texels,
         shadowed=lamps.shadowed,
-        sky=_sky(look, light * table_colour, [table.finish, block_finish, paint_finish], device),
-        gain=wp.vec3(2**sensor.exposure * balance / (balance @ environments.LUMINANCE)),
+        sky=_sky(look, light * table_colour, finishes, device),
+        gain=wp.vec3(2**look.sensor.exposure * balance / (balance @ lighting.LUMINANCE)),
     )

@@ -1,98 +1,138 @@
 """Key and fill lights, their colours, and the robot's shadow map for each key light."""
 
+import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from toyblocks.kernels import wp
 from toyblocks.poses import invert, transform
-from toyblocks.render.assets.arm import SHADOW_LEVEL, link_clusters
-from toyblocks.render.assets.environments import LUMINANCE
-from toyblocks.render.assets.geometry import joined
+from toyblocks.render.assets.arm import SHADOW_LEVEL, robot_clusters
+from toyblocks.render.assets.clusters import joined
+from toyblocks.render.assets.sky.lighting import LUMINANCE
 from toyblocks.render.cameras import facing_back
-from toyblocks.render.look.schema import FillLight, Look
-from toyblocks.render.raster.kernels.draw import EVERYTHING
-from toyblocks.render.raster.kernels.lanes import record, upload
+from toyblocks.render.look.schema import FillLight, KeyLight, Look
+from toyblocks.render.raster.kernels.lanes import record, struct, upload
 from toyblocks.render.raster.kernels.light import Lamp
-from toyblocks.render.raster.kernels.raster import make_raster
+from toyblocks.render.raster.kernels.raster import EVERYTHING, make_raster
 from toyblocks.render.raster.kernels.shadow_maps import (
     BLUR_RADIUS,
     LAMP_DISTANCE,
     MAP_RADIUS,
+    MOMENTS,
+    ShadowMap,
     blur_moments,
     draw_moments,
 )
 from toyblocks.render.raster.kernels.tiles import PIXELS, TILE_WIDTH, make_scratch
-from toyblocks.robots.panda import JOINT_OFFSETS, LINKS
+from toyblocks.robots import Robot
+from toyblocks.world.scene import Scene
 
 SPREAD = (0.015, 0.2)  # rad: a lamp's radius at softness 0 and 1
-TEXEL = (0.005, 0.016)  # m: a shadow map's texel at softness 0 and 1; the blur spans five
-_WAVELENGTHS = np.array([610e-9, 550e-9, 465e-9])  # m, standing for red, green and blue
+TEXEL = (0.005, 0.016)  # a shadow map's texel at softness 0 and 1, in the map's lengths; the blur spans five
+SPARE_TILES = 3  # across a map: one on either border, which isn't blurred, and one for rounding
+SCALE_STEP = 0.25  # to which a map's scale is rounded up
+
+WAVELENGTHS = np.array([610e-9, 550e-9, 465e-9])  # m, standing for red, green and blue
+SECOND_RADIATION_CONSTANT = 0.014388  # m K
+WHITE_KELVIN = 6500
+TINT_GAIN = 0.3  # on green, at a tint of 1
+
+
+def _planck_denominator(kelvin: float) -> np.ndarray:
+    return np.expm1(SECOND_RADIATION_CONSTANT / (WAVELENGTHS * kelvin))
 
 
 def light_colour(kelvin: float, tint: float) -> np.ndarray:
-    """Linear RGB (3,) of luminance 1, by Planck's law; 6500 K is white."""
-    colour = np.expm1(0.014388 / (_WAVELENGTHS * 6500)) / np.expm1(0.014388 / (_WAVELENGTHS * kelvin))
-    colour[1] *= 1 + 0.3 * tint
+    """Linear RGB (3,) of luminance 1, by Planck's law."""
+    colour = _planck_denominator(WHITE_KELVIN) / _planck_denominator(kelvin)
+    colour[1] *= 1 + TINT_GAIN * tint
     return colour / (colour @ LUMINANCE)
 
 
 def shed_on_table(look: Look) -> np.ndarray:
     """The light (3,) that a drawn look sheds on a level surface, about."""
-    lamps = [
-        light.strength * np.sin(np.radians(light.elevation)) * light_colour(light.temperature, light.tint)
-        for light in (*look.key_lights, *look.fill_lights)
-    ]
-    return sum(lamps, np.full(3, look.environment.strength))
+    shed = np.full(3, look.environment.strength)
+    for light in (*look.key_lights, *look.fill_lights):
+        shed = shed + light.strength * np.sin(np.radians(light.elevation)) * light_colour(light.temperature, light.tint)
+    return shed
 
 
-def _lamp(light: FillLight) -> tuple[Any, np.ndarray]:
-    """The lamp, and its transform to the base as a camera."""
-    rotation, lamp = facing_back(light.azimuth, light.elevation), Lamp()
-    position = JOINT_OFFSETS[0] - LAMP_DISTANCE * rotation[:, 2]
-    lamp.direction, lamp.position = wp.vec3(-rotation[:, 2]), wp.vec3(position)
-    lamp.colour = wp.vec3(light.strength * light_colour(light.temperature, light.tint))
-    lamp.spread = float(np.interp(light.softness, (0, 1), SPREAD))
-    return lamp, transform(rotation, position)
+@cache
+def _map_scale(robot: Robot) -> float:
+    """Metres for each unit of length in the robot's shadow maps, such that they hold it when it is stretched out."""
+    home = robot.arm.home
+    joints = robot.link_transforms(home, robot.home_fingers)[1 : robot.hand_link + 1, :3, 3]
+    chain = np.vstack([joints, robot.tool_transform(home)[:3, 3]])
+    length = np.linalg.norm(np.diff(chain, axis=0), axis=1).sum()
+    return SCALE_STEP * math.ceil(length / MAP_RADIUS / SCALE_STEP)
+
+
+def _lamp_to_base(light: FillLight, robot: Robot) -> np.ndarray:
+    """(4, 4) the lamp as a camera that looks at the robot's shoulder."""
+    rotation = facing_back(light.azimuth, light.elevation)
+    return transform(rotation, robot.arm.shoulder - _map_scale(robot) * LAMP_DISTANCE * rotation[:, 2])
+
+
+def _lamp(light: FillLight, robot: Robot) -> Any:
+    to_base = _lamp_to_base(light, robot)
+    return struct(
+        Lamp,
+        direction=wp.vec3(-to_base[:3, 2]),
+        position=wp.vec3(to_base[:3, 3]),
+        colour=wp.vec3(light.strength * light_colour(light.temperature, light.tint)),
+        spread=float(np.interp(light.softness, (0, 1), SPREAD)),
+    )
+
+
+def _texel(light: KeyLight) -> float:
+    return float(np.interp(light.softness, (0, 1), TEXEL))
+
+
+def _to_map(light: KeyLight, robot: Robot, width: int) -> np.ndarray:
+    """(4, 4) as `ShadowMap.to_map`."""
+    focal = LAMP_DISTANCE / _texel(light)
+    lens = np.diag([focal, focal, 1, 1])
+    lens[:2, 2] = width / 2
+    lens[:3] /= _map_scale(robot)
+    return lens @ invert(_lamp_to_base(light, robot))
 
 
 class Lamps:
     """The lights of a drawn look on the device. `to_base` is the array of the bodies' transforms in each frame."""
 
-    def __init__(self, look: Look, table_height: float, to_base: Any, frames: int) -> None:
+    def __init__(self, scene: Scene, look: Look, to_base: Any, frames: int) -> None:
         device = to_base.device
+        robot = scene.robot
+        maps = len(look.key_lights)
         # The maps share one array, so they share the width that the finest needs.
-        texels = [float(np.interp(light.softness, (0, 1), TEXEL)) for light in look.key_lights]
-        width = TILE_WIDTH * (int(2 * MAP_RADIUS / min(texels, default=1.0) / TILE_WIDTH) + 3)
+        finest = min(map(_texel, look.key_lights), default=1.0)
+        width = TILE_WIDTH * (int(2 * MAP_RADIUS / finest / TILE_WIDTH) + SPARE_TILES)
         tiles = width * width // PIXELS
-        self.texels = wp.zeros(frames * max(len(texels), 1) * width * width, dtype=int, device=device)
-        self.shadowed = wp.zeros(frames * max(len(texels), 1) * tiles, dtype=int, device=device)
-        self._launches: list[Any] = []
-        robot = joined([link_clusters(link, SHADOW_LEVEL) for link in range(len(LINKS))])
-        (scratch, threads), lamps = make_scratch(tiles, frames, device), []
-        for index, (light, texel) in enumerate(zip(look.key_lights, texels, strict=True)):
-            lamp, lamp_to_base = _lamp(light)
-            lens = np.diag([LAMP_DISTANCE / texel] * 2 + [1, 1])
-            lens[:2, 2] = width / 2
-            to_map = lens @ invert(lamp_to_base)
-            lamp.shadows.to_map, lamp.shadows.texel = wp.mat44(to_map), texel
-            lamp.shadows.width, lamp.shadows.first_row = width, index * width
-            lamps.append(lamp)
+        self.texels = wp.zeros(frames * max(maps, 1) * width * width, dtype=int, device=device)
+        self.shadowed = wp.zeros(frames * max(maps, 1) * tiles, dtype=int, device=device)
 
-            raster, launches = make_raster(robot, (width, width), to_base, frames, margin=BLUR_RADIUS)
+        clusters = joined(robot_clusters(scene, [SHADOW_LEVEL] * len(robot.link_names)))
+        scratch, threads = make_scratch(tiles, frames, device)
+        lamps = [_lamp(light, robot) for light in (*look.key_lights, *look.fill_lights)]
+        self._launches: list[Any] = []
+        for index, light in enumerate(look.key_lights):
+            to_map = _to_map(light, robot, width)
+            texel = _map_scale(robot) * _texel(light)
+            shadows = struct(ShadowMap, to_map=wp.mat44(to_map), texel=texel, width=width, first_row=index * width)
+            lamps[index].shadows = shadows
+
+            raster, placing = make_raster(clusters, (width, width), to_base, frames, margin=BLUR_RADIUS)
             upload(raster.eye, np.array([to_map, np.linalg.inv(to_map)] * frames))
             upload(raster.moved, np.full(frames, EVERYTHING))
-            drawn, moments = (
-                wp.zeros(frames * tiles, dtype=int, device=device),
-                wp.zeros(frames * 3 * width * width, dtype=float, device=device),
-            )
-            outputs = (index, len(texels), self.shadowed, self.texels)
-            launches.append(record(draw_moments, threads, raster, scratch, drawn, moments, device=device))
-            launches.append(
-                record(blur_moments, threads, raster, scratch, drawn, moments, table_height, *outputs, device=device)
-            )
-            self._launches += launches
-        lamps += [_lamp(light)[0] for light in look.fill_lights]
+            drawn = wp.zeros(frames * tiles, dtype=int, device=device)
+            moments = wp.zeros(frames * MOMENTS * width * width, dtype=float, device=device)
+            drawing = (raster, scratch, drawn, moments)
+            blurring = (scene.table_height, index, maps, self.shadowed, self.texels)
+            self._launches += placing
+            self._launches.append(record(draw_moments, threads, *drawing, device=device))
+            self._launches.append(record(blur_moments, threads, *drawing, *blurring, device=device))
         self.lamps = wp.array(lamps, dtype=Lamp, device=device) if lamps else wp.empty(0, dtype=Lamp, device=device)
 
     def cast_shadows(self) -> None:

@@ -1,6 +1,8 @@
+# mypy: disable-error-code="call-arg"
 """What a box does to the surfaces near it, in closed form: shadow, ambient occlusion and its mirror image.
 
-Blocks are boxes, so their shadows are sharp where they touch and widen with distance, at any resolution.
+Blocks and the walls of bins are boxes, so their shadows are sharp where they touch and widen with distance, at any
+resolution.
 """
 
 from toyblocks.kernels import wp
@@ -14,13 +16,24 @@ from toyblocks.render.raster.kernels.tiles import (
     POSITION,
     TO_EYE,
     UNMIRRORED,
-    Batch,
+    Patch,
     get3,
     put3,
 )
 
-OCCLUSION = 0.62  # the share of the sky that a box hides from a surface that it touches
 SHARPEST = 0.0005  # m: half the width of a shadow's edge where it starts
+PIXEL_BLUR = 0.7  # pixels added to that, which antialiases the edge
+EDGE_ALLOWANCE = 1.5  # half widths of its edge by which a shadow's hexagon can pass the box's bounding sphere
+UMBRA = 0.7  # a box whose thickness times this is less than that half width never blocks all of a lamp
+#: A box begins to shade a surface when it stands 1 mm above it, and does so fully at 5 mm.
+RISE_PER_METRE = 250.0
+RISE_THRESHOLD = 0.25
+
+OCCLUSION = 0.62  # the share of the sky that a box hides from a surface that it touches
+#: Of that, one part fades slowly with distance, and the other is the dark line where they touch.
+BROAD_OCCLUSION = 0.55
+CONTACT_OCCLUSION = 0.45
+OCCLUSION_RISE = 0.6  # the share of it that a box has reached when it stands its least half extent above the surface
 
 
 @wp.struct
@@ -30,6 +43,7 @@ class Box:
     body: int
     centre: wp.vec3
     half: wp.vec3
+    thickness: float  # m: about the least width of its shadow
     reach: float  # m from its surface at which it no longer occludes or is mirrored
     colour: wp.vec3  # the light that leaves it, for its mirror image
 
@@ -45,7 +59,7 @@ class Placed:
 
 @wp.func
 def place(box: Box, to_base: wp.mat44) -> Placed:
-    return Placed(wp.transform_point(to_base, box.centre), wp.transpose(to_base[:3, :3]), box.half)  # type: ignore[call-arg]
+    return Placed(wp.transform_point(to_base, box.centre), wp.transpose(to_base[:3, :3]), box.half)
 
 
 @wp.func
@@ -62,7 +76,8 @@ def _rise(local: wp.vec3, normal: wp.vec3, half: wp.vec3) -> float:
 @wp.func
 def is_near(box: Placed, reach: float, lower: wp.vec3, upper: wp.vec3) -> bool:
     """Whether anything between two corners may be within `reach` of the box."""
-    centre, half = 0.5 * (lower + upper), 0.5 * (upper - lower)
+    centre = 0.5 * (lower + upper)
+    half = 0.5 * (upper - lower)
     extent = wp.vec3()
     for axis in range(3):
         extent += wp.abs(box.to_box[axis]) * box.half[axis]
@@ -72,68 +87,90 @@ def is_near(box: Placed, reach: float, lower: wp.vec3, upper: wp.vec3) -> bool:
 @wp.func
 def may_shade(box: Placed, direction: wp.vec3, spread: float, lower: wp.vec3, upper: wp.vec3, blur: float) -> bool:
     """Whether the box's shadow, its edge widened by `blur` m, may fall between two corners."""
-    offset, size = box.centre - 0.5 * (lower + upper), wp.length(box.half)
-    radius, along = 0.5 * wp.length(upper - lower), wp.dot(offset, direction)
-    bound = size + radius + 1.5 * (SHARPEST + blur + spread * (wp.length(offset) + radius))
-    return wp.length_sq(offset - wp.max(along, 0.0) * direction) < bound * bound
+    offset = box.centre - 0.5 * (lower + upper)
+    radius = 0.5 * wp.length(upper - lower)
+    edge = SHARPEST + blur + spread * (wp.length(offset) + radius)
+    bound = wp.length(box.half) + radius + EDGE_ALLOWANCE * edge
+    beside = offset - wp.max(wp.dot(offset, direction), 0.0) * direction
+    return wp.length_sq(beside) < bound * bound
 
 
 @wp.func
-def shade_by_box(batch: Batch, box: Placed, direction: wp.vec3, spread: float) -> None:
+def shade_by_box(patch: Patch, box: Placed, thickness: float, direction: wp.vec3, spread: float) -> None:
     """Multiply LIT by the light that gets past the box from a lamp `spread` rad in radius."""
-    work, towards = batch.work, box.to_box * direction
+    work = patch.work
+    towards = box.to_box * direction
     # From the lamp the box is a hexagon: three slabs, each across the light and one of the box's edges.
-    slabs, widths, facing = wp.mat33(), wp.vec3(), wp.vec3()
+    slabs = wp.mat33()
+    widths = wp.vec3()
+    facing = wp.vec3()
     for axis in range(3):
         slab = unit(wp.cross(towards, wp.identity(3, dtype=float)[axis]))
+        is_along_light = wp.length_sq(slab) < 0.5  # then the edge has no slab, and bounds nothing
         slabs[axis] = slab
-        widths[axis] = wp.dot(wp.abs(slab), box.half) + wp.where(wp.length_sq(slab) < 0.5, 1.0, 0.0)
+        widths[axis] = wp.dot(wp.abs(slab), box.half) + wp.where(is_along_light, 1.0, 0.0)
         facing[axis] = wp.sign(towards[axis])
-    thickness = 2.0 * wp.min(box.half)
-    pixel = batch.first
-    while pixel < batch.end:
+    pixel = patch.first
+    while pixel < patch.end:
         local = box.to_box * (get3(work, POSITION + pixel) - box.centre)
-        outside = wp.max(wp.max(wp.abs(slabs * local) - widths), wp.max(wp.cw_mul(facing, local) - box.half))
-        sharpness = 1.0 / (SHARPEST + 0.7 * get(work, FOOTPRINT + pixel) + spread * _distance(local, box.half))
-        above = saturate(_rise(local, box.to_box * get3(work, NORMAL + pixel), box.half) * 250.0 - 0.25)
-        blocked = ease(-outside * sharpness) * above * wp.min(0.7 * thickness * sharpness, 1.0)
+        beside = wp.max(wp.abs(slabs * local) - widths)
+        before = wp.max(wp.cw_mul(facing, local) - box.half)
+        edge = SHARPEST + PIXEL_BLUR * get(work, FOOTPRINT + pixel) + spread * _distance(local, box.half)
+        sharpness = 1.0 / edge
+        rise = _rise(local, box.to_box * get3(work, NORMAL + pixel), box.half)
+        above = saturate(rise * RISE_PER_METRE - RISE_THRESHOLD)
+        darkest = wp.min(UMBRA * thickness * sharpness, 1.0)
+        blocked = ease(-wp.max(beside, before) * sharpness) * above * darkest
         put(work, LIT + pixel, get(work, LIT + pixel) * (1.0 - blocked))
         pixel += 1
 
 
 @wp.func
-def occlude_by_box(batch: Batch, box: Placed, reach: float) -> None:
+def occlude_by_box(patch: Patch, box: Placed, reach: float) -> None:
     """Multiply OPENNESS by the share of the sky that the box leaves."""
-    work, per_reach, per_size = batch.work, 1.0 / reach, 0.6 / wp.min(box.half)
-    pixel = batch.first
-    while pixel < batch.end:
+    work = patch.work
+    per_reach = 1.0 / reach
+    per_size = OCCLUSION_RISE / wp.min(box.half)
+    pixel = patch.first
+    while pixel < patch.end:
         local = box.to_box * (get3(work, POSITION + pixel) - box.centre)
         closeness = wp.max(1.0 - _distance(local, box.half) * per_reach, 0.0)
         above = saturate(_rise(local, box.to_box * get3(work, NORMAL + pixel), box.half) * per_size)
         squared = closeness * closeness
-        hidden = OCCLUSION * above * squared * (0.55 + 0.45 * squared * squared * squared)
+        hidden = OCCLUSION * above * squared * (BROAD_OCCLUSION + CONTACT_OCCLUSION * squared * squared * squared)
         put(work, OPENNESS + pixel, get(work, OPENNESS + pixel) * (1.0 - hidden))
         pixel += 1
 
 
 @wp.func
-def mirror_box(batch: Batch, box: Placed, reach: float, colour: wp.vec3, roughness: float) -> None:
+def _length_inside(start: wp.vec3, ray: wp.vec3, half: wp.vec3) -> float:
+    """How much of a ray's first metre lies inside the box; negative if it misses."""
+    enter = float(0.0)
+    leave = float(1.0)
+    for axis in range(3):
+        step = ray[axis] / (ray[axis] * ray[axis] + 1.0e-6)
+        middle = -start[axis] * step
+        span = half[axis] * wp.max(wp.abs(step), 1.0)
+        enter = wp.max(enter, middle - span)
+        leave = wp.min(leave, middle + span)
+    return leave - enter
+
+
+@wp.func
+def mirror_box(patch: Patch, box: Placed, reach: float, colour: wp.vec3, roughness: float) -> None:
     """Add the box's image in a level surface to MIRRORED, in place of the environment's."""
-    work, per_reach = batch.work, 1.0 / reach
-    pixel = batch.first
-    while pixel < batch.end:
-        local, to_eye = box.to_box * (get3(work, POSITION + pixel) - box.centre), get3(work, TO_EYE + pixel)
-        ray = box.to_box * wp.vec3(-to_eye[0], -to_eye[1], to_eye[2])
-        enter, leave = float(0.0), float(1.0)
-        for axis in range(3):
-            step = ray[axis] / (ray[axis] * ray[axis] + 1.0e-6)
-            middle, half = -local[axis] * step, box.half[axis] * wp.max(wp.abs(step), 1.0)
-            enter, leave = wp.max(enter, middle - half), wp.min(leave, middle + half)
+    work = patch.work
+    per_reach = 1.0 / reach
+    pixel = patch.first
+    while pixel < patch.end:
+        local = box.to_box * (get3(work, POSITION + pixel) - box.centre)
+        to_eye = get3(work, TO_EYE + pixel)
+        reflected = box.to_box * wp.vec3(-to_eye[0], -to_eye[1], to_eye[2])
         distance = _distance(local, box.half) * per_reach
         blur = 2.0 * get(work, FOOTPRINT + pixel) + roughness * reach * distance
-        share = (
-            ease((leave - enter) / blur - 0.5) * wp.max(1.0 - distance * distance, 0.0) * get(work, UNMIRRORED + pixel)
-        )
+        hit = ease(_length_inside(local, reflected, box.half) / blur - 0.5)
+        fade = wp.max(1.0 - distance * distance, 0.0)
+        share = hit * fade * get(work, UNMIRRORED + pixel)
         put3(work, MIRRORED + pixel, get3(work, MIRRORED + pixel) + share * colour)
         put(work, UNMIRRORED + pixel, get(work, UNMIRRORED + pixel) - share)
         pixel += 1

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="call-arg"
 """Drawing a camera's tiles: rasterize, then shade each surface in the tile once a pixel.
 
 A tile is drawn again only if something has moved that it depended on, or that reaches it now. The others keep their
@@ -5,12 +6,11 @@ pixels, which are exactly what drawing them would give.
 """
 
 from toyblocks.kernels import wp
-from toyblocks.render.assets.geometry import (
+from toyblocks.render.assets.clusters import (
     BACKDROP_GROUP,
     FIRST_BLOCK_BODY,
     FIRST_BLOCK_GROUP,
-    FURNITURE_BODY,
-    GROUP_SHIFT,
+    FIRST_REGION_GROUP,
     ROBOT_GROUP,
     TABLE_GROUP,
 )
@@ -24,23 +24,21 @@ from toyblocks.render.raster.kernels.boxes import (
     shade_by_box,
 )
 from toyblocks.render.raster.kernels.lanes import (
-    LANES,
+    BYTE_BITS,
+    BYTE_MAX,
     MODULE_OPTIONS,
     Floats,
     Ints,
-    bits_of,
-    from_bits,
-    get,
     get_int,
     lowest_bit,
     part,
-    put,
     put_int,
     saturate,
     unit,
 )
 from toyblocks.render.raster.kernels.light import Lamp, Sky, add_lamp, add_sky, expose, show_backdrop
-from toyblocks.render.raster.kernels.raster import Raster, bodies_in, body_bit, frame_of, rasterize
+from toyblocks.render.raster.kernels.patches import patch_of, sort_samples
+from toyblocks.render.raster.kernels.raster import EVERYTHING, Raster, bodies_in, body_bit, frame_of, rasterize
 from toyblocks.render.raster.kernels.shadow_maps import robot_shades, shade_by_robot
 from toyblocks.render.raster.kernels.surfaces import (
     BlockSkin,
@@ -51,40 +49,30 @@ from toyblocks.render.raster.kernels.surfaces import (
     table_surface,
 )
 from toyblocks.render.raster.kernels.tiles import (
-    BY_CORNER,
     COLOUR,
-    COVER,
-    FOOTPRINT,
     LIT,
-    NEARNESS,
-    OWNER,
+    MIRRORED,
     PIXELS,
-    POSITION,
     RADIANCE,
-    ROTATED_GRID,
     TILE_HEIGHT,
     TILE_WIDTH,
-    TO_EYE,
     UNMIRRORED,
-    Batch,
+    Patch,
     Scratch,
+    fill,
     get3,
-    put3,
     scratch_of,
 )
 
 wp.set_module_options(MODULE_OPTIONS)
 
-EVERYTHING = -1  # as `moved`: the camera itself has, or nothing is drawn yet
-ROBOT_BITS = (1 << FURNITURE_BODY) - 1
 SELF_SHADOW_LIFT = 1.4  # texels above its own surface at which the robot looks up its shadow
 MIRROR_ROUGHNESS = 0.45  # a rougher table shows no image of the blocks
-_HUGE, _LARGEST = 1.0e9, 0x7FFFFFFF
-_SHIFT = 64.0  # m: further than anything in the scene
+_FAR_AWAY = 1.0e9  # m
 
 
 @wp.struct
-class Set:
+class Scenery:
     """Everything that is filmed, as all cameras share it."""
 
     table: TableTop
@@ -93,7 +81,10 @@ class Set:
     block_finish: Finish
     paints: wp.array[wp.vec4]  # albedo, then 1
     paint_finish: Finish
-    boxes: wp.array[Box]  # the blocks, then the gripper's parts, which only occlude
+    region_finish: Finish
+    boxes: wp.array[Box]  # the blocks, the walls of bins, then the gripper's parts
+    casters: int  # how many of them cast shadows: the gripper's parts only occlude
+    robot_bits: int  # `body_bit` of all its links
     lamps: wp.array[Lamp]
     shadow_texels: Ints
     shadowed: Ints  # for each tile of the shadow maps, whether it holds any shadow
@@ -102,169 +93,141 @@ class Set:
 
 
 @wp.struct
-class Memory:
+class TileSources:
     """What a tile's pixels came from."""
 
-    bodies: int
-    lower: wp.vec3
+    bodies: int  # `body_bit` of each that shows in it or darkens it
+    lower: wp.vec3  # the corners of a box around all that it shows but the backdrop
     upper: wp.vec3
-    footprint: float
+    footprint: float  # m across its largest pixel
 
 
 @wp.func
-def _set_of(stages: Set, frame: int, frames: int) -> Set:
+def _scenery_of(sceneries: Scenery, frame: int, frames: int) -> Scenery:
     """With that frame's shadows alone."""
-    return Set(  # type: ignore[call-arg]
-        stages.table,
-        stages.skins,
-        stages.faces,
-        stages.block_finish,
-        stages.paints,
-        stages.paint_finish,
-        stages.boxes,
-        stages.lamps,
-        part(stages.shadow_texels, frame, frames),
-        part(stages.shadowed, frame, frames),
-        stages.sky,
-        stages.gain,
+    return Scenery(
+        sceneries.table,
+        sceneries.skins,
+        sceneries.faces,
+        sceneries.block_finish,
+        sceneries.paints,
+        sceneries.paint_finish,
+        sceneries.region_finish,
+        sceneries.boxes,
+        sceneries.casters,
+        sceneries.robot_bits,
+        sceneries.lamps,
+        part(sceneries.shadow_texels, frame, frames),
+        part(sceneries.shadowed, frame, frames),
+        sceneries.sky,
+        sceneries.gain,
     )
 
 
 @wp.func
-def _fill(work: Floats, first: int, end: int, value: float) -> None:
-    index = first
-    while index < end:
-        put(work, index, value)
-        index += 1
+def _surface(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], gradients: wp.array[wp.vec4]) -> Finish:
+    """Fill in ALBEDO, NORMAL and OPENNESS. Returns how the surface reflects."""
+    if patch.group == TABLE_GROUP:
+        table_surface(patch, scenery.table)
+        return scenery.table.finish
+    if patch.group >= FIRST_BLOCK_GROUP:
+        slot = patch.group - FIRST_BLOCK_GROUP
+        table_height = scenery.table.centre[2] + scenery.table.half[2]
+        block_surface(patch, scenery.skins[slot], to_base[FIRST_BLOCK_BODY + slot], scenery.faces, table_height)
+        return scenery.block_finish
+    mesh_surface(patch, gradients, scenery.paints)
+    if patch.group >= FIRST_REGION_GROUP:
+        return scenery.region_finish
+    return scenery.paint_finish
 
 
 @wp.func
-def _runs_of(samples: Ints, group: int) -> int:
-    """A bit for each run of LANES pixels in which the group shows."""
-    runs, pixel = int(0), int(0)
-    while pixel < PIXELS:
-        shows = int(0)
-        for corner in range(4):
-            shows |= int(get_int(samples, BY_CORNER + OWNER + corner * PIXELS + pixel) == group)
-        runs |= shows << (pixel // LANES)
-        pixel += 1
-    return runs
-
-
-@wp.func
-def _locate(raster: Raster, focal: float, work: Floats, samples: Ints, left: int, top: int, group: int) -> Batch:
-    """Fill in COVER, and POSITION, TO_EYE and FOOTPRINT at the middle of the part of each pixel that `group` covers."""
-    back = raster.eye[1]
-    eye = wp.vec3(back[0, 3], back[1, 3], back[2, 3])
-    runs = _runs_of(samples, group)
-    first, end = LANES * lowest_bit(runs), LANES * ((bits_of(float(runs)) >> 23) - 126)
-    pixel = first
-    while pixel < end:
-        sums, count = wp.vec3(), float(0.0)
-        for corner in range(4):
-            index = BY_CORNER + corner * PIXELS + pixel
-            mine = float(get_int(samples, OWNER + index) == group)
-            nearness = from_bits(get_int(samples, NEARNESS + index))
-            sums += mine * wp.vec3(wp.static(ROTATED_GRID[corner][0]), wp.static(ROTATED_GRID[corner][1]), nearness)
-            count += mine
-        middle = sums * (1.0 / (count + 1.0e-9))
-        u, v = middle[0] + float(left + (pixel & (TILE_WIDTH - 1))), middle[1] + float(top + pixel // TILE_WIDTH)
-        ray, depth = wp.transform_vector(back, wp.vec3(u, v, 1.0)), 1.0 / wp.max(middle[2], 0.02)
-        put(work, COVER + pixel, 0.25 * count)
-        put3(work, POSITION + pixel, eye + depth * ray)
-        put3(work, TO_EYE + pixel, -unit(ray))
-        put(work, FOOTPRINT + pixel, depth * (1.0 / focal))
-        pixel += 1
-    # As integers, for LLVM won't vectorize a float's minimum; shifted, so that all are positive.
-    low, high, footprint = wp.vec3i(_LARGEST), wp.vec3i(), int(0)
-    pixel = first
-    while pixel < end:
-        uncovered = (bits_of(get(work, COVER + pixel)) - 1) >> 31
-        for axis in range(3):
-            along = bits_of(get(work, POSITION + axis * PIXELS + pixel) + _SHIFT)
-            low[axis] = wp.min(low[axis], (along | uncovered) & _LARGEST)
-            high[axis] = wp.max(high[axis], along | uncovered)
-        footprint = wp.max(footprint, bits_of(get(work, FOOTPRINT + pixel)) | uncovered)
-        pixel += 1
-    lower = wp.vec3(from_bits(low[0]), from_bits(low[1]), from_bits(low[2])) - wp.vec3(_SHIFT)
-    upper = wp.vec3(from_bits(high[0]), from_bits(high[1]), from_bits(high[2])) - wp.vec3(_SHIFT)
-    size = from_bits(footprint)
-    return Batch(work, samples, left, top, group, first, end, lower, upper, size)  # type: ignore[call-arg]
-
-
-@wp.func
-def _light(batch: Batch, stage: Set, to_base: wp.array[wp.mat44], finish: Finish) -> int:
-    """Fill in RADIANCE. Returns the bits of the bodies that had a part in it."""
-    work, bodies, own = batch.work, int(0), batch.group - FIRST_BLOCK_GROUP
-    blocks, on_robot = stage.skins.shape[0], batch.group == ROBOT_GROUP
-    lift = wp.where(on_robot, SELF_SHADOW_LIFT, 0.0)
-    _fill(work, RADIANCE, UNMIRRORED, 0.0)
-    _fill(work, UNMIRRORED, UNMIRRORED + PIXELS, 1.0)
-    for index in range(wp.where(on_robot, blocks, stage.boxes.shape[0])):
-        box = stage.boxes[index]
+def _occlude(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], finish: Finish) -> int:
+    """Darken OPENNESS near boxes, and fill in MIRRORED and UNMIRRORED. Returns the bits of those boxes' bodies."""
+    fill(patch.work, MIRRORED, MIRRORED + 3 * PIXELS, 0.0)
+    fill(patch.work, UNMIRRORED, UNMIRRORED + PIXELS, 1.0)
+    own_box = patch.group - FIRST_BLOCK_GROUP
+    mirrors = patch.group == TABLE_GROUP and finish.roughness < MIRROR_ROUGHNESS
+    # What the gripper does to the robot itself is baked into its meshes.
+    count = wp.where(patch.group == ROBOT_GROUP, scenery.casters, scenery.boxes.shape[0])
+    bodies = int(0)
+    for index in range(count):
+        box = scenery.boxes[index]
         placed = place(box, to_base[box.body])
-        if index != own and is_near(placed, box.reach, batch.lower, batch.upper):
+        if index != own_box and is_near(placed, box.reach, patch.lower, patch.upper):
             bodies |= body_bit(box.body)
-            occlude_by_box(batch, placed, box.reach)
-            if batch.group == TABLE_GROUP and index < blocks and finish.roughness < MIRROR_ROUGHNESS:
-                mirror_box(batch, placed, box.reach, box.colour, finish.roughness)
-    for number in range(stage.lamps.shape[0]):
-        lamp = stage.lamps[number]
-        _fill(work, LIT, LIT + PIXELS, 1.0)
-        if lamp.shadows.width > 0:
-            if robot_shades(lamp.shadows, stage.shadowed, batch.lower, batch.upper, lift):
-                bodies |= ROBOT_BITS
-                shade_by_robot(batch, lamp.shadows, stage.shadow_texels, lift)
-            for index in range(blocks):
-                box = stage.boxes[index]
-                placed = place(box, to_base[box.body])
-                if index != own and may_shade(
-                    placed, lamp.direction, lamp.spread, batch.lower, batch.upper, batch.footprint
-                ):
-                    bodies |= body_bit(box.body)
-                    shade_by_box(batch, placed, unit(lamp.position - placed.centre), lamp.spread)
-        add_lamp(batch, lamp, finish)
-    add_sky(batch, stage.sky, finish)
+            occlude_by_box(patch, placed, box.reach)
+            if mirrors and index < scenery.casters:
+                mirror_box(patch, placed, box.reach, box.colour, finish.roughness)
     return bodies
 
 
 @wp.func
-def _disturbed(tile: Memory, stage: Set, to_base: wp.array[wp.mat44], moved: int) -> bool:
-    """Whether a body that has moved now darkens what the tile shows."""
-    if tile.lower[0] > tile.upper[0]:
+def _shade(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], lamp: Lamp) -> int:
+    """Darken LIT by a key light's shadows. Returns the bits of the bodies that may cast them."""
+    own_box = patch.group - FIRST_BLOCK_GROUP
+    lift = wp.where(patch.group == ROBOT_GROUP, SELF_SHADOW_LIFT, 0.0)
+    bodies = int(0)
+    if robot_shades(lamp.shadows, scenery.shadowed, patch.lower, patch.upper, lift):
+        bodies |= scenery.robot_bits
+        shade_by_robot(patch, lamp.shadows, scenery.shadow_texels, lift)
+    for index in range(scenery.casters):
+        box = scenery.boxes[index]
+        placed = place(box, to_base[box.body])
+        reaches = may_shade(placed, lamp.direction, lamp.spread, patch.lower, patch.upper, patch.footprint)
+        if reaches and index != own_box:
+            bodies |= body_bit(box.body)
+            shade_by_box(patch, placed, box.thickness, unit(lamp.position - placed.centre), lamp.spread)
+    return bodies
+
+
+@wp.func
+def _light(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], finish: Finish) -> int:
+    """Fill in RADIANCE. Returns the bits of the bodies that had a part in it."""
+    fill(patch.work, RADIANCE, RADIANCE + 3 * PIXELS, 0.0)
+    bodies = _occlude(patch, scenery, to_base, finish)
+    for number in range(scenery.lamps.shape[0]):
+        lamp = scenery.lamps[number]
+        fill(patch.work, LIT, LIT + PIXELS, 1.0)
+        if lamp.shadows.width > 0:
+            bodies |= _shade(patch, scenery, to_base, lamp)
+        add_lamp(patch, lamp, finish)
+    add_sky(patch, scenery.sky, finish)
+    return bodies
+
+
+@wp.func
+def _is_darkened_by_box(tile: TileSources, scenery: Scenery, to_base: wp.array[wp.mat44], index: int) -> bool:
+    box = scenery.boxes[index]
+    placed = place(box, to_base[box.body])
+    if is_near(placed, box.reach, tile.lower, tile.upper):
+        return True
+    if index >= scenery.casters:
         return False
-    for index in range(stage.boxes.shape[0]):
-        box = stage.boxes[index]
-        if moved & body_bit(box.body) != 0:
-            placed = place(box, to_base[box.body])
-            if is_near(placed, box.reach, tile.lower, tile.upper):
-                return True
-            for number in range(wp.where(index < stage.skins.shape[0], stage.lamps.shape[0], 0)):
-                lamp = stage.lamps[number]
-                if lamp.shadows.width > 0 and may_shade(
-                    placed, lamp.direction, lamp.spread, tile.lower, tile.upper, tile.footprint
-                ):
-                    return True
-    for number in range(wp.where(moved & ROBOT_BITS != 0, stage.lamps.shape[0], 0)):
-        shadows = stage.lamps[number].shadows
-        if shadows.width > 0 and robot_shades(shadows, stage.shadowed, tile.lower, tile.upper, 0.0):
+    for number in range(scenery.lamps.shape[0]):
+        lamp = scenery.lamps[number]
+        is_key = lamp.shadows.width > 0
+        if is_key and may_shade(placed, lamp.direction, lamp.spread, tile.lower, tile.upper, tile.footprint):
             return True
     return False
 
 
 @wp.func
-def _sort_samples(samples: Ints) -> int:
-    """Fill in BY_CORNER, with groups for owners. Returns a bit for each group in the tile."""
-    groups, pixel = int(0), int(0)
-    while pixel < PIXELS:
-        for corner in range(4):
-            group = get_int(samples, OWNER + 4 * pixel + corner) >> GROUP_SHIFT
-            nearness = get_int(samples, NEARNESS + 4 * pixel + corner)
-            put_int(samples, BY_CORNER + OWNER + corner * PIXELS + pixel, group)
-            put_int(samples, BY_CORNER + NEARNESS + corner * PIXELS + pixel, nearness)
-            groups |= 1 << group
-        pixel += 1
-    return groups
+def _is_disturbed(tile: TileSources, scenery: Scenery, to_base: wp.array[wp.mat44], moved: int) -> bool:
+    """Whether a body that has moved now darkens what the tile shows."""
+    if tile.lower[0] > tile.upper[0]:  # it shows the backdrop alone
+        return False
+    for index in range(scenery.boxes.shape[0]):
+        has_moved = moved & body_bit(scenery.boxes[index].body) != 0
+        if has_moved and _is_darkened_by_box(tile, scenery, to_base, index):
+            return True
+    if moved & scenery.robot_bits == 0:
+        return False
+    for number in range(scenery.lamps.shape[0]):
+        shadows = scenery.lamps[number].shadows
+        if shadows.width > 0 and robot_shades(shadows, scenery.shadowed, tile.lower, tile.upper, 0.0):
+            return True
+    return False
 
 
 @wp.func
@@ -272,9 +235,10 @@ def _store(work: Floats, start: int, stride: int, pixels_out: Ints) -> None:
     for line in range(TILE_HEIGHT):
         x = int(0)
         while x < TILE_WIDTH:
-            colour, packed = get3(work, COLOUR + line * TILE_WIDTH + x), int(0)
+            colour = get3(work, COLOUR + line * TILE_WIDTH + x)
+            packed = int(0)
             for channel in range(3):
-                packed |= int(saturate(colour[channel]) * 255.0 + 0.5) << (8 * channel)
+                packed |= int(saturate(colour[channel]) * float(BYTE_MAX) + 0.5) << (BYTE_BITS * channel)
             put_int(pixels_out, start + line * stride + x, packed)
             x += 1
 
@@ -284,54 +248,50 @@ def draw_tiles(
     rasters: Raster,
     focal: float,
     all_gradients: wp.array[wp.vec4],
-    stages: Set,
+    sceneries: Scenery,
     scratches: Scratch,
-    memories: wp.array[Memory],
+    all_sources: wp.array[TileSources],
     all_pixels_out: Ints,
 ) -> None:
-    """Bring `pixels_out` up to date: whole tiles of R, G, B and a spare byte."""
+    """Bring `pixels_out` up to date. It holds whole tiles, so its rows can be longer than the picture's."""
     frame, thread = wp.tid()
-    raster, scratch = frame_of(rasters, frame), scratch_of(scratches, frame, rasters.frames)
-    stage, gradients = _set_of(stages, frame, raster.frames), part(all_gradients, frame, raster.frames)
-    memory, pixels_out = part(memories, frame, raster.frames), part(all_pixels_out, frame, raster.frames)
-    work, samples, moved = scratch.floats[thread], scratch.ints[thread], get_int(raster.moved, 0)
+    raster = frame_of(rasters, frame)
+    scratch = scratch_of(scratches, frame, raster.frames)
+    scenery = _scenery_of(sceneries, frame, raster.frames)
+    gradients = part(all_gradients, frame, raster.frames)
+    sources = part(all_sources, frame, raster.frames)
+    pixels_out = part(all_pixels_out, frame, raster.frames)
+    work = scratch.floats[thread]
+    samples = scratch.ints[thread]
+    moved = get_int(raster.moved, 0)
+    stride = raster.columns * TILE_WIDTH
     for tile in range(thread, raster.columns * raster.rows, scratch.ints.shape[0]):
-        column, row = tile % raster.columns, tile // raster.columns
+        column = tile % raster.columns
+        row = tile // raster.columns
         bodies = bodies_in(raster, column, row)
-        before = memory[tile]
-        unchanged = moved != EVERYTHING and (bodies | before.bodies) & moved == 0
-        if unchanged and not _disturbed(before, stage, raster.to_base, moved):
+        before = sources[tile]
+        shows_the_same = moved != EVERYTHING and (bodies | before.bodies) & moved == 0
+        if shows_the_same and not _is_disturbed(before, scenery, raster.to_base, moved):
             continue
+
         rasterize(raster, column, row, work, samples)
-        _fill(work, COLOUR, COLOUR + 3 * PIXELS, 0.0)
-        lower, upper, footprint, groups = wp.vec3(_HUGE), wp.vec3(-_HUGE), float(0.0), _sort_samples(samples)
+        fill(work, COLOUR, COLOUR + 3 * PIXELS, 0.0)
+        lower = wp.vec3(_FAR_AWAY)
+        upper = wp.vec3(-_FAR_AWAY)
+        footprint = float(0.0)
+        groups = sort_samples(samples)
         while groups != 0:
             group = lowest_bit(groups)
             groups &= groups - 1
-            batch = _locate(raster, focal, work, samples, column * TILE_WIDTH, row * TILE_HEIGHT, group)
+            patch = patch_of(raster, focal, work, samples, column * TILE_WIDTH, row * TILE_HEIGHT, group)
             if group == BACKDROP_GROUP:
-                show_backdrop(batch, stage.sky, wp.transform_point(raster.eye[1], wp.vec3()))
+                show_backdrop(patch, scenery.sky, wp.transform_point(raster.eye[1], wp.vec3()))
             else:
-                finish = stage.paint_finish
-                if group == TABLE_GROUP:
-                    finish = stage.table.finish
-                    table_surface(batch, stage.table)
-                elif group >= FIRST_BLOCK_GROUP:
-                    finish = stage.block_finish
-                    slot = group - FIRST_BLOCK_GROUP
-                    height = stage.table.centre[2] + stage.table.half[2]
-                    block_surface(
-                        batch, stage.skins[slot], raster.to_base[FIRST_BLOCK_BODY + slot], stage.faces, height
-                    )
-                else:
-                    mesh_surface(batch, gradients, stage.paints)
-                bodies |= _light(batch, stage, raster.to_base, finish)
-                lower, upper, footprint = (
-                    wp.min(lower, batch.lower),
-                    wp.max(upper, batch.upper),
-                    wp.max(footprint, batch.footprint),
-                )
-            expose(batch, stage.gain)
-        memory[tile] = Memory(bodies, lower, upper, footprint)  # type: ignore[call-arg]
-        stride = raster.columns * TILE_WIDTH
+                finish = _surface(patch, scenery, raster.to_base, gradients)
+                bodies |= _light(patch, scenery, raster.to_base, finish)
+                lower = wp.min(lower, patch.lower)
+                upper = wp.max(upper, patch.upper)
+                footprint = wp.max(footprint, patch.footprint)
+            expose(patch, scenery.gain)
+        sources[tile] = TileSources(bodies, lower, upper, footprint)
         _store(work, row * TILE_HEIGHT * stride + column * TILE_WIDTH, stride, pixels_out)

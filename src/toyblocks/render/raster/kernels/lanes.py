@@ -24,6 +24,18 @@ MODULE_OPTIONS = {
     ),
 }
 
+WORD_BITS = 32
+SIGN_SHIFT = WORD_BITS - 1  # an integer shifted right by this is -1 if it was negative, else 0
+MANTISSA_BITS = 23  # of a float
+EXPONENT_BIAS = 127
+
+#: A texel is an integer with three channels of this many bits.
+TEXEL_BITS = 10
+TEXEL_MAX = (1 << TEXEL_BITS) - 1
+#: A pixel is an integer with R, G, B and a spare byte.
+BYTE_BITS = 8
+BYTE_MAX = (1 << BYTE_BITS) - 1
+
 Floats: TypeAlias = wp.array[float]  # noqa: UP040 (Warp reads no `type` statement)
 Ints: TypeAlias = wp.array[int]  # noqa: UP040
 
@@ -62,9 +74,16 @@ def part(values: Any, index: int, parts: int) -> Any:
 
 
 @wp.func
+def highest_bit(bits: int) -> int:
+    """The position of the highest set bit, read from a float's exponent. `bits` must be exact as a float."""
+    exponent = (bits_of(float(bits)) >> MANTISSA_BITS) & BYTE_MAX
+    return exponent - EXPONENT_BIAS
+
+
+@wp.func
 def lowest_bit(bits: int) -> int:
-    """The position of the lowest set bit, read from a float's exponent."""
-    return ((bits_of(float(bits & -bits)) >> 23) & 255) - 127
+    """The position of the lowest set bit."""
+    return highest_bit(bits & -bits)
 
 
 @wp.func
@@ -86,39 +105,63 @@ def unit(vector: wp.vec3) -> wp.vec3:
 
 
 @wp.func
-def _channels(texel: int) -> wp.vec3:
-    return wp.vec3(float(texel & 1023), float((texel >> 10) & 1023), float(texel >> 20))
+def levels_of(pixel: int) -> wp.vec3:
+    """A pixel's R, G and B, from 0 to 255."""
+    red = pixel & BYTE_MAX
+    green = (pixel >> BYTE_BITS) & BYTE_MAX
+    blue = (pixel >> (2 * BYTE_BITS)) & BYTE_MAX
+    return wp.vec3(float(red), float(green), float(blue))
+
+
+@wp.func
+def _texel(texels: Ints, index: int) -> wp.vec3:
+    packed = get_int(texels, index)
+    first = packed & TEXEL_MAX
+    second = (packed >> TEXEL_BITS) & TEXEL_MAX
+    third = packed >> (2 * TEXEL_BITS)
+    return wp.vec3(float(first), float(second), float(third))
 
 
 @wp.func
 def sample(texels: Ints, width: int, x: float, y: float) -> wp.vec3:
     """Three channels in 0..1 between the texel centres at whole `x` and `y`, which must not be negative."""
-    column, row = int(x), int(y)
-    across, down = x - float(column), y - float(row)
+    column = int(x)
+    row = int(y)
+    across = x - float(column)
+    down = y - float(row)
     first = wp.min(wp.max(row * width + column, 0), texels.shape[0] - width - 2)
-    upper = wp.lerp(_channels(get_int(texels, first)), _channels(get_int(texels, first + 1)), across)
-    lower = wp.lerp(_channels(get_int(texels, first + width)), _channels(get_int(texels, first + width + 1)), across)
-    return wp.lerp(upper, lower, down) * (1.0 / 1023.0)
+    upper = wp.lerp(_texel(texels, first), _texel(texels, first + 1), across)
+    lower = wp.lerp(_texel(texels, first + width), _texel(texels, first + width + 1), across)
+    return wp.lerp(upper, lower, down) * (1.0 / float(TEXEL_MAX))
 
 
 def pack(channels: np.ndarray) -> np.ndarray:
-    """Planes (3, ...) of values in 0..1 as the texels (...) that `sample` reads: ten bits a channel."""
-    scaled = channels * 1023
+    """Planes (3, ...) of values in 0..1 as the texels (...) that `sample` reads."""
+    scaled = channels * TEXEL_MAX
     scaled += 0.5
-    first, second, third = np.clip(scaled, 0, 1023, out=scaled).astype(np.int32)
-    return first | second << 10 | third << 20
+    first, second, third = np.clip(scaled, 0, TEXEL_MAX, out=scaled).astype(np.int32)
+    return first | second << TEXEL_BITS | third << 2 * TEXEL_BITS
+
+
+def struct(kind: Any, **values: Any) -> Any:
+    """A Warp struct with these fields. On the host it has no constructor of its own."""
+    made = kind()
+    for name, value in values.items():
+        setattr(made, name, value)
+    return made
 
 
 def upload(array: Any, values: np.ndarray | int) -> None:
     """Overwrite a device array."""
-    if array.device.is_cpu:
-        if not hasattr(array, "host"):  # making the view takes longer than filling it
-            view = array.numpy()
-            # From the bare address, as Warp's own view would keep the array alive in a cycle.
-            array.host = np.ndarray(view.shape, view.dtype, (ctypes.c_char * view.nbytes).from_address(array.ptr))
-        array.host[:] = values
-    else:
+    if not array.device.is_cpu:
         array.assign(np.asarray(values, dtype=np.int32 if array.dtype is wp.int32 else np.float32))
+        return
+    if not hasattr(array, "host"):  # making the view takes longer than filling it
+        view = array.numpy()
+        # From the bare address, as Warp's own view would keep the array alive in a cycle.
+        memory = (ctypes.c_char * view.nbytes).from_address(array.ptr)
+        array.host = np.ndarray(view.shape, view.dtype, memory)
+    array.host[:] = values
 
 
 def record(kernel: Any, threads: int | tuple[int, int], *inputs: Any, device: Any) -> Any:

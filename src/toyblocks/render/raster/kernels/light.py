@@ -15,16 +15,33 @@ from toyblocks.render.raster.kernels.tiles import (
     RADIANCE,
     TO_EYE,
     UNMIRRORED,
-    Batch,
+    Patch,
     get3,
     put3,
 )
 
 REFLECTION_SIZE = 64  # texels along a side of each octahedral map
-REFLECTION_RANGE, BACKDROP_RANGE = 32.0, 8.0  # the brightest radiance that their texels hold
+REFLECTION_INSET = 0.999  # keeps a look-up off the map's last texel, whose neighbour is the next map's
+#: The brightest radiance that their texels hold.
+REFLECTION_RANGE = 32.0
+BACKDROP_RANGE = 8.0
 #: The backdrop stands at a distance (m), so a camera sees more of it, and sharper, than if it were infinitely far.
-DOME_CENTRE, DOME_RADIUS = wp.vec3(0.4, 0.0, 0.15), 1.1
+DOME_CENTRE = wp.vec3(0.4, 0.0, 0.15)
+DOME_RADIUS = 1.1
+
+#: What a smooth surface reflects at a grazing angle, and how much of that a fully rough one loses.
+GRAZING_REFLECTANCE = 0.6
+ROUGH_GRAZING_LOSS = 0.55
+#: Limits on a highlight, so that it doesn't sparkle from frame to frame.
+NARROWEST_HIGHLIGHT = 0.03  # GGX's alpha
+BRIGHTEST_HIGHLIGHT = 30.0
+LEAST_MASKING = 0.8
+#: Lamps have a size, so one share of their light is lost in corners as the environment's is. The other is kept.
+LAMP_LIGHT_OCCLUDED = 0.45
+LAMP_LIGHT_KEPT = 0.55
+
 KNEE = 0.55  # the brightness above which highlights are compressed
+BLEACHING = 0.04  # times the square of the brightness beyond that: the share by which lamps and glints go white
 
 
 class Harmonics(wp.types.matrix((9, 3), float)):  # type: ignore[misc]
@@ -56,28 +73,40 @@ class Sky:
 @wp.func
 def _fresnel(reflectance: wp.vec3, cosine: float, roughness: float) -> wp.vec3:
     slant = 1.0 - saturate(cosine)
-    return reflectance + wp.vec3(slant * slant * slant * slant * (0.6 - 0.55 * roughness))
+    grazing = GRAZING_REFLECTANCE - ROUGH_GRAZING_LOSS * roughness
+    return reflectance + wp.vec3(slant * slant * slant * slant * grazing)
 
 
 @wp.func
-def add_lamp(batch: Batch, lamp: Lamp, finish: Finish) -> None:
-    """Add the lamp's diffuse light and its GGX highlight, as far as LIT lets them through, to RADIANCE."""
-    work, width = batch.work, wp.min(finish.roughness * finish.roughness + 0.5 * lamp.spread + 0.03, 1.0)
-    pixel = batch.first
-    while pixel < batch.end:
-        normal, between = get3(work, NORMAL + pixel), get3(work, TO_EYE + pixel) + lamp.direction
-        squared, along = wp.dot(between, between) + 1.0e-4, wp.dot(normal, between)
-        lobe = along * along * (width * width - 1.0) + squared
-        highlight = width * width * squared * squared / (lobe * lobe * wp.max(squared, 0.8))
+def _highlight(normal: wp.vec3, between: wp.vec3, width: float) -> float:
+    """GGX's lobe with Kelemen's masking. `between` is the sum of the directions to the eye and to the lamp."""
+    squared = wp.dot(between, between) + 1.0e-4
+    along = wp.dot(normal, between)
+    lobe = along * along * (width * width - 1.0) + squared
+    highlight = width * width * squared * squared / (lobe * lobe * wp.max(squared, LEAST_MASKING))
+    return wp.min(highlight, BRIGHTEST_HIGHLIGHT)
+
+
+@wp.func
+def add_lamp(patch: Patch, lamp: Lamp, finish: Finish) -> None:
+    """Add the lamp's diffuse light and its highlight, as far as LIT lets them through, to RADIANCE."""
+    work = patch.work
+    width = wp.min(finish.roughness * finish.roughness + 0.5 * lamp.spread + NARROWEST_HIGHLIGHT, 1.0)
+    pixel = patch.first
+    while pixel < patch.end:
+        normal = get3(work, NORMAL + pixel)
+        highlight = _highlight(normal, get3(work, TO_EYE + pixel) + lamp.direction, width)
         arriving = wp.max(wp.dot(normal, lamp.direction), 0.0) * get(work, LIT + pixel)
-        leaving = get3(work, ALBEDO + pixel) + wp.min(highlight, 30.0) * finish.reflectance
+        leaving = get3(work, ALBEDO + pixel) + highlight * finish.reflectance
         put3(work, RADIANCE + pixel, get3(work, RADIANCE + pixel) + arriving * wp.cw_mul(lamp.colour, leaving))
         pixel += 1
 
 
 @wp.func
-def _irradiance(terms: Harmonics, n: wp.vec3) -> wp.vec3:
-    x, y, z = n[0], n[1], n[2]
+def _irradiance(terms: Harmonics, normal: wp.vec3) -> wp.vec3:
+    x = normal[0]
+    y = normal[1]
+    z = normal[2]
     linear = terms[0] + x * terms[1] + y * terms[2] + z * terms[3]
     curved = x * y * terms[4] + y * z * terms[5] + z * x * terms[6] + (x * x - y * y) * terms[7] + z * z * terms[8]
     return wp.max(linear + curved, wp.vec3())
@@ -85,77 +114,90 @@ def _irradiance(terms: Harmonics, n: wp.vec3) -> wp.vec3:
 
 @wp.func
 def _reflection(sky: Sky, first_row: int, ray: wp.vec3) -> wp.vec3:
-    on = ray * (1.0 / (wp.abs(ray[0]) + wp.abs(ray[1]) + wp.abs(ray[2]) + 1.0e-6))
-    below, half = wp.max(-on[2], 0.0), 0.5 * float(REFLECTION_SIZE - 1)
-    x, y = on[0] + wp.sign(on[0]) * below, on[1] + wp.sign(on[1]) * below
-    root = sample(
-        sky.reflections, REFLECTION_SIZE, (0.999 * x + 1.0) * half, (0.999 * y + 1.0) * half + float(first_row)
-    )
+    on_octahedron = ray * (1.0 / (wp.abs(ray[0]) + wp.abs(ray[1]) + wp.abs(ray[2]) + 1.0e-6))
+    below = wp.max(-on_octahedron[2], 0.0)  # the lower half is folded out into the map's corners
+    x = on_octahedron[0] + wp.sign(on_octahedron[0]) * below
+    y = on_octahedron[1] + wp.sign(on_octahedron[1]) * below
+    half = 0.5 * float(REFLECTION_SIZE - 1)
+    column = (REFLECTION_INSET * x + 1.0) * half
+    row = (REFLECTION_INSET * y + 1.0) * half + float(first_row)
+    root = sample(sky.reflections, REFLECTION_SIZE, column, row)
     return REFLECTION_RANGE * wp.cw_mul(root, root)
 
 
 @wp.func
-def add_sky(batch: Batch, sky: Sky, finish: Finish) -> None:
+def add_sky(patch: Patch, sky: Sky, finish: Finish) -> None:
     """Add the environment's diffuse light and its reflection, less what is MIRRORED instead, to RADIANCE."""
-    work = batch.work
-    pixel = batch.first
-    while pixel < batch.end:
-        normal, to_eye, openness = get3(work, NORMAL + pixel), get3(work, TO_EYE + pixel), get(work, OPENNESS + pixel)
+    work = patch.work
+    pixel = patch.first
+    while pixel < patch.end:
+        normal = get3(work, NORMAL + pixel)
+        to_eye = get3(work, TO_EYE + pixel)
+        openness = get(work, OPENNESS + pixel)
         cosine = wp.dot(normal, to_eye)
-        around = (
-            _reflection(sky, finish.blurred, 2.0 * cosine * normal - to_eye) * openness * get(work, UNMIRRORED + pixel)
-        )
-        glossy = wp.cw_mul(
-            _fresnel(finish.reflectance, cosine, finish.roughness), around + get3(work, MIRRORED + pixel)
-        )
+        reflected = _reflection(sky, finish.first_row, 2.0 * cosine * normal - to_eye)
+        reflected = reflected * openness * get(work, UNMIRRORED + pixel)
+        reflectance = _fresnel(finish.reflectance, cosine, finish.roughness)
+        glossy = wp.cw_mul(reflectance, reflected + get3(work, MIRRORED + pixel))
         diffuse = wp.cw_mul(get3(work, ALBEDO + pixel), _irradiance(sky.irradiance, normal))
-        # Lamps have a size, so some of their light is lost in corners too.
-        direct = get3(work, RADIANCE + pixel) * (0.55 + 0.45 * openness)
+        direct = get3(work, RADIANCE + pixel) * (LAMP_LIGHT_KEPT + LAMP_LIGHT_OCCLUDED * openness)
         put3(work, RADIANCE + pixel, direct + openness * diffuse + glossy)
         pixel += 1
 
 
 @wp.func
-def _turns(y: float, x: float) -> float:
-    """atan2 in whole turns, to 1e-5 rad, by a polynomial that vectorizes."""
-    ratio = wp.min(wp.abs(x), wp.abs(y)) / (wp.max(wp.abs(x), wp.abs(y)) + 1.0e-12)
+def _arctangent(ratio: float) -> float:
+    """For a ratio from 0 to 1, to within 1e-5 rad, by a polynomial that vectorizes."""
     square = ratio * ratio
-    angle = ratio * (0.999866 + square * (-0.3302995 + square * (0.180141 + square * (-0.085133 + square * 0.0208351))))
-    eighth = angle * (0.5 / wp.pi)
+    return ratio * (0.999866 + square * (-0.3302995 + square * (0.180141 + square * (-0.085133 + square * 0.0208351))))
+
+
+@wp.func
+def _turns(y: float, x: float) -> float:
+    """atan2 in whole turns."""
+    ratio = wp.min(wp.abs(x), wp.abs(y)) / (wp.max(wp.abs(x), wp.abs(y)) + 1.0e-12)
+    eighth = _arctangent(ratio) * (0.5 / wp.pi)
     quarter = wp.where(wp.abs(y) > wp.abs(x), 0.25 - eighth, eighth)
     return wp.sign(y) * wp.where(x < 0.0, 0.5 - quarter, quarter)
 
 
 @wp.func
-def show_backdrop(batch: Batch, sky: Sky, eye: wp.vec3) -> None:
+def show_backdrop(patch: Patch, sky: Sky, eye: wp.vec3) -> None:
     """Set RADIANCE to the environment's. Unturned, the middle of its map is behind the robot."""
-    work, offset = batch.work, eye - DOME_CENTRE
-    pixel = batch.first
-    while pixel < batch.end:
+    work = patch.work
+    offset = eye - DOME_CENTRE
+    last_row = float(sky.height) - 1.01
+    pixel = patch.first
+    while pixel < patch.end:
         back = get3(work, TO_EYE + pixel) * (DOME_RADIUS + wp.length(offset)) - offset
         around = 0.5 - _turns(back[1], back[0]) + sky.turn - 0.5 / float(sky.width)
         down = 2.0 * _turns(wp.sqrt(back[0] * back[0] + back[1] * back[1]), -back[2])
-        y = wp.clamp(down * float(sky.height) - 0.5, 0.0, float(sky.height) - 1.01)
-        root = sample(sky.backdrop, sky.width + 1, (around - wp.floor(around)) * float(sky.width), y)
+        column = (around - wp.floor(around)) * float(sky.width)
+        row = wp.clamp(down * float(sky.height) - 0.5, 0.0, last_row)
+        root = sample(sky.backdrop, sky.width + 1, column, row)
         put3(work, RADIANCE + pixel, wp.cw_mul(wp.cw_mul(root, root), sky.tint))
         pixel += 1
 
 
 @wp.func
-def expose(batch: Batch, gain: wp.vec3) -> None:
+def _display_value(linear: float) -> float:
+    """A fit of the sRGB curve, good to two levels."""
+    value = wp.max(linear, 0.0)
+    return wp.max(1.2105 * wp.sqrt(value) - 0.3 * value + 0.115 * value * value - 0.0255, 0.0)
+
+
+@wp.func
+def expose(patch: Patch, gain: wp.vec3) -> None:
     """Add RADIANCE to COLOUR as display values, by COVER. The three channels are compressed alike, to keep the hue."""
-    work = batch.work
-    pixel = batch.first
-    while pixel < batch.end:
+    work = patch.work
+    pixel = patch.first
+    while pixel < patch.end:
         light = wp.cw_mul(get3(work, RADIANCE + pixel), gain)
         peak = wp.max(wp.max(light), KNEE)
         over = peak - KNEE
         kept = (KNEE * (1.0 - KNEE) + over) / ((1.0 - KNEE + over) * peak)
-        bleached = wp.min(0.04 * over * over, 1.0)  # lamps and glints go white
+        bleached = wp.min(BLEACHING * over * over, 1.0)
         linear = wp.lerp(light, wp.vec3(peak), bleached) * kept
-        shown = wp.vec3()
-        for channel in range(3):  # the sRGB curve, to within two levels
-            value = wp.max(linear[channel], 0.0)
-            shown[channel] = wp.max(1.2105 * wp.sqrt(value) - 0.3 * value + 0.115 * value * value - 0.0255, 0.0)
+        shown = wp.vec3(_display_value(linear[0]), _display_value(linear[1]), _display_value(linear[2]))
         put3(work, COLOUR + pixel, get3(work, COLOUR + pixel) + get(work, COVER + pixel) * shown)
         pixel += 1
