@@ -12,10 +12,12 @@ _PRODUCTS = {
 
 
 def _outer_to_matrix() -> np.ndarray:
+    """(16, 9) from a quaternion's flattened outer product to its flattened rotation matrix."""
     table = np.zeros((4, 4, 3, 3))
     for (row, column), terms in _PRODUCTS.items():
-        for sign, first, second in map(tuple, terms.split()):
-            table["wxyz".index(first), "wxyz".index(second), row, column] += float(sign + "1")
+        for term in terms.split():
+            first, second = ("wxyz".index(letter) for letter in term[1:])
+            table[first, second, row, column] += 1 if term[0] == "+" else -1
     return ((table + table.transpose(1, 0, 2, 3)) / 2).reshape(16, 9)
 
 
@@ -31,6 +33,7 @@ def quat_to_matrix(quat: np.ndarray) -> np.ndarray:
 def matrix_to_quat(matrix: np.ndarray) -> np.ndarray:
     """Rotation matrices (..., 3, 3) as unit quaternions (..., 4) whose largest component is positive."""
     batch = matrix.shape[:-2]
+    # Every row of the outer product is a multiple of the quaternion, and the one with the largest is the most exact.
     outer = (matrix.reshape(*batch, 9) @ _OUTER_TO_MATRIX.T).reshape(*batch, 4, 4) + np.eye(4)
     best = np.argmax(np.diagonal(outer, axis1=-2, axis2=-1), axis=-1)
     quat = np.take_along_axis(outer, best[..., None, None], axis=-2)[..., 0, :]
@@ -53,19 +56,24 @@ def rotation_matrix(vector: np.ndarray) -> np.ndarray:
 
 def axis_rotation(axis: int, angle: ArrayLike) -> np.ndarray:
     """Rotations (..., 3, 3) by `angle` (...) about x, y or z (0, 1 or 2)."""
-    cos, sin = np.cos(angle), np.sin(angle)
-    first, second = (axis + 1) % 3, (axis + 2) % 3
+    cos = np.cos(angle)
+    sin = np.sin(angle)
+    first = (axis + 1) % 3
+    second = (axis + 2) % 3
     matrix = np.zeros((*np.shape(angle), 3, 3))
     matrix[..., axis, axis] = 1
     matrix[..., first, first] = matrix[..., second, second] = cos
-    matrix[..., second, first], matrix[..., first, second] = sin, -sin
+    matrix[..., second, first] = sin
+    matrix[..., first, second] = -sin
     return matrix
 
 
 def transform(rotation: np.ndarray, position: ArrayLike) -> np.ndarray:
     """Homogeneous transforms (..., 4, 4) from rotations (..., 3, 3) and positions (..., 3), broadcast."""
     matrix = np.zeros((*np.broadcast_shapes(rotation.shape[:-2], np.shape(position)[:-1]), 4, 4))
-    matrix[..., :3, :3], matrix[..., :3, 3], matrix[..., 3, 3] = rotation, position, 1
+    matrix[..., :3, :3] = rotation
+    matrix[..., :3, 3] = position
+    matrix[..., 3, 3] = 1
     return matrix
 
 

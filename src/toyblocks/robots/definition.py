@@ -58,6 +58,7 @@ class ArmDefinition(ModelSource):
     lower: tuple[float, ...] | None = None
     """Joint limits in radians. By default the model's."""
     upper: tuple[float, ...] | None = None
+    """As `lower`."""
     plan_limits: dict[str, Pair] = Field(default_factory=dict)
     """Narrower limits for planned motions, by joint: to keep an elbow from straightening, say."""
     speed: PerJoint = None
@@ -136,6 +137,12 @@ class LeanDefinition(Settings):
     nearest: tuple[float, ...]
     furthest: tuple[float, ...]
 
+    @model_validator(mode="after")
+    def _one_value_for_each_lean(self) -> Self:
+        if not 0 < len(self.leans) == len(self.nearest) == len(self.furthest) or sorted(self.leans) != list(self.leans):
+            raise ValueError("expected rising `leans`, with one of `nearest` and one of `furthest` for each")
+        return self
+
 
 class Rectangle(Settings):
     x: Pair
@@ -154,6 +161,7 @@ class WorkspaceDefinition(Settings):
     blocks: Rectangle | None = None
     """Where block centres start and are put down."""
     table: Rectangle | None = None
+    """The table's top."""
     block_size: Pair | None = None
     """The default of `physics.block_size`."""
     table_height: Pair | None = None
@@ -163,8 +171,16 @@ class WorkspaceDefinition(Settings):
     tower_reach: Annotated[tuple[Pair, ...], Field(min_length=1)] | None = None
     """Rows of a height, and the distance from the base up to which a block's top can be set down there."""
     lean_reach: LeanDefinition | None = None
+    """How near and how far the tool can lean outward by each amount. It ranks grasps before they are tried."""
     scale: PositiveFloat | None = None
     """The robot's size, as a share of one that reaches about 0.8 m."""
+
+    @field_validator("table_height")
+    @classmethod
+    def _in_order(cls, span: Pair | None) -> Pair | None:
+        if span and span[0] > span[1]:
+            raise ValueError("the low end comes first")
+        return span
 
 
 class RobotDefinition(Settings):

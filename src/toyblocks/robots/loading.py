@@ -69,7 +69,7 @@ def load_robot(name_or_file: "str | os.PathLike[str] | Robot" = DEFAULT_ROBOT, f
         return _measured(read_robot_file(path), str(path))
     robot = _measured(ROBOTS[text], f"the robot '{text}'")
     if text in ROBOTS.built_in:
-        robot = replace(robot, revision=len(_built_in_modules()[text].EARLIER) + 1)
+        robot = robot.as_revision(len(_built_in_modules()[text].EARLIER) + 1)
     _named[text] = robot
     return robot
 
@@ -96,7 +96,7 @@ def _revision(name: str, revision: int) -> Robot:
         return robot
     changes = _built_in_modules()[name].EARLIER[revision]
     parts = {part: replace(getattr(robot, part), **values) for part, values in changes.items()}
-    return replace(robot, **parts, revision=revision)
+    return replace(robot, **parts).as_revision(revision)
 
 
 @cache

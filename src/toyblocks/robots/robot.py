@@ -1,8 +1,8 @@
 """A robot, as everything else sees it: plain numbers, read once from its maker's model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +26,8 @@ class Robot:
     workspace: Workspace
     title: str  # for people to read
     credit: str  # whose models these are, and under which licence
-    revision: int = 0  # of a built-in robot, which stored data names; any other is stored whole
+    # That of a built-in robot, which is all that stored data names. Any other, or a changed copy, is stored whole.
+    revision: ClassVar[int] = 0
 
     def __repr__(self) -> str:
         return f"Robot({self.name!r})"
@@ -52,6 +53,12 @@ class Robot:
         description = self.description
         links = [description[part]["links"] for part in ("arm", "gripper")]
         return digest(links, self.arm.home.tolist(), self.gripper.max_opening)
+
+    def as_revision(self, revision: int) -> "Robot":
+        """A copy that is marked as this revision of a built-in robot."""
+        marked = replace(self)
+        object.__setattr__(marked, "revision", revision)
+        return marked
 
     def to_json(self) -> dict[str, Any]:
         """What `robot_from_json` needs to give this robot back, on any machine."""

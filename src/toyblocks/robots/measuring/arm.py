@@ -116,6 +116,10 @@ class ArmSurvey:
         narrower = np.array([definition.plan_limits.get(name, (-np.inf, np.inf)) for name in definition.joints])
         plan_lower = np.maximum(lower + LIMIT_MARGIN, narrower[:, 0])
         plan_upper = np.minimum(upper - LIMIT_MARGIN, narrower[:, 1])
+        for joint in np.flatnonzero(plan_lower >= plan_upper):
+            raise InputError(
+                f"arm.plan_limits: they leave '{definition.joints[joint]}' no room. The low end comes first."
+            )
         chain = Chain(origins, tool, plan_lower, plan_upper)
         speed = self._per_joint("speed", [self._model.speeds.get(name, 0.0) for name in definition.joints])
         torque = self._per_joint("torque", self._torques())

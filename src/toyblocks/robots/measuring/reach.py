@@ -215,6 +215,9 @@ def measure_workspace(chain: Chain, posture: Posture, given: WorkspaceDefinition
 
     smallest, largest = SMALL_BLOCK_SIZES if scale < SMALL_ARM else BLOCK_SIZES
     largest = max(min(largest, round(max_opening - FINGER_ROOM, 3)), SMALL_BLOCK_SIZES[0])
+    if given.block_size and not SMALL_BLOCK_SIZES[0] <= given.block_size[0] <= given.block_size[1] < max_opening:
+        span = f"from {SMALL_BLOCK_SIZES[0]:g} m to less than the gripper's opening, {max_opening:g} m"
+        raise InputError(f"workspace.block_size: expected a range {span}.")
     lift = round(scale * TABLE_HEIGHT, 3)
     return Workspace(
         table_lower=top[0],
