@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import pytest
 
 from toyblocks.cli import _diagnosis as diagnosis
 from toyblocks.cli import main
 from toyblocks.sim import replay
+
+XARM = Path(__file__).parents[2] / "config/robots/xarm7.yaml"
 
 
 @pytest.fixture
@@ -33,3 +37,33 @@ def test_it_notices_a_simulator_in_which_nothing_falls(doctor, monkeypatch):
     status, lines = doctor()
     assert status == 1
     assert "not on the table" in lines["mujoco"]
+
+
+def examine(capsys, *arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["doctor", *map(str, arguments)])
+    printed = capsys.readouterr()
+    return stop.value.code, printed.out + printed.err
+
+
+def test_it_says_what_a_users_robot_can_reach(capsys, monkeypatch):
+    monkeypatch.setattr("toyblocks.cli._robot_diagnosis.TRIALS", 2)
+    status, text = examine(capsys, XARM)
+    assert status == 0 and "FAULT" not in text
+    assert "opens 85 mm" in text and "in 100% of the workspace" in text
+    assert "stack:     2 of 2 scenes verified" in text
+
+
+def test_it_says_what_is_wrong_with_one(capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr("toyblocks.cli._robot_diagnosis.TRIALS", 2)
+    path = tmp_path / "weak.yaml"
+    weak = XARM.read_text().replace("  flange:", "  torque: 10\n  home: [0, 0.75, 0, 1.2, 0, 0.45, 0]\n  flange:")
+    path.write_text(weak + "workspace: {blocks: {x: [0.13, 0.4], y: [-0.1, 0.1]}}\n")
+    status, text = examine(capsys, "--robot", path)
+    assert status == 1
+    faults = {line.split(":")[0] for line in text.splitlines() if "FAULT" in line}
+    assert faults == {"home", "reach", "strength", "stack"}
+
+    path.write_text(weak.replace("link_eef", "link_eff"))
+    status, text = examine(capsys, path)
+    assert status == 2 and "Did you mean 'link_eef'?" in text

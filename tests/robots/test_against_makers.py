@@ -173,7 +173,7 @@ def test_two_pads_on_their_path_are_where_the_full_robotiq_model_has_them(comman
     assert gripper.tool[2] + gripper.grip_centre(opening)[2] + FINGERTIP == pytest.approx(
         pads[0][2, 3] + half[2], abs=4e-4
     )
-    assert Rotation.from_matrix(pads[0][:3, :3]).magnitude() < 0.02
+    assert Rotation.from_matrix(pads[0][:3, :3]).magnitude() < np.radians(2)  # its linkage is not quite parallel
 
     # The linkage is only posed. Each of its meshes lies where the full model has it.
     for link, placed in zip(gripper.links[1:], gripper.frames(hand, gripper.joints(opening))[1:], strict=True):

@@ -10,7 +10,7 @@ import pytest
 import trimesh
 
 from toyblocks.errors import InputError
-from toyblocks.robots import ROBOTS, RobotDefinition, load_robot, robot_from_json
+from toyblocks.robots import ROBOTS, RobotDefinition, load_robot, loading, robot_from_json
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.generation.episodes import generate
@@ -89,6 +89,7 @@ def test_it_stacks_blocks_and_replays_without_its_files(source, tmp_path):
     robot = load_robot(write(tmp_path / "robot") if source == "mjcf" else XARM)
     rollouts = generate(STACK, 2, robot=robot)
     shutil.rmtree(tmp_path / "robot", ignore_errors=True)
+    loading._described.cache_clear()  # as in another process
     for rollout in rollouts:
         scene = Scene.from_json(json.loads(json.dumps(rollout.scene.to_json())))
         assert scene.robot == robot and scene.robot is not robot
