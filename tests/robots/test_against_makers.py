@@ -186,7 +186,7 @@ def test_two_pads_on_their_path_are_where_the_full_robotiq_model_has_them(comman
 
 
 def corners(robot, name, link):
-    """Of a link's meshes, in its frame. The Frankas' visual meshes take seconds to read, so theirs are the coarse ones."""
+    """Of a link's meshes, in its frame. The Frankas' fine meshes are slow to read, so theirs are the coarse ones."""
     coarse = {"panda": "../meshes/collision/{}.stl", "fr3_robotiq": "meshes/{}_coll.stl"}
     if name in coarse and link < robot.hand_link + (name == "panda"):
         return trimesh.load(model_path(ROBOTS[name].arm).parent / coarse[name].format(robot.link_names[link])).vertices
