@@ -20,16 +20,11 @@ LIFTS = np.linspace(0, 1, 9)  # the shares of the way up that are tried
 MOST_LIFT = 0.9  # of the way to the raised pose, so that even the highest start varies
 GRIPPING = 0.0  # the opening that is commanded while a block is held
 
-# TRANSITION
-_LIFT = np.array([0.0, 0.35, 0.0, 1.2, 0.0, -0.85, 0.0])
-_CORNERS = ((0.012, 0.068, 0.012), (0.033, 0.105, -0.035))
-_OUTLINE = np.array([[x * a, y * b, z] for x, y, z in _CORNERS for a in (-1, 1) for b in (-1, 1)])
-
 
 def _lifted(robot: Robot, near_home: np.ndarray, top: float) -> np.ndarray:
     """The joint angles, moved towards the raised pose until the hand is clear above z = `top`."""
-    outline = np.pad(getattr(robot.gripper, "outline", _OUTLINE), ((0, 0), (0, 1)), constant_values=1)
-    to_raised = robot.arm.home + getattr(robot.arm, "lift", _LIFT) - near_home
+    outline = np.pad(robot.gripper.outline, ((0, 0), (0, 1)), constant_values=1)
+    to_raised = robot.arm.home + robot.arm.lift - near_home
     for lift in LIFTS:
         arm = near_home + lift * to_raised * MOST_LIFT
         lowest = (outline @ robot.tool_transform(arm)[2]).min()
