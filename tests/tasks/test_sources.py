@@ -195,5 +195,20 @@ def test_ranges_that_are_not_given_follow_from_the_robot_even_after_storing(robo
     stored = PhysicsSettings.model_validate_json(PhysicsSettings(table_height=0.01).model_dump_json())
     ranges = stored.for_robot(robot)
     assert (ranges.block_size, ranges.table_height) == (robot.workspace.block_size, (0.01, 0.01))
-    tasks = TASKS.validate_python([{"generator": name, "problems": 6} for name in ("stack", "towers", "play", "sort")])
+    entries = [*({"generator": name} for name in GENERATORS.built_in), {"generator": "spell", "layout": "tower"}]
+    tasks = TASKS.validate_python([{**entry, "problems": 6} for entry in entries])
     assert {one.robot for one in expand(tasks, seed=0, folder=Path(), physics=PHYSICS, robot=robot)} == {robot}
+
+
+@pytest.mark.parametrize(
+    ("task", "physics", "message"),
+    [
+        ({"generator": "stack"}, {"block_size": [0.03, 0.05]}, "block_size 0.05 is too large for so101"),
+        ({"generator": "stack"}, {"table_height": 0.1}, "table_height 0.1 is outside the limits for so101"),
+        ({"generator": "towers", "height": 8}, {}, "out of reach"),
+        ({"generator": "stack", "region": {"x": [0.4, 0.5]}}, {}, "covers nothing of the workspace of so101"),
+    ],
+)
+def test_what_is_past_a_small_robot_s_limits_is_refused(expanded, task, physics, message):
+    with pytest.raises(InputError, match=message):
+        expanded(task, physics=PhysicsSettings(**physics), robot=load_robot("so101"))

@@ -9,7 +9,7 @@ from toyblocks.tasks.goals import MAX_ALTERNATIVES, Impossible, Target, TooIntri
 from toyblocks.tasks.goals.order import Order, sets_an_order
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import NO_GOAL, Problem
-from toyblocks.tasks.sampling.regions import finger_room
+from toyblocks.tasks.sampling.room import Room
 from toyblocks.tasks.sampling.scenes import sample_scene
 from toyblocks.tasks.sampling.starts import any_starts, unsolved_starts
 from toyblocks.world import orientations
@@ -22,7 +22,6 @@ TRIAL_DRAWS = 40
 
 GRIP_ROOM = 0.02  # m by which the gripper must open wider than a block
 TABLE_HEIGHT_LIMIT = 0.15  # m above or below the base, for a robot of scale 1
-ROW_GAP = 0.004  # m that the robot leaves between the blocks of a row
 _ROUNDING = 1e-9  # m
 
 _CHOICES = {"face": orientations.FACES, "orientation": orientations.NAMES}
@@ -102,13 +101,13 @@ def check_physics(physics: PhysicsSettings, robot: Robot, where: str = "physics"
             raise InputError(f"{where}: table_height {height:g} is outside the limits for {robot.name}, {limits}.")
 
 
-def _check_reach(problem: Problem, physics: PhysicsSettings) -> None:
-    tallest = problem.tallest_tower(physics)
+def _check_reach(problem: Problem, room: Room) -> None:
+    tallest = room.tallest_tower
     top = f"its top must stay below {problem.robot.workspace.max_tower_top:.3g} m"
-    is_too_far = tallest < replace(problem, areas=()).tallest_tower(physics)
+    is_too_far = tallest < replace(room, areas=()).tallest_tower
     advice = (
         f" A tower of more than {tallest} is out of reach{' in this region' if is_too_far else f': {top}'}, "
-        f"with block_size up to {physics.block_size[1]:g} and table_height up to {physics.table_height[1]:g}. "
+        f"with block_size up to {room.edge:g} and table_height up to {room.physics.table_height[1]:g}. "
         f"Use smaller blocks, a lower table{', a nearer region' if is_too_far else ''} or a shorter tower."
     )
     try:
@@ -118,44 +117,39 @@ def _check_reach(problem: Problem, physics: PhysicsSettings) -> None:
         raise
 
 
-def _place_name(problem: Problem) -> str:
-    return "the region" if problem.areas else f"the workspace of {problem.robot.name}"
+def _place_name(room: Room) -> str:
+    return "the region" if room.areas else f"the workspace of {room.robot.name}"
 
 
-def _check_count(problem: Problem, edge: float) -> None:
-    """Every block may have to be put down, with room for a finger between it and the next."""
-    pitch = edge + finger_room(problem.robot)
-    most = int(sum(math.prod(length / pitch + 1 for length in one.size) for one in problem.area.rectangles))
-    if len(problem.blocks) > most:
+def _check_count(problem: Problem, room: Room) -> None:
+    """Any block may have to be put down on the table, so all must fit there."""
+    if len(problem.blocks) > room.most_blocks:
         raise InputError(
-            f"{problem.origin.init or problem.name}: {len(problem.blocks)} blocks of up to {edge:g} m are more than "
-            f"the {most} for which {_place_name(problem)} has room. Use fewer or smaller blocks."
+            f"{problem.origin.init or problem.name}: {len(problem.blocks)} blocks of up to {room.edge:g} m are more "
+            f"than the {room.most_blocks} for which {_place_name(room)} has room. Use fewer or smaller blocks."
         )
 
 
-def _overreach(target: Target, problem: Problem, edge: float) -> str:
+def _overreach(target: Target, problem: Problem, room: Room) -> str:
     """Why the blocks that this way to the goal lines up don't fit the problem's area; '' if they do."""
     order = Order.of(target.conditions, (block.name for block in problem.blocks))
-    needed = order.extent * (edge + ROW_GAP)
-    area = problem.area
+    needed = order.extent * room.row_pitch
+    area = room.area
     # Blocks that touch can't span the gap between two rectangles.
     sizes = [one.size for one in area.rectangles] if target.cells else [tuple(area.upper - area.lower)]
     if any((needed <= size).all() for size in sizes):
         return ""
     length, width = max(sizes, key=math.prod)
     return (
-        f"with block_size up to {edge:g}, its outermost blocks are {needed[0]:.2f} m apart along x and "
-        f"{needed[1]:.2f} m along y, but {_place_name(problem)} is {length:.2f} by {width:.2f} m"
+        f"with block_size up to {room.edge:g}, its outermost blocks are {needed[0]:.2f} m apart along x and "
+        f"{needed[1]:.2f} m along y, but {_place_name(room)} is {length:.2f} by {width:.2f} m"
     )
 
 
-def _check_lines(problem: Problem, physics: PhysicsSettings) -> None:
-    tallest = problem.tallest_tower(physics)
-    edge = physics.block_size[1]
-    (first,) = _targets(problem, tallest, most=1)
-    if not any(map(sets_an_order, first.conditions)) or not (cause := _overreach(first, problem, edge)):
-        return
-    if all(_overreach(target, problem, edge) for target in _targets(problem, tallest, MAX_ALTERNATIVES)):
+def _check_lines(problem: Problem, room: Room) -> None:
+    (first,) = _targets(problem, room.tallest_tower, most=1)
+    cause = _overreach(first, problem, room) if any(map(sets_an_order, first.conditions)) else ""
+    if cause and all(_overreach(one, problem, room) for one in _targets(problem, room.tallest_tower, MAX_ALTERNATIVES)):
         where = problem.origin.goal or problem.name
         raise InputError(f"{where}: the goal does not fit: {cause}. Use fewer or smaller blocks.")
 
@@ -186,10 +180,10 @@ def check_problem(problem: Problem, physics: PhysicsSettings, tried: set[tuple] 
 
     Pass one set as `tried` for all the problems of an experiment, and those of one shape are tried only once.
     """
-    physics = problem.physics(physics)
-    check_physics(physics, problem.robot, problem.origin.init or "physics")
-    _check_count(problem, physics.block_size[1])
+    room = problem.room(physics)
+    check_physics(room.physics, problem.robot, problem.origin.init or "physics")
+    _check_count(problem, room)
     if problem.goal != NO_GOAL:
-        _check_reach(problem, physics)
-        _check_lines(problem, physics)
-    _check_starts(problem, physics, set() if tried is None else tried)
+        _check_reach(problem, room)
+        _check_lines(problem, room)
+    _check_starts(problem, room.physics, set() if tried is None else tried)

@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from toyblocks.config.settings import Settings
 from toyblocks.errors import InputError
 from toyblocks.keys import keyed_rng
 from toyblocks.robots import MAX_BLOCKS, Robot
 from toyblocks.tasks.checks import check_arguments, check_names
-from toyblocks.tasks.generators.glyphs import POOLS, Split
-from toyblocks.tasks.physics import VALUE_OR_RANGE, within
+from toyblocks.tasks.generators.glyphs import POOLS, Split, look_alikes_last
+from toyblocks.tasks.physics import VALUE_OR_RANGE, PhysicsSettings, within
 from toyblocks.tasks.problem import DEFAULT_GLYPH_START, Clutter, GlyphStart, Problem
+from toyblocks.tasks.sampling.room import Room
 from toyblocks.tasks.sampling.starts import never_seen
 from toyblocks.tasks.vocabulary import check_block_names, listed, slug
 from toyblocks.world import orientations
@@ -28,7 +29,7 @@ from toyblocks.world.blocks import COLOURS, blocks_from_names
 from toyblocks.world.formulas import And, Formula, regions_in
 from toyblocks.world.glyphs import GlyphFaces, glyph_on_top, glyph_readable, glyph_to_front
 from toyblocks.world.regions import region_named
-from toyblocks.world.scene import area_of
+from toyblocks.world.scene import area_of, default_robot
 
 MAX_PROBLEMS = 100_000  # in one entry
 MAX_DRAFTS = 100  # of one problem, to find one whose blocks can start in view
@@ -48,6 +49,12 @@ def as_list(value: Any) -> Any:
 def _kinds(value: Any) -> Any:
     values = as_list(value)
     return ["colour" if one == "color" else one for one in values] if isinstance(values, list) else values
+
+
+def _not_blank(task: str) -> str:
+    if task.isspace():
+        raise ValueError("it is blank. Write the task, or leave the key out")
+    return task
 
 
 Kinds = Annotated[tuple[Literal["letter", "digit", "colour"], ...], BeforeValidator(_kinds), Field(min_length=1)]
@@ -96,7 +103,7 @@ class Entry(Settings):
     """Where blocks start and are put, such as `{x: [0.35, 0.5], y: [-0.25, 0]}`, or a list of such.
     By default the robot's whole workspace."""
 
-    task: Annotated[str, Field(max_length=MAX_TASK, pattern=r"^$|\S")] = ""
+    task: Annotated[str, Field(max_length=MAX_TASK), AfterValidator(_not_blank)] = ""
     """Your own wording, which replaces ours as the task text."""
 
     @property
@@ -137,6 +144,7 @@ class Generator(Entry):
     """The kinds of block to draw from."""
 
     _glyph_faces: GlyphFaces = PrivateAttr("one")
+    _room: Room | None = PrivateAttr(None)
 
     @abstractmethod
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
@@ -156,6 +164,11 @@ class Generator(Entry):
     def glyph_faces(self) -> GlyphFaces:
         """The experiment's, while problems are drafted."""
         return self._glyph_faces
+
+    @property
+    def room(self) -> Room:
+        """How much the experiment's robot can build in the entry's region, while problems are drafted."""
+        return self._room or Room(default_robot(), (), PhysicsSettings().for_robot(default_robot()))
 
     def _glyph_names(self) -> list[str]:
         return [one.lower() for one in POOLS[self.split] if ("digit" if one.isdigit() else "letter") in self.kinds]
@@ -185,7 +198,10 @@ class Generator(Entry):
         # Sorting by waiting times that are drawn at these rates is a weighted draw without replacement.
         waits = rng.exponential(1 / np.array(weights))
         drawn = [(glyphs + colours)[index] for index in np.argsort(waits)]
-        return [name for name in drawn if name not in avoid][:count]
+        drawn = [name for name in drawn if name not in avoid]
+        if self.glyph_start != "any":  # a picture must tell which block is meant, and a Z on its side is an N
+            drawn = look_alikes_last(drawn)
+        return drawn[:count]
 
     def start_orientations(self, name: str) -> frozenset[int]:
         """The orientations that `start` allows a block which the task names, for a draft that fixes one."""
@@ -213,13 +229,14 @@ class Generator(Entry):
         return None
 
     def generate(
-        self, seed: int, identity: str, folder: Path = Path(), glyph_faces: GlyphFaces = "one"
+        self, seed: int, identity: str, folder: Path = Path(), glyph_faces: GlyphFaces = "one", room: Room | None = None
     ) -> Iterator[Problem]:
         """The entry's problems; each depends on the seed, `identity` and its own number alone."""
         settings = self.director(folder)
         director = json.dumps(settings) if settings else ""
         drafter = self.model_copy()
         drafter._glyph_faces = glyph_faces
+        drafter._room = room
         for index in range(self.problems):
             rng = keyed_rng(seed, identity, index, "problem")
             yield drafter._problem_in_view(f"{identity}_{index:04d}", index, director, rng)

@@ -1,22 +1,20 @@
 """A problem: the blocks, what is known of the start, and the goal. Start scenes are drawn from it alone."""
 
 import json
-import math
 from dataclasses import KW_ONLY, asdict, dataclass, field
 from typing import Any, Literal
-
-import numpy as np
 
 from toyblocks.errors import refuse_newer
 from toyblocks.robots import Robot, robot_from_json
 from toyblocks.tasks.physics import PhysicsSettings
-from toyblocks.world.areas import Area, Rectangle, rectangles_from_json
+from toyblocks.tasks.sampling.room import Room
+from toyblocks.world.areas import Rectangle, rectangles_from_json
 from toyblocks.world.blocks import Block
 from toyblocks.world.clock import DEFAULT_FPS
 from toyblocks.world.formulas import Formula, Or, blocks_in, formula_from_json, formula_to_json
 from toyblocks.world.glyphs import GlyphFaces
 from toyblocks.world.regions import RegionSpec
-from toyblocks.world.scene import CURRENT_RULES, FORMAT_1_FPS, Scene, area_of, default_robot
+from toyblocks.world.scene import CURRENT_RULES, FORMAT_1_FPS, Scene, default_robot
 
 FORMAT_VERSION = 2
 
@@ -68,10 +66,6 @@ class Problem:
     rules: int = CURRENT_RULES  # by which its scenes are judged
 
     @property
-    def area(self) -> Area:
-        return area_of(self.robot, self.areas)
-
-    @property
     def to_be_seen(self) -> tuple[str, ...]:
         """The blocks that the first front picture should show for what they are."""
         if self.glyph_start == "any":
@@ -82,17 +76,9 @@ class Problem:
         """The experiment's physics, with the robot's ranges where it gives none, and this problem's own before both."""
         return experiment.for_robot(self.robot).model_copy(update=dict(self.ranges))
 
-    def tallest_tower(self, physics: PhysicsSettings) -> int:
-        """The most blocks in one tower that the robot can build in the problem's area, in every scene."""
-        physics = self.physics(physics)
-        workspace = self.robot.workspace
-        tallest = physics.tallest_below(workspace.max_tower_top)
-        if not self.areas:
-            return tallest
-        edge = physics.block_size[1]
-        nearest = min(math.hypot(*Area((one,)).nearest(np.zeros(2))) for one in self.areas)
-        tops = (physics.table_height[1] + height * edge for height in range(1, tallest + 1))
-        return sum(workspace.reach_radius(top) > nearest + edge / 2 for top in tops)
+    def room(self, experiment: PhysicsSettings) -> Room:
+        """How much can be built in every scene of this problem."""
+        return Room(self.robot, self.areas, self.physics(experiment))
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, the same wherever the problem was written."""

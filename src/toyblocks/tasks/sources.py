@@ -24,6 +24,7 @@ from toyblocks.tasks.language.sentences import problem_from_sentence
 from toyblocks.tasks.pddl.problems import DomainFile, read_pddl
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
+from toyblocks.tasks.sampling.room import Room
 from toyblocks.tasks.vocabulary import listed, slug
 from toyblocks.world.clock import DEFAULT_FPS
 from toyblocks.world.formulas import And, blocks_in
@@ -164,6 +165,7 @@ class _Expansion:
 
     seed: int
     folder: Path
+    physics: PhysicsSettings
     robot: Robot
     fps: int
     glyph_faces: GlyphFaces
@@ -174,15 +176,16 @@ class _Expansion:
             yield from (_Found(self._resumed(problem)) for problem in read_failures(task, self.folder))
             return
         areas = tuple(patch.within_reach(self.robot) for patch in task.region)
-        for problem, detail in self._generated(task) if isinstance(task, Generator) else self._written(task):
+        room = Room(self.robot, areas, self.physics.for_robot(self.robot))
+        for problem, detail in self._generated(task, room) if isinstance(task, Generator) else self._written(task):
             problem = replace(problem, areas=areas, robot=self.robot, fps=self.fps, glyph_faces=self.glyph_faces)
             yield _Found(problem, detail)
 
-    def _generated(self, task: Generator) -> Iterator[_Found]:
+    def _generated(self, task: Generator, room: Room) -> Iterator[_Found]:
         identity = _unused(task.identity, self.identities)
         self.identities.add(identity)
         try:
-            yield from map(_Found, task.generate(self.seed, identity, self.folder, self.glyph_faces))
+            yield from map(_Found, task.generate(self.seed, identity, self.folder, self.glyph_faces, room))
         except Exception as error:
             if type(task) in GENERATORS.built_in.values():
                 raise
@@ -228,7 +231,7 @@ def expand(
 
     A name changes with the entries around it only if an earlier entry takes the same one.
     """
-    expansion = _Expansion(seed, folder, robot or default_robot(), fps, glyph_faces)
+    expansion = _Expansion(seed, folder, physics, robot or default_robot(), fps, glyph_faces)
     check_physics(physics, expansion.robot)
     problems: dict[str, Problem] = {}
     tried: set[tuple] = set()

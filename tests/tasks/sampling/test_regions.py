@@ -6,6 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from toyblocks.errors import InputError
+from toyblocks.tasks.generators.registry import GENERATORS
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.world.facts import holds
 from toyblocks.world.formulas import And, Fact, facts_in
@@ -49,12 +50,12 @@ def test_blocks_start_inside_a_region_if_init_says_so(problem, starts, kind):
         assert holds(And(inside), scene) and gaps_to_walls(scene)[:, :4].min() > 0.002
 
 
-@pytest.mark.parametrize("generator", ["stack", "flip", "rotate", "towers", "play", "search", "spell", "arrange"])
+@pytest.mark.parametrize("generator", GENERATORS.built_in)
 def test_every_generator_keeps_to_its_region(expanded, starts, generator):
-    region = {"x": [0.35, 0.55], "y": [-1, 0.05]}
+    region = {"x": [0.35, 0.5], "y": [-1, 0]}
     for _, scene in starts(expanded({"generator": generator, "region": region, "problems": 6})):
-        assert ((scene.poses[:, :2] >= [0.35, -0.26]) & (scene.poses[:, :2] <= [0.55, 0.05])).all()
-        assert scene.area.rectangles == (((0.35, -0.26), (0.55, 0.05)),)
+        assert ((scene.poses[:, :2] >= [0.35, -0.26]) & (scene.poses[:, :2] <= [0.5, 0])).all()
+        assert scene.area.rectangles == (((0.35, -0.26), (0.5, 0)),)
 
 
 def test_a_list_of_regions_is_drawn_from_by_size(expanded, starts):

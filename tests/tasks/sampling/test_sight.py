@@ -98,3 +98,12 @@ def test_a_start_that_the_user_fixes_has_its_way_and_the_rest_is_in_view(problem
     for _, scene in starts([replace(made, glyph_start="visible")], 5):
         assert glyph_normal(scene, scene.slot("a")) @ UP < -0.99
         assert max(glyph_normal(scene, scene.slot("c")) @ way for way in (FRONT, UP)) > 0.85
+
+
+def test_glyphs_that_look_alike_when_turned_are_not_drawn_together(expanded):
+    def has_twins(start):
+        drawn = expanded({"generator": "towers", "problems": 40, "start": start})
+        glyphs = [{block.glyph for block in problem.blocks} for problem in drawn]
+        return any(set(twins) <= scene for scene in glyphs for twins in ("NZ", "MW", "69", "O0", "HI"))
+
+    assert has_twins("any") and not has_twins("visible")

@@ -10,7 +10,7 @@ from toyblocks.config.punctuation import plain_text
 from toyblocks.errors import InputError
 from toyblocks.robots import MAX_BLOCKS
 from toyblocks.tasks.entries import MAX_PROBLEMS, BlockCount, Draft, Generator, as_list
-from toyblocks.tasks.generators.glyphs import LOOK_ALIKES
+from toyblocks.tasks.generators.glyphs import look_alikes
 from toyblocks.tasks.generators.words import WORDS
 from toyblocks.tasks.physics import VALUE_OR_RANGE, within
 from toyblocks.tasks.spelling import Layout, block_names, spelling_goal
@@ -52,8 +52,9 @@ class Spell(Generator):
     words: Words = ()
     """The words, which problems take in turn. By default each problem draws one from the split's built-in list."""
 
-    length: Annotated[tuple[int, int], VALUE_OR_RANGE, within(*BUILT_IN_LENGTHS, "letters")] = BUILT_IN_LENGTHS
-    """The letters in a word from the built-in list: a number, or a range from which each problem draws."""
+    length: Annotated[tuple[int, int], VALUE_OR_RANGE, within(*BUILT_IN_LENGTHS, "letters")] | None = None
+    """The letters in a word from the built-in list: a number, or a range from which each problem draws.
+    By default 3 to 6, or to as many as the robot can build."""
 
     layout: Layout = "row"
     """A `row` reads from left to right, and a `tower` from the top."""
@@ -69,27 +70,31 @@ class Spell(Generator):
 
     @model_validator(mode="after")
     def _words_or_length(self) -> Self:
-        if self.words and self.length != BUILT_IN_LENGTHS:
+        if self.words and self.length:
             raise ValueError("'length' chooses among the built-in words. Leave out either it or 'words'")
         return self
 
     @property
     def most_actors(self) -> int:
-        return max(map(len, self.words), default=self.length[1])
+        return max(map(len, self.words), default=(self.length or BUILT_IN_LENGTHS)[1])
 
     @property
     def most_drawn_actors(self) -> int:
         return 0
 
+    def _lengths_in_reach(self) -> tuple[int, int]:
+        shortest, longest = BUILT_IN_LENGTHS
+        in_reach = self.room.longest_row if self.layout == "row" else self.room.tallest_tower
+        return shortest, max(shortest, min(longest, in_reach))
+
     def _word(self, index: int, rng: np.random.Generator) -> str:
         if self.words:
             return self.words[index % len(self.words)]
-        length = rng.integers(*self.length, endpoint=True)
+        length = rng.integers(*(self.length or self._lengths_in_reach()), endpoint=True)
         return str(rng.choice([word for word in WORDS[self.split] if len(word) == length]))
 
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
         word = self._word(index, rng)
         letters = block_names(word)
-        alike = (group.lower() for group in LOOK_ALIKES if not set(group.lower()).isdisjoint(word))
-        distractors = self.draw_names(0, rng, avoid=set(word).union(*alike))
+        distractors = self.draw_names(0, rng, avoid=set().union(*map(look_alikes, word)))
         return Draft(letters + distractors, spelling_goal(letters, self.layout, blocks_from_names(letters)))

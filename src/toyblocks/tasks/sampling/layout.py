@@ -12,7 +12,7 @@ from toyblocks.tasks.goals import Target
 from toyblocks.tasks.goals.order import Order, sets_an_order
 from toyblocks.tasks.goals.rows import PREFERRED_WAYS, Cell
 from toyblocks.tasks.sampling.cubes import Cube, Stack, beside, collide, moved
-from toyblocks.tasks.sampling.regions import finger_room
+from toyblocks.tasks.sampling.room import finger_gap
 from toyblocks.tasks.sampling.sight import Side, Sight
 from toyblocks.world.areas import Rectangle
 from toyblocks.world.formulas import Condition, Fact, fact_of
@@ -62,7 +62,7 @@ class Layout:
         self._rng = rng
         self._workspace = scene.robot.workspace
         self._rectangles = scene.area.rectangles
-        self._room = finger_room(scene.robot)
+        self._room = finger_gap(scene.robot)
         self._conditions = list(filter(_checked_early, target.conditions))
         has_order = any(map(sets_an_order, target.conditions))
         self._order = Order.of(target.conditions, scene.names) if has_order else None

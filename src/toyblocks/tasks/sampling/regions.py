@@ -2,26 +2,26 @@
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from toyblocks.robots import Robot
 from toyblocks.tasks.goals import MAX_ALTERNATIVES, Impossible, alternatives
 from toyblocks.tasks.problem import Problem
+from toyblocks.tasks.sampling.room import finger_gap
 from toyblocks.world.formulas import And, Formula
 from toyblocks.world.regions import Region, RegionSpec
 from toyblocks.world.scene import Scene
 
-FINGER_SHARE = 0.7  # of the robot's largest default edge: the room that an opening finger needs beside a block
 MOST_SPARE = 0.1  # of a region's size, by which it may be larger than it needs to be
 MOST_YAW = math.radians(8)  # so that a block in line with its walls still stands square
-TRIES = 40  # places for each region
-
-
-def finger_room(robot: Robot) -> float:
-    """The metres beside a block in which this robot's fingers can open."""
-    return FINGER_SHARE * robot.workspace.block_size[1]
+BORDER_INSET = 0.1  # of an edge, by which a region's places for blocks keep inside the area
+TRIES = 20  # places for each region
+#: Each draw that has found no room pushes regions further towards the area's border, where they take up the least:
+#: their places are drawn from a range that is this share wider on each side, and then brought back inside.
+OUTWARD_STEP = 0.25
+MOST_OUTWARD = 2.0
 
 
 def _most_blocks(formula: Formula, problem: Problem) -> dict[str, int]:
@@ -59,7 +59,7 @@ def _half_extents(region: Region) -> np.ndarray:
 def _fits(region: Region, placed: list[Region], scene: Scene) -> bool:
     workspace = scene.robot.workspace
     edge = float(scene.sizes.max())
-    room = finger_room(scene.robot)
+    room = finger_gap(scene.robot)
     cells = region.cells(edge, room)
     is_in_reach = np.hypot(*cells.T) <= workspace.reach_radius(scene.table_height + edge)
     half = _half_extents(region)
@@ -69,20 +69,32 @@ def _fits(region: Region, placed: list[Region], scene: Scene) -> bool:
     return bool(scene.area.contains(cells).all() and is_in_reach.all() and is_on_table.all() and is_apart)
 
 
-def _drawn(spec: RegionSpec, grid: tuple[int, int], scene: Scene, rng: np.random.Generator) -> Region:
-    room = finger_room(scene.robot)
-    least = rng.permutation(grid) * (scene.sizes.max() + room) + room
+def _drawn(spec: RegionSpec, grid: tuple[int, int], scene: Scene, outward: float, rng: np.random.Generator) -> Region:
+    edge = float(scene.sizes.max())
+    room = finger_gap(scene.robot)
+    least = rng.permutation(grid) * (edge + room) + room
     length, width = (least * rng.uniform(1, 1 + MOST_SPARE, 2)).tolist()
-    x, y = scene.area.sample(rng, 1)[0].tolist()
-    return Region(spec.name, spec.kind, (x, y), (length, width), rng.uniform(-MOST_YAW, MOST_YAW))
+    at_origin = Region(spec.name, spec.kind, (0, 0), (length, width), rng.uniform(-MOST_YAW, MOST_YAW))
+    inset = np.abs(at_origin.cells(edge, room)).max(axis=0) + edge * BORDER_INSET
+    point = scene.area.sample(rng, 1)[0]
+    rectangle = next(one for one in scene.area.rectangles if one.contains(*point))
+    shares = rng.uniform(-outward, 1 + outward, 2).clip(0, 1)
+    x, y = (rectangle.lower + inset + shares * (rectangle.size - 2 * inset)).tolist()
+    return replace(at_origin, centre=(x, y))
 
 
-def place_regions(problem: Problem, scene: Scene, rng: np.random.Generator) -> tuple[Region, ...] | None:
-    """The problem's regions, apart, and with every place in them within reach; None if this draw left no room."""
+def place_regions(
+    problem: Problem, scene: Scene, crowded_out: int, rng: np.random.Generator
+) -> tuple[Region, ...] | None:
+    """The problem's regions, apart, and with every place in them within reach; None if this draw left no room.
+
+    `crowded_out` counts the earlier draws of this scene that left none.
+    """
+    outward = min(OUTWARD_STEP * crowded_out, MOST_OUTWARD)
     placed: list[Region] = []
     # In a drawn order, so that no region of the problem tends to get the middle of the table.
     for index in rng.permutation(len(problem.regions)):
-        draws = (_drawn(problem.regions[index], region_grid(problem), scene, rng) for _ in range(TRIES))
+        draws = (_drawn(problem.regions[index], region_grid(problem), scene, outward, rng) for _ in range(TRIES))
         region = next((region for region in draws if _fits(region, placed, scene)), None)
         if region is None:
             return None

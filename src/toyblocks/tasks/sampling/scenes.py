@@ -26,7 +26,7 @@ DRAWS_PER_SIGHT = 8  # that find no room, after which less is asked of what the 
 def _unplaced(problem: Problem, physics: PhysicsSettings, rng: np.random.Generator) -> Scene:
     """A scene with its physics drawn, and every block still at the origin."""
     lows, highs = np.transpose([physics.block_size, physics.table_height, physics.friction, physics.finger_friction])
-    size, table_height, friction, finger_friction = rng.uniform(lows, highs).tolist()
+    size, table_height, friction, finger_friction = rng.uniform(lows, highs, len(lows)).tolist()
     return Scene(
         blocks=problem.blocks,
         sizes=np.full(len(problem.blocks), size),
@@ -55,8 +55,9 @@ def sample_scene(problem: Problem, physics: PhysicsSettings, key: Key, draws: in
     if problem.start:
         return problem.start
     rng = keyed_rng(*key, "start scene")
-    physics = problem.physics(physics)
-    tallest = problem.tallest_tower(physics)
+    room = problem.room(physics)
+    physics = room.physics
+    tallest = room.tallest_tower
     scene = _unplaced(problem, physics, rng)
     crowded_out = 0
     for draw in range(draws):
@@ -65,8 +66,9 @@ def sample_scene(problem: Problem, physics: PhysicsSettings, key: Key, draws: in
         starts = (any_starts if draw < FREE_DRAWS else unsolved_starts)(problem, tallest)
         start = starts[rng.integers(len(starts))]
         if problem.regions:
-            regions = place_regions(problem, scene, rng)
+            regions = place_regions(problem, scene, crowded_out, rng)
             if regions is None:
+                crowded_out += 1
                 continue
             scene = replace(scene, regions=regions)
         sight = _sight(scene, start, crowded_out)
@@ -92,6 +94,7 @@ def _advice(problem: Problem) -> str:
         remedies.append("fewer zones and bins")
     if problem.areas:
         remedies.append("a larger `region`")
-    relations = {fact.name for fact in facts_in(And((problem.goal, *problem.init))) if fact.predicate.is_relation}
+    facts = facts_in(And((problem.goal, *problem.init)))
+    relations = {fact.name for fact in facts if fact.predicate.is_relation and not fact.regions}
     remedies += [f"fewer {name} facts" for name in sorted(relations)]
     return f"Use {listed(remedies, 'or')}."
