@@ -175,14 +175,14 @@ def test_two_pads_on_their_path_are_where_the_full_robotiq_model_has_them(comman
     )
     assert Rotation.from_matrix(pads[0][:3, :3]).magnitude() < np.radians(2)  # its linkage is not quite parallel
 
-    # The linkage is only posed. Each of its meshes lies where the full model has it.
+    # The linkage is only posed. Each of its meshes lies where the full model has it, but for that tilt over 4 cm.
     for link, placed in zip(gripper.links[1:], gripper.frames(hand, gripper.joints(opening))[1:], strict=True):
         ours = link.visuals[0].triangles().reshape(-1, 3) @ placed[:3, :3].T + placed[:3, 3]
         geom = model.body(link.name).geomadr[0]
         mesh = model.mesh(model.geom_dataid[geom])
         theirs = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]] @ data.geom_xmat[geom].reshape(3, 3).T
         theirs = theirs + data.geom_xpos[geom]
-        assert np.allclose([ours.min(axis=0), ours.max(axis=0)], [theirs.min(axis=0), theirs.max(axis=0)], atol=0.001)
+        assert np.allclose([ours.min(axis=0), ours.max(axis=0)], [theirs.min(axis=0), theirs.max(axis=0)], atol=0.0015)
 
 
 def corners(robot, name, link):

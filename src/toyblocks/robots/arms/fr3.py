@@ -7,7 +7,7 @@ from toyblocks.robots.arms import panda
 from toyblocks.robots.definition import ArmDefinition, RobotDefinition, WorkspaceDefinition
 from toyblocks.robots.grippers import robotiq_2f85
 
-#: Joint speeds and torques are the URDF's. The other limits are from Franka's interface specification.
+#: Joint speeds and torques are the URDF's. Accelerations and the tool's turn are limited as in libfranka.
 ARM = ArmDefinition(
     package="franky-sim",
     model="franky_sim/assets/fr3.urdf",
@@ -19,7 +19,7 @@ ARM = ArmDefinition(
     upper=(2.7437, 1.7837, 2.9007, -0.1518, 2.8065, 4.5169, 3.0159),
     plan_limits={"fr3_joint4": (-math.pi, panda.STRAIGHT_ELBOW)},
     acceleration=(10.0,),
-    tool_speed=2.0,
+    tool_speed=2.0,  # the data sheet's; libfranka allows 3
     tool_turn_speed=2.5,
     stiffness=panda.ARM.stiffness,
     armature=(0.195,) * 4 + (0.074,) * 3,  # as identified for MuJoCo Menagerie's model
