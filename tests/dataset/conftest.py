@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import tarfile
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,12 +21,11 @@ from toyblocks.dataset.writing.annotate import annotate
 from toyblocks.dataset.writing.merge import merge
 from toyblocks.dataset.writing.provenance import Provenance
 from toyblocks.dataset.writing.sources import ShardFiles
+from toyblocks.render.settings import RenderSettings
 from toyblocks.render.shots import Clip, write_index, write_shot
 from toyblocks.render.unfilmed import unfilmed_shot
 from toyblocks.tasks.problem import Problem
-from toyblocks.vecgen.storage import write_rollouts
-from toyblocks.world.blocks import blocks_from_names
-from toyblocks.world.formulas import Fact
+from toyblocks.vecgen.storage import read_rollouts, write_rollouts
 
 SIDE = 32  # px: sixteen cells of 8 by 8, one for each bit
 
@@ -42,11 +43,11 @@ class Workshop:
         """From (H, W, 3) of 0 to 255."""
         return int((np.asarray(picture)[4::8, 4::8, 1].ravel() > 127) @ (1 << np.arange(16)))
 
-    def clip(self, path, stamps, codec="libx264"):
+    def clip(self, path, stamps, fps=25):
         bits = (np.array(stamps)[:, None] >> np.arange(16) & 1).reshape(-1, 4, 4, 1)
         pictures = (np.kron(bits, np.ones((1, 8, 8, 3))) * 200 + [20, 30, 40]).astype(np.uint8)
         with av.open(str(path), "w") as container:
-            stream = container.add_stream(codec, rate=25, options={"g": "10", "bf": "0", "threads": "1"})
+            stream = container.add_stream("libx264", rate=fps, options={"g": "10", "bf": "0", "threads": "1"})
             stream.width = stream.height = SIDE
             for picture in pictures:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
@@ -58,7 +59,7 @@ class Workshop:
         for rollout in rollouts:
             shot = unfilmed_shot(rollout, (SIDE, SIDE))
             stamps = [self.stamp(rollout.problem, rollout.episode, copy, row) for row in range(len(rollout.frames))]
-            clips = {"rgb": self.clip(folder / f"{rollout.episode}.front.mp4", stamps)}
+            clips = {"rgb": self.clip(folder / f"{rollout.episode}.front.mp4", stamps, rollout.scene.fps)}
             cameras = {"front": replace(shot.cameras["front"], clips=clips)}
             write_shot(folder, replace(shot, cameras=cameras, blocks=blocks or shot.blocks))
         write_index(folder, [rollout.episode for rollout in rollouts])
@@ -76,12 +77,32 @@ class Workshop:
         return found
 
     @staticmethod
-    def build(folder, shards, name="toy", size=(SIDE, SIDE), **settings):
+    def provenance(folder, shards, name, settings, render):
+        """Of an experiment that could have made these shards, lit by an HDRI of the user's."""
+        copies = Counter(render_pass for render_pass, _ in shards[0].renders)
+        look = {"environment": {"source": str(folder / "sky.hdr")}}
+        passes = [{"name": render_pass, "copies": count, "look": look} for render_pass, count in copies.items()]
+        render = RenderSettings(**{"size": (SIDE, SIDE), "cameras": ["front"], "passes": passes, **render})
+        config = {"seed": 0, "tasks": [], "backend": {}}
+        config |= {"render": render.model_dump(mode="json"), "dataset": settings.model_dump(mode="json")}
+        looks = {entry["name"]: entry["look"] for entry in config["render"]["passes"]}
+        problems = {}
+        for rollout in (rollout for shard in shards for rollout in read_rollouts(shard.rollouts)):
+            scene = rollout.scene
+            problem = Problem(
+                rollout.problem, scene.blocks, rollout.goal, split=rollout.split, robot=scene.robot, fps=scene.fps
+            )
+            problems[rollout.problem] = problem
+        return Provenance(name, config, [problems[name] for name in sorted(problems)], looks)
+
+    def build(self, folder, shards, name="toy", render=None, tasks=None, **settings):
+        """`tasks` has the user's own wordings, by problem."""
         chosen = DatasetSettings(**settings)
-        merge(shards, folder / "merged", chosen.merging, size=size)
-        config = {"seed": 0, "render": {"hdri": [str(folder / "sky.hdr")]}}
-        problems = [Problem("stack", blocks_from_names("ab"), Fact("on", ("a", "b")))]
-        annotate(folder / "merged", folder / "dataset", chosen, Provenance(name, config, problems))
+        provenance = self.provenance(folder, shards, name, chosen, render or {})
+        problems = [replace(problem, task=(tasks or {}).get(problem.name, "")) for problem in provenance.problems]
+        provenance = replace(provenance, problems=problems)
+        merge(shards, folder / "merged", chosen.merging, size=(SIDE, SIDE), problems=problems)
+        annotate(folder / "merged", folder / "dataset", chosen, provenance)
         return folder / "dataset"
 
     @staticmethod
@@ -128,3 +149,12 @@ def dataset(shop, shards, tmp_path_factory):
 def spare(dataset, tmp_path):
     """A copy to damage."""
     return Path(shutil.copytree(dataset, tmp_path / "spare"))
+
+
+@pytest.fixture(scope="session")
+def format_1(tmp_path_factory):
+    """The dataset that the first release made: three episodes, filmed from the front and the wrist."""
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(Path(__file__).parents[1] / "release/format_1.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "results/dataset"

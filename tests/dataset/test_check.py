@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ DATA = "data/chunk-000/file-000.parquet"
 ENTRIES = "meta/episodes/chunk-000/file-000.parquet"
 FACTS = "meta/toyblocks/episodes.parquet"
 TASKS = "meta/tasks.parquet"
+PROBLEMS = "meta/toyblocks/problems.json"
+PROVENANCE = "meta/toyblocks/provenance.json"
 FRONT = "observation.images.front"
 VIDEO, OTHER_VIDEO = (f"videos/{FRONT}/chunk-000/file-00{number}.mp4" for number in (0, 1))
 
@@ -65,7 +68,54 @@ def flip_a_byte(root):
     (root / VIDEO).write_bytes(content)
 
 
+def written(name, content):
+    return lambda root: (root / name).write_text(content)
+
+
+def reverse_the_tasks(root):
+    tasks = pd.read_parquet(root / TASKS)
+    tasks.index = pd.Index([text[::-1] for text in tasks.index], name="task")
+    tasks.to_parquet(root / TASKS)
+    column("task", lambda texts: [text[::-1] for text in texts], FACTS)(root)
+    column("tasks", lambda rows: [[text[::-1] for text in row] for row in rows], ENTRIES)(root)
+
+
+def in_first_look(*keys, to):
+    def change(looks):
+        inner = look = json.loads(looks[0])
+        for key in keys[:-1]:
+            inner = inner[key]
+        inner[keys[-1]] = to
+        return [json.dumps(look), *looks[1:]]
+
+    return column("look", change, FACTS)
+
+
+#: Found in either format, by holding one part of a dataset against another.
+DISAGREEMENTS = {
+    "task texts reversed": (reverse_the_tasks, "its task text does not say its goal"),
+    "no problems": (written(PROBLEMS, "[]"), "its problem is not in"),
+    "problems emptied": (written(PROBLEMS, "{}"), "its problem is not in"),
+    "another goal": (setting(PROBLEMS, 0, "goal", to=["clear", "red"]), "its goal is not that of its problem"),
+    "provenance emptied": (written(PROVENANCE, "{}"), "provenance.json lacks"),
+    "configuration emptied": (setting(PROVENANCE, "config", to={}), "provenance.json lacks config"),
+    "looks emptied": (setting(PROVENANCE, "looks", to={}), "are not those of its passes"),
+    "another action": (setting(PROVENANCE, "config", "dataset", "action", to="tool_pose"), "dataset.action in"),
+    "another size": (setting(PROVENANCE, "config", "render", "size", to=[64, 64]), "render.size in"),
+    "another pass": (cell("pass", "studio", FACTS), "episode 0: its pass and copy"),
+    "look emptied": (cell("look", "{}", FACTS), "episode 0: look in"),
+    "camera moved": (in_first_look("cameras", "front", "roll", to=20), "episode 0: camera front is not the one"),
+    "another robot": (setting("meta/info.json", "robot_type", to="so101"), "not the robot_type"),
+}
+
 DAMAGE = {
+    **DISAGREEMENTS,
+    "another seed": (setting(PROVENANCE, "config", "seed", to=9), "provenance.json is not as it was written"),
+    "another exposure": (
+        in_first_look("sensor", "exposure", to=1),
+        f"look in {FACTS} is not as recorded",
+    ),
+    "points of no camera": (setting("meta/toyblocks/format.json", "points_camera", to="side"), "camera.side.pose"),
     "videos swapped": (swap_videos, "does not hold this episode's pictures"),
     "a bit of video flipped": (flip_a_byte, "does not hold this episode's pictures"),
     "video a frame late": (cell(f"videos/{FRONT}/from_timestamp", 0.04, ENTRIES), "not at the episode's times"),
@@ -129,6 +179,14 @@ def test_damage_is_found(spare, name):
     assert expected in "\n".join(check(spare))
 
 
+@pytest.mark.parametrize("name", DISAGREEMENTS)
+def test_damage_is_found_in_format_1_which_has_fewer_checksums(format_1, tmp_path, name):
+    spare = shutil.copytree(format_1, tmp_path / "spare")
+    damage, expected = DISAGREEMENTS[name]
+    damage(spare)
+    assert expected in "\n".join(check(spare))
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -156,14 +214,14 @@ def moved(rollout, name, rows, change):
         (lambda rollout: replace(rollout, goal=Fact("ori_of", ("a", "o1"))), "the goal"),
         (lambda rollout: moved(rollout, "block_poses", (-2, 2, 0), 0.003), "blocks still move at the end"),
         (lambda rollout: moved(rollout, "block_poses", (20, 2, 1), 0.2), "a block jumps"),
-        (lambda rollout: moved(rollout, "arm", (20, 0), 0.3), "a joint is too fast"),
+        (lambda rollout: moved(rollout, "arm", (20, 0), 0.3), ".*too fast"),
         (lambda rollout: moved(rollout, "arm", (0, 0), 0.01), "the first row is not the start scene"),
         (lambda rollout: moved(rollout, "action", (20, 0), 0.001), "its actions do not lead to its states"),
     ],
 )
 def test_a_false_demonstration_is_found_though_its_files_agree(shop, rollouts, tmp_path, spoil, expected):
     built = shop.build(tmp_path, shop.shards(tmp_path, [spoil(rollouts[0])], copies=0))
-    assert f"episode 0: {expected}" in "\n".join(check(built, replay=True))
+    assert re.search(f"episode 0: {expected}", "\n".join(check(built, replay=True)))
 
 
 def test_the_command_exits_with_0_1_or_2(spare, capsys):

@@ -10,12 +10,15 @@ from toyblocks.dataset.checks.check import check
 from toyblocks.dataset.labels import subtask
 from toyblocks.dataset.reading.reader import read_episode
 from toyblocks.dataset.writing.sources import ShardFiles
+from toyblocks.tasks.language.sentences import problem_from_sentence
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.generation.episodes import attempt_all
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import Fact
+
+PROBLEMS = ("red_on_green", "k_on_blue")
 
 
 def rotation(poses):
@@ -152,3 +155,14 @@ def test_swapped_blocks_are_renamed_everywhere(shop, rollouts, tmp_path):
 def test_subtasks_read_as_sentences(rollouts, skill, blocks, option, text):
     tried = replace(rollouts[0].attempts[0], skill=skill, blocks=blocks, option=option)
     assert subtask(tried, rollouts[0].scene.blocks) == text
+
+
+def test_paraphrases_vary_by_copy_and_a_users_wording_is_kept(shop, shards, tmp_path):
+    own = "Tidy the K away, <please>."
+    built = shop.build(tmp_path, shards, tasks={"k_on_blue": own}, paraphrases=True)
+    texts = {name: [row["task"] for row in shop.facts(built) if row["problem"] == name] for name in PROBLEMS}
+    assert texts["k_on_blue"] == [own] * 4
+    assert len(set(texts["red_on_green"])) > 2
+    for text in texts["red_on_green"]:
+        assert problem_from_sentence(text).goal == Fact("on", ("red", "green"))
+    assert check(built) == []

@@ -7,6 +7,7 @@ from dataclasses import replace
 import av
 import datasets
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import torch
 from lerobot.datasets import dataset_tools
@@ -79,11 +80,33 @@ def test_a_shuffled_epoch_with_workers_gives_every_frame_once(shop, dataset):
     assert sorted(seen) == np.flatnonzero(np.isin(shop.column(dataset, "episode_index"), [0, 7])).tolist()
 
 
-def test_without_language_and_video_torchs_own_batching_works(shop, rollouts, tmp_path):
-    built = shop.build(tmp_path, shop.shards(tmp_path / "shards", rollouts[1:3], copies=0), language=False)
-    batch = next(iter(torch.utils.data.DataLoader(load(built), batch_size=4)))
-    assert np.array_equal(batch["action"], rollouts[1].frames.action[:4])
-    assert batch["goal.action"] == [rollouts[1].attempts[0].action] * 4
+def test_a_plain_data_loader_batches_episodes_with_more_and_fewer_subtasks(shop, rollouts, tmp_path):
+    first, *others = rollouts[1].attempts
+    halves = (replace(first, length=5, skill="rotate", option="cw"), replace(first, length=first.length - 5))
+    longer = replace(rollouts[1], episode=2, attempts=(*halves, *others))
+    built = shop.build(tmp_path, shop.shards(tmp_path / "shards", [rollouts[1], longer]))
+    rows = [0, len(longer.frames)]
+    batch = next(iter(torch.utils.data.DataLoader(load(built), batch_size=2, sampler=rows)))
+    assert np.array_equal(batch["action"], longer.frames.action[[0, 0]])
+    assert batch["goal.action"] == [first.action, "rotate cw"]
+    assert [text.split()[0] for text in batch["language_persistent"][0]["content"]] == [first.skill, "rotate"]
+    assert check(built) == []
+
+
+def test_lerobots_visualiser_records_an_episode(dataset, tmp_path, monkeypatch):
+    pytest.importorskip("rerun")
+    from lerobot.scripts import lerobot_dataset_viz
+
+    arguments = f"--repo-id local/toy --episode-index 1 --save 1 --num-workers 0 --root {dataset}".split()
+    monkeypatch.setattr(sys, "argv", ["lerobot-dataset-viz", *arguments, "--output-dir", str(tmp_path)])
+    lerobot_dataset_viz.main()
+    assert (tmp_path / "local_toy_episode_1.rrd").stat().st_size > 10_000
+
+
+def test_every_table_is_compressed_in_the_one_way_that_the_online_visualiser_reads(dataset):
+    for path in dataset.rglob("*.parquet"):
+        group = pq.read_metadata(path).row_group(0)
+        assert {group.column(index).compression for index in range(group.num_columns)} == {"SNAPPY"}
 
 
 def test_the_active_subtask_changes_with_the_segment(shop, dataset):
@@ -94,7 +117,7 @@ def test_the_active_subtask_changes_with_the_segment(shop, dataset):
         item = loaded[int(row)]
         active = active_at(float(item["timestamp"]), persistent=item["language_persistent"], style="subtask")
         assert active["content"].split()[0] == item["plan.skill"]
-        assert (active["camera"], item["language_events"]) == (None, [])
+        assert item["language_events"] == []
 
 
 def test_lerobots_split_delete_and_merge_work(shop, dataset, tmp_path, assert_frames):
@@ -148,7 +171,8 @@ def test_rendered_depth_and_masks_come_back_without_loss(shop, rollouts, tmp_pat
     )
     write_rollouts(tmp_path / "shard.npz", rollouts[:2])
     render_shard(tmp_path / "shard.npz", tmp_path / "film", settings.film("swap"), seed=0, copy=0)
-    built = shop.build(tmp_path, [ShardFiles(tmp_path / "shard.npz", {("swap", 0): tmp_path / "film"})])
+    shard = ShardFiles(tmp_path / "shard.npz", {("swap", 0): tmp_path / "film"})
+    built = shop.build(tmp_path, [shard], render=settings.model_dump(mode="json"))
     assert check(built) == []
     shot, row = list(read_shots(tmp_path / "film"))[1], 37
     rendered = {}

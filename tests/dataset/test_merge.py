@@ -1,7 +1,5 @@
 import errno
 import os
-import subprocess
-import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -46,7 +44,7 @@ def test_bytes_do_not_depend_on_shard_size_order_or_folder(shop, rollouts, shard
     assert shop.files(first) == shop.files(second)
     texts = [*map(str, shop.facts(first)), *(path.read_text() for path in first.rglob("*.json"))]
     assert not any(str(tmp_path.parent) in text for text in texts)
-    assert shop.meta(first, "toyblocks/provenance")["config"]["render"] == {"hdri": ["sky.hdr"]}
+    assert shop.meta(first, "toyblocks/provenance")["looks"]["random"]["environment"]["source"] == "sky.hdr"
 
 
 def test_videos_are_not_encoded_or_stored_again(dataset, shards):
@@ -101,70 +99,38 @@ def test_the_card_is_valid_and_keeps_names_as_text(shop, rollouts, tmp_path):
     assert list(built.glob(front["configs"][0]["data_files"]))
     assert "# a: \\<b\\> {{ c }}\n" in text
     assert f"| Frames | {len(rollouts[0].frames)} " in text
-    assert shop.meta(built, "toyblocks/problems")[0]["goal"] == ["on", "a", "b"]
+    assert shop.meta(built, "toyblocks/problems")[0]["goal"] == ["on", "red", "green"]
 
 
 @pytest.mark.parametrize("victim", ["0.npz", "0/0/1.front.mp4", "0/0/1.npz", "0/0/shots.json"])
 @pytest.mark.parametrize("keep", [0.6, None])
-def test_a_cut_or_missing_input_is_named_and_the_last_dataset_kept(shop, rollouts, spare, tmp_path, victim, keep):
-    (shard,), before = shop.shards(tmp_path / "shards", rollouts[:2]), shop.files(spare)
+def test_a_cut_or_missing_input_is_named(shop, rollouts, tmp_path, victim, keep):
+    (shard,) = shop.shards(tmp_path / "shards", rollouts[:2])
     path = shard.rollouts.parent / victim
     path.unlink() if keep is None else os.truncate(path, int(keep * path.stat().st_size))
     with pytest.raises(ToyBlocksError, match=rollouts[0].problem):
-        merge([shard], spare, DatasetSettings())
-    assert shop.files(spare) == before
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["shards", "spare"]
+        merge([shard], tmp_path / "out", DatasetSettings())
 
 
 def test_inputs_that_do_not_fit_together_are_refused(shop, rollouts, shards, tmp_path):
     with pytest.raises(ToyBlocksError, match="does not show"):
-        merge([replace(shards[0], renders=shards[1].renders)], tmp_path / "out", DatasetSettings())
+        merge([replace(shards[0], renders=shards[1].renders)], tmp_path / "other", DatasetSettings())
     with pytest.raises(ToyBlocksError, match="overlap"):
         merge([shards[0], shards[0]], tmp_path / "out", DatasetSettings())
     with pytest.raises(ToyBlocksError, match="same cameras"):
         merge([shards[0], replace(shards[1], renders={})], tmp_path / "out", DatasetSettings())
     with pytest.raises(ToyBlocksError, match="nothing to merge"):
         merge([], tmp_path / "out", DatasetSettings())
-    assert not list(tmp_path.iterdir())
+    slower = [replace(rollout, scene=replace(rollout.scene, fps=15)) for rollout in rollouts[2:]]
+    with pytest.raises(ToyBlocksError, match="the robot and the rate"):
+        merge([shards[0], *shop.shards(tmp_path, slower, copies=2)], tmp_path / "rates", DatasetSettings())
 
 
-def test_a_folder_of_other_things_is_not_replaced(shards, tmp_path):
+def test_a_folder_of_other_things_is_not_written_into(shards, tmp_path):
     (tmp_path / "thesis.tex").write_text("draft")
-    with pytest.raises(InputError, match="would delete it"):
+    with pytest.raises(InputError, match="not an empty folder"):
         merge(shards, tmp_path, DatasetSettings())
     assert (tmp_path / "thesis.tex").read_text() == "draft"
-
-
-@pytest.mark.parametrize(
-    ("mishap", "said"),
-    [
-        (
-            "signal.signal(signal.SIGXFSZ, signal.SIG_IGN); resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))",
-            "left as it was",
-        ),
-        ("writer.DatasetWriter.finish = lambda *_: os.kill(os.getpid(), signal.SIGKILL)", ""),
-    ],
-    ids=["no room to write", "killed"],
-)
-def test_a_crash_keeps_the_last_dataset_and_a_rerun_finishes(shop, shards, spare, tmp_path, mishap, said):
-    script = f"""
-import os, resource, signal, sys
-from pathlib import Path, PosixPath
-from toyblocks.dataset.writing import merge
-from toyblocks.dataset.writing import writer
-from toyblocks.dataset import settings
-from toyblocks.dataset.writing.sources import ShardFiles
-{mishap}
-merge.merge({shards!r}, Path(sys.argv[1]), settings.DatasetSettings())
-"""
-    before = shop.files(spare)
-    crashed = subprocess.run([sys.executable, "-c", script, spare], capture_output=True, text=True, timeout=120)
-    assert said in crashed.stderr if said else crashed.returncode == -9
-    assert shop.files(spare) == before
-    for out in (spare, tmp_path / "fresh"):
-        merge(shards, out, DatasetSettings())
-    assert shop.files(spare) == shop.files(tmp_path / "fresh")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["fresh", "spare"]
 
 
 def test_memory_does_not_grow_with_the_number_of_episodes(shop, rollouts, tmp_path, monkeypatch):

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from toyblocks.dataset.writing.statistics import histogram_table, streamed_table, table_of
+from toyblocks.dataset.statistics import histogram_table, streamed_table, table_of
 
 
 def numpy_table(values):

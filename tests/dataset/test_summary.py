@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -10,9 +12,14 @@ from toyblocks.dataset.report.summary import ProblemFiles, summarize
 from toyblocks.errors import ToyBlocksError
 from toyblocks.vecgen.rollout import Frames
 from toyblocks.vecgen.storage import write_rollouts
-from toyblocks.world.formulas import Fact
 
 NASTY = "<script>alert(1)</script> & co"
+
+
+def starting_at_level(rollout, slot, level):
+    poses = rollout.frames.block_poses.copy()
+    poses[0, slot, 2] = rollout.scene.table_height + (level + 0.5) * rollout.scene.sizes[slot]
+    return replace(rollout.frames, block_poses=poses)
 
 
 @pytest.fixture
@@ -20,10 +27,12 @@ def problems(rollouts, tmp_path):
     """One problem delivers two episodes after a failure; the other delivers none."""
     source = rollouts[0]
     pick, place, done = source.attempts[-3:]
-    pick = replace(pick, state=(Fact("on_table", ("red",)),), clearing=False)
+    pick = replace(pick, clearing=False)
     clean = replace(source, attempts=(pick, replace(place, clearing=False), done), retries=0, replans=0, misses=())
-    unstack = replace(pick, state=(Fact("on", ("red", "a")),), clearing=True)
-    retried = replace(clean, episode=1, attempts=(unstack, *clean.attempts[1:]), retries=1, misses=("pick",))
+    clean = replace(clean, frames=starting_at_level(source, pick.blocks[0], 0))
+    attempts = (replace(pick, clearing=True), *clean.attempts[1:])
+    frames = starting_at_level(source, pick.blocks[0], 1)
+    retried = replace(clean, episode=1, frames=frames, attempts=attempts, retries=1, misses=("pick",))
     nothing = Frames(**{key: values[:0] for key, values in vars(source.frames).items()})
     stuck = replace(clean, frames=nothing, attempts=(), failure="no plan", detail=NASTY)
     shards = {
@@ -90,10 +99,57 @@ def test_the_report_stands_alone_and_keeps_text_as_text(problems, dataset, tmp_p
     assert page.text.count(NASTY) == 3  # title, heading, and why an episode is missing
     assert all(link.startswith("data:") for link in page.links)
     assert (page.tags.count("img"), page.tags.count("svg")) == (30, 2)
-    assert all(text in page.text for text in ("40.0%yield", "20.0%on the first try", "a block fell", "merge1 s25.0%"))
+    assert all(text in page.text for text in ("40.0%yield", "20.0%verified with", "a block fell", "merge1 s25.0%"))
 
 
 def test_there_is_a_report_even_if_nothing_was_verified(problems, tmp_path):
     summarize(problems[1:], tmp_path / "summary.json")
     write_report(tmp_path / "summary.json", None, tmp_path / "report.html", "hopeless")
     assert "0.0%yield" in Page(tmp_path / "report.html").text
+
+
+@pytest.fixture
+def interrupted_report(rollouts, dataset, tmp_path):
+    """Of four verified episodes, one of which has a grasp that was made to fail. The last is 37.2 s long."""
+    first, second, third, fourth = rollouts
+    spoiled = replace(first.attempts[0], failed=True, interruption="drop", length=0)
+    first = replace(first, attempts=(spoiled, *first.attempts), retries=1)
+    stretched = np.linspace(0, len(fourth.frames) - 1, 930).astype(int)
+    fourth = replace(fourth, frames=Frames(**{key: values[stretched] for key, values in vars(fourth.frames).items()}))
+    write_rollouts(tmp_path / "all.npz", [first, second, third, fourth])
+    name = "towers_validation_3fa2c1_with_a_long_name_0000"
+    summarize([ProblemFiles(name, None, [tmp_path / "all.npz"], [])], tmp_path / "summary.json", {"rollouts": 3})
+    write_report(tmp_path / "summary.json", dataset, tmp_path / "report.html", "interrupted")
+    return tmp_path / "report.html"
+
+
+def test_the_reports_figures_agree_with_one_another(interrupted_report):
+    text = " ".join(Page(interrupted_report).text.split())
+    assert "100.0%yield 75.0%verified with no retry" in text
+    assert "Every episode reached its goal. 1 of the 4 verified episodes needed more than one try, with 1 retry" in text
+    assert "1 grasp was interrupted on purpose" in text
+    assert "holds 4 of the verified episodes, each filmed 2 times" in text
+    shortest, longest = re.findall(r"(\d+) to (\d+) s", text)[-1]
+    assert int(shortest) <= 37.2 < int(longest)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_report_fits_a_phone_and_its_frames_can_be_enlarged(interrupted_report):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page()
+        for width in (1200, 700, 390):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.goto(interrupted_report.as_uri())
+            edges = "[...document.querySelectorAll('body *')].map(element => element.getBoundingClientRect().right)"
+            assert max(page.evaluate(edges)) <= width
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        frame = page.locator(".strip img").first
+        assert 150 < frame.bounding_box()["width"] < 200
+        frame.click()
+        assert frame.bounding_box()["width"] == 390
+        frame.click()
+        assert frame.bounding_box()["width"] < 200
+        browser.close()

@@ -23,6 +23,7 @@ from toyblocks.dataset.writing.annotate import annotate
 from toyblocks.dataset.writing.merge import merge
 from toyblocks.dataset.writing.provenance import Provenance
 from toyblocks.dataset.writing.sources import ShardFiles
+from toyblocks.experiment.schema import Experiment
 from toyblocks.kernels import wp
 from toyblocks.robots import load_robot
 from toyblocks.sim import mujoco_warp_layout as layout
@@ -191,7 +192,10 @@ def build(folder, rollouts, backends):
     folder.mkdir()
     write_rollouts(folder / "shard.npz", rollouts)
     merge([ShardFiles(folder / "shard.npz")], folder / "merged", DatasetSettings())
-    provenance = Provenance("test", {"backend": asdict(backends)}, PROBLEMS)
+    experiment = Experiment(tasks=[{"generator": "stack"}], render={"passes": []})
+    config = experiment.model_dump(mode="json") | {"backend": asdict(backends)}
+    names = {rollout.problem for rollout in rollouts}
+    provenance = Provenance("test", config, [problem for problem in PROBLEMS if problem.name in names])
     annotate(folder / "merged", folder / "dataset", DatasetSettings(), provenance)
     return folder / "dataset"
 

@@ -10,12 +10,13 @@ def command(
     dataset: Annotated[Path, typer.Argument(help="A dataset folder, such as results/quickstart/dataset.")],
     replay: Annotated[bool, typer.Option("--replay", help="Also simulate every episode again and compare.")] = False,
 ) -> None:
-    """Verify a dataset's structure, videos, statistics and labels. Exits with 1 if anything is wrong."""
+    """Verify a dataset's structure, videos, statistics, labels and provenance. Exits with 1 if anything is wrong."""
     from toyblocks.dataset.checks.check import check
     from toyblocks.dataset.reading.reader import Dataset
 
     if faults := check(dataset, replay=replay):
-        print(*faults, f"{len(faults)} fault{'s' * (len(faults) > 1)} in {dataset}", sep="\n")
+        print(*faults, sep="\n")
+        print(f"{len(faults)} {'faults' if len(faults) > 1 else 'fault'} in {dataset}")
         raise typer.Exit(1)
     opened = Dataset(dataset)
     info = opened.info

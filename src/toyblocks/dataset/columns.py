@@ -7,67 +7,97 @@ import numpy as np
 import pyarrow as pa
 
 from toyblocks.dataset.settings import ActionSpace
+from toyblocks.robots import Robot
 
 #: An entry of `features` in meta/info.json.
 type Feature = dict[str, Any]
 #: An episode's columns by name: NumPy arrays (T,) or (T, n), or Arrow arrays.
 type Columns = dict[str, Any]
 
-JOINTS = tuple(f"joint{number}" for number in range(1, 8))
 POSITION = ("x", "y", "z")
 POSE = (*POSITION, "qw", "qx", "qy", "qz")
+_FINGER_PAIR = ("left", "right")
 
 
-def _vector(*names: str) -> Feature:
+def vector(*names: str) -> Feature:
+    """A float32 column with one name for each dimension."""
     return {"dtype": "float32", "shape": [len(names)], "names": list(names)}
 
 
-def _scalars(dtype: str, *keys: str) -> dict[str, Feature]:
+def scalars(dtype: str, *keys: str) -> dict[str, Feature]:
+    """Columns of one value a frame, by key."""
     return {key: {"dtype": dtype, "shape": [1], "names": None} for key in keys}
 
 
-BOOKKEEPING = _scalars("float32", "timestamp") | _scalars(
-    "int64", "frame_index", "episode_index", "index", "task_index"
-)
-LANGUAGE = _scalars("language", "language_persistent", "language_events")
-_COMMANDS = {
-    "command.joint_position": _vector(*JOINTS, "gripper"),
-    "command.joint_delta": _vector(*(f"d_{joint}" for joint in JOINTS), "gripper"),
-    "command.tool_pose": _vector(*POSE, "gripper"),
-    "command.tool_delta": _vector("dx", "dy", "dz", "rx", "ry", "rz", "gripper"),
+BOOKKEEPING = {
+    **scalars("float32", "timestamp"),
+    **scalars("int64", "frame_index", "episode_index", "index", "task_index"),
 }
+LANGUAGE = scalars("language", "language_persistent", "language_events")
 
 
-def recorded_features(slots: int, cameras: Iterable[str]) -> dict[str, Feature]:
+def _joint_names(robot: Robot) -> list[str]:
+    return [f"joint{index + 1}" for index in range(robot.joint_count)]
+
+
+def _finger_names(robot: Robot) -> Iterable[str]:
+    count = robot.gripper.joint_count
+    if count == len(_FINGER_PAIR):
+        return _FINGER_PAIR
+    return [f"gripper_joint{index + 1}" for index in range(count)]
+
+
+def state_feature(robot: Robot) -> Feature:
+    """The arm's joints, then the gripper's opening."""
+    return vector(*_joint_names(robot), "gripper")
+
+
+def _command_features(robot: Robot) -> dict[str, Feature]:
+    joint_steps = [f"d_{joint}" for joint in _joint_names(robot)]
+    return {
+        "command.joint_position": state_feature(robot),
+        "command.joint_delta": vector(*joint_steps, "gripper"),
+        "command.tool_pose": vector(*POSE, "gripper"),
+        "command.tool_delta": vector("dx", "dy", "dz", "rx", "ry", "rz", "gripper"),
+    }
+
+
+def action_feature(robot: Robot, space: ActionSpace) -> dict[str, Feature]:
+    return {"action": _command_features(robot)[f"command.{space}"]}
+
+
+def recorded_features(robot: Robot, slots: int, cameras: Iterable[str]) -> dict[str, Feature]:
     """What the simulator and the renderer recorded, for scenes of up to `slots` blocks. Labels follow from it."""
+    block_poses = [f"block{slot}_{part}" for slot in range(slots) for part in POSE]
     features = {
-        "observation.state": _vector(*JOINTS, "gripper"),
-        "command.joint_position": _COMMANDS["command.joint_position"],
-        "robot.velocity": _vector(*JOINTS, "gripper"),
-        "robot.torque": _vector(*JOINTS),
-        "robot.fingers": _vector("left", "right"),
-        "scene.block_poses": _vector(*(f"block{slot}_{part}" for slot in range(slots) for part in POSE)),
+        "observation.state": state_feature(robot),
+        "command.joint_position": state_feature(robot),
+        "robot.velocity": state_feature(robot),
+        "robot.torque": vector(*_joint_names(robot)),
+        "robot.fingers": vector(*_finger_names(robot)),
+        "scene.block_poses": vector(*block_poses),
     }
     for camera in cameras:
-        features[f"camera.{camera}.pose"] = _vector(*POSE)
-        features[f"camera.{camera}.intrinsics"] = _vector("fx", "fy", "cx", "cy")
-    return features | _scalars("string", "plan.phase") | _scalars("bool", "plan.retract", "goal.visible")
+        features[f"camera.{camera}.pose"] = vector(*POSE)
+        features[f"camera.{camera}.intrinsics"] = vector("fx", "fy", "cx", "cy")
+        features[f"camera.{camera}.distortion"] = vector("k1", "k2", "p1", "p2", "k3")
+    return features | scalars("string", "plan.phase") | scalars("bool", "plan.retract", "goal.visible")
 
 
-def action_feature(space: ActionSpace) -> dict[str, Feature]:
-    return {"action": _COMMANDS[f"command.{space}"]}
-
-
-LABELS = {
-    **{key: feature for key, feature in _COMMANDS.items() if key != "command.joint_position"},
-    "robot.tool_pose": _vector(*POSE),
-    **_scalars("string", "plan.step", "plan.skill", "plan.state", "goal.action"),
-    **_scalars("int64", "plan.block", "plan.segment", "plan.attempt"),
-    **_scalars("bool", "plan.done", "plan.failed", "plan.recovery", "plan.clearing"),
-    "plan.target": _vector(*POSITION),
-    "goal.position": _vector("u", "v"),
-    "goal.position_target": _vector("u", "v"),
-}
+def label_features(robot: Robot) -> dict[str, Feature]:
+    """What annotation adds, besides LANGUAGE."""
+    derived_commands = _command_features(robot)
+    del derived_commands["command.joint_position"]
+    return {
+        **derived_commands,
+        "robot.tool_pose": vector(*POSE),
+        **scalars("string", "plan.step", "plan.skill", "plan.state", "goal.action"),
+        **scalars("int64", "plan.block", "plan.segment", "plan.attempt"),
+        **scalars("bool", "plan.done", "plan.failed", "plan.recovery", "plan.clearing"),
+        "plan.target": vector(*POSITION),
+        "goal.position": vector("u", "v"),
+        "goal.position_target": vector("u", "v"),
+    }
 
 
 def keys_of(features: Mapping[str, Feature], *dtypes: str) -> list[str]:
@@ -76,42 +106,50 @@ def keys_of(features: Mapping[str, Feature], *dtypes: str) -> list[str]:
 
 def numeric_spans(features: Mapping[str, Feature]) -> dict[str, slice]:
     """Where each column that has statistics lies in the matrix that `numbers` makes."""
-    spans, start = {}, 0
+    spans = {}
+    start = 0
     for key in keys_of(features, "float32", "int64", "bool"):
-        spans[key] = slice(start, start := start + features[key]["shape"][0])
+        stop = start + features[key]["shape"][0]
+        spans[key] = slice(start, stop)
+        start = stop
     return spans
 
 
 def _language_type(key: str) -> pa.DataType:
-    moment = [pa.field("timestamp", pa.float32())] if key == "language_persistent" else []
-    texts = [pa.field(name, pa.string()) for name in ("role", "content", "style")]
-    return pa.list_(pa.struct([*texts, *moment, ("camera", pa.string()), ("tool_calls", pa.list_(pa.string()))]))
+    fields = [pa.field(name, pa.string()) for name in ("role", "content", "style")]
+    if key == "language_persistent":
+        fields.append(pa.field("timestamp", pa.float32()))
+    fields.append(pa.field("camera", pa.string()))
+    fields.append(pa.field("tool_calls", pa.list_(pa.string())))
+    return pa.list_(pa.struct(fields))
 
 
 def arrow_type(key: str, feature: Feature) -> pa.DataType:
     if feature["dtype"] == "language":
         return _language_type(key)
-    element, (size,) = pa.type_for_alias(feature["dtype"]), feature["shape"]
+    element = pa.type_for_alias(feature["dtype"])
+    (size,) = feature["shape"]
     return element if size == 1 else pa.list_(element, size)
 
 
 def arrow_schema(features: Mapping[str, Feature]) -> pa.Schema:
     """The schema of the data files, which hold every feature but the videos."""
-    return pa.schema(
-        (key, arrow_type(key, feature)) for key, feature in features.items() if feature["dtype"] != "video"
-    )
+    fields = [(key, arrow_type(key, feature)) for key, feature in features.items() if feature["dtype"] != "video"]
+    return pa.schema(fields)
+
+
+def _to_array(values: Any, kind: pa.DataType) -> pa.Array:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    flat = np.ravel(values)
+    if pa.types.is_fixed_size_list(kind):
+        return pa.FixedSizeListArray.from_arrays(flat.astype(np.float32), type=kind)
+    return pa.array(flat, kind)
 
 
 def to_table(columns: Columns, schema: pa.Schema) -> pa.Table:
-    def array(field: pa.Field) -> pa.Array:
-        values = columns[field.name]
-        if isinstance(values, pa.Array | pa.ChunkedArray):
-            return values
-        if pa.types.is_fixed_size_list(field.type):
-            return pa.FixedSizeListArray.from_arrays(np.ravel(values).astype(np.float32), type=field.type)
-        return pa.array(values, field.type)
-
-    return pa.Table.from_arrays([array(field) for field in schema], schema=schema)
+    arrays = [_to_array(columns[field.name], field.type) for field in schema]
+    return pa.Table.from_arrays(arrays, schema=schema)
 
 
 def to_numpy(table: pa.Table, key: str) -> np.ndarray:

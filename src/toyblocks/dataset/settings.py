@@ -18,8 +18,11 @@ class DatasetSettings(Settings):
     validation: float = Field(0.0, ge=0, lt=1)
     """The share of the training rollouts that is held out as the validation split, each with all its renders."""
 
+    paraphrases: bool = False
+    """Word each episode's task in one of many ways, but for those held out for evaluation. A `task:` stays as it is."""
+
     language: bool = True
-    """Write sub-tasks in LeRobot's language columns. A DataLoader then needs LeRobot's `lerobot_collate_fn`."""
+    """Write sub-tasks in LeRobot's language columns."""
 
     license: str = Field("", pattern=r"^[a-z0-9.+-]*$", max_length=60)
     """The licence that the dataset card names, as a Hugging Face identifier such as `cc-by-4.0`."""

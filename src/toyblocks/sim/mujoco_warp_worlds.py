@@ -58,11 +58,12 @@ def _place_fixed_geoms(
     geom_pos_in: wp.array2d[wp.vec3],
     geom_quat_in: wp.array2d[wp.quat],
     geom_xpos_out: wp.array2d[wp.vec3],
-    geom_xquat_out: wp.array2d[wp.quat],
+    geom_xmat_out: wp.array2d[wp.mat33],
 ) -> None:
     world, geom = wp.tid()
+    quat = geom_quat_in[world, geom]  # MuJoCo has w first, and Warp last
     geom_xpos_out[world, geom] = geom_pos_in[world, geom]
-    geom_xquat_out[world, geom] = geom_quat_in[world, geom]
+    geom_xmat_out[world, geom] = wp.quat_to_matrix(wp.quat(quat[1], quat[2], quat[3], quat[0]))
 
 
 @wp.kernel
@@ -168,7 +169,7 @@ class Worlds:
             _place_fixed_geoms,
             dim=(size, self._fixed_geom_count),
             inputs=[model.geom_pos, model.geom_quat],
-            outputs=[data.geom_xpos, data.geom_xquat],
+            outputs=[data.geom_xpos, data.geom_xmat],
         )
         self._restore(all_awake=True)
         mjw.fwd_kinematics(model, data)

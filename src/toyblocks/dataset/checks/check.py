@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from toyblocks.dataset.checks.episodes import episode_faults
+from toyblocks.dataset.checks.episodes import label_faults, record_faults
+from toyblocks.dataset.checks.motion import motion_faults
+from toyblocks.dataset.checks.provenance import ProvenanceCheck
 from toyblocks.dataset.checks.statistics import StatisticsCheck
 from toyblocks.dataset.checks.structure import StructureCheck, column_faults
 from toyblocks.dataset.checks.videos import VideoCheck
+from toyblocks.dataset.episodes import Episode
 from toyblocks.dataset.layout import DamagedFileError, blaming
 from toyblocks.dataset.reading.reader import Dataset, StoredEpisode
 
@@ -41,50 +44,80 @@ class _Findings:
     def __iter__(self) -> Iterator[str]:
         for fault, count in self._counts.items():
             named = self._episodes[fault]
-            more = f" and {count - len(named)} more" if count > len(named) else ""
-            yield f"episode{'s' * (count > 1)} {', '.join(map(str, named))}{more}: {fault}" if named else fault
-
-
-def _content_faults(dataset: Dataset, stored: StoredEpisode, action: str | None, replay: bool) -> Iterator[str]:
-    episode = dataset.restore(stored)
-    yield from episode_faults(stored, episode, action)
-    if replay:
-        from toyblocks.dataset.checks.replay import (
-            replay_faults,  # MuJoCo is slow to import, and most checks do without
-        )
-
-        yield from replay_faults(episode.rollout, dataset.backends)
-
-
-def _walk(root: Path, findings: _Findings, replay: bool) -> Iterator[str]:
-    """Note each episode's faults, and yield those of the whole."""
-    dataset = Dataset(root)
-    structure, statistics = StructureCheck(dataset), StatisticsCheck(dataset)
-    if not findings.note(structure.declaration_faults()):
-        return  # nothing can be judged against declarations that are wrong
-    findings.note(structure.file_faults())
-    comparable = findings.note(statistics.load())
-    with closing(VideoCheck(dataset)) as videos:
-        for index, stored in enumerate(dataset.stored(statistics=True)):
-            findings.note(structure.episode_faults(stored), index)
-            for key in dataset.videos:
-                findings.note(videos.episode_faults(stored, key), index)
-            if not findings.note(column_faults(stored.rows, dataset.features), index):
-                comparable = False
+            if not named:
+                yield fault
                 continue
-            findings.note(_content_faults(dataset, stored, structure.action, replay), index)
-            if comparable:
-                findings.note(statistics.episode_faults(stored), index)
-    yield from structure.total_faults()
-    if comparable:
-        yield from statistics.total_faults()
+            noun = "episodes" if count > 1 else "episode"
+            numbers = ", ".join(map(str, named))
+            more = f" and {count - len(named)} more" if count > len(named) else ""
+            yield f"{noun} {numbers}{more}: {fault}"
+
+
+def _replay_faults(dataset: Dataset, episode: Episode) -> Iterator[str]:
+    from toyblocks.dataset.checks.replay import replay_faults  # the simulator is slow to import
+
+    yield from replay_faults(episode.rollout, dataset.backends)
+
+
+class _Walk:
+    """One pass through a dataset's episodes, for all the checks at once."""
+
+    def __init__(self, dataset: Dataset, findings: _Findings, replay: bool) -> None:
+        self._dataset = dataset
+        self._findings = findings
+        self._replay = replay
+        self._structure = StructureCheck(dataset)
+        self._statistics = StatisticsCheck(dataset)
+        self._provenance = ProvenanceCheck(dataset)
+
+    def _content_faults(self, stored: StoredEpisode, index: int) -> Iterator[str]:
+        """Each check is noted apart, so that one which fails hides no other."""
+        episode = self._dataset.restore(stored)
+        self._findings.note(self._structure.split_faults(episode), index)
+        self._findings.note(record_faults(self._dataset, stored, episode), index)
+        self._findings.note(motion_faults(episode), index)
+        self._findings.note(label_faults(self._dataset, stored, episode), index)
+        self._findings.note(self._provenance.episode_faults(episode), index)
+        if self._replay:
+            yield from _replay_faults(self._dataset, episode)
+
+    def faults(self) -> Iterator[str]:
+        """Note each episode's faults, and yield those of the whole."""
+        dataset = self._dataset
+        note = self._findings.note
+        if not note(self._structure.declaration_faults()):
+            return  # nothing can be judged against declarations that are wrong
+        note(self._provenance.load_record())
+        note(self._provenance.load_problems())
+        note(self._provenance.checksum_faults())
+        has_statistics = note(self._statistics.load())
+        with closing(VideoCheck(dataset)) as videos:
+            for index, stored in enumerate(dataset.stored(statistics=True)):
+                note(self._structure.episode_faults(stored), index)
+                for key in dataset.videos:
+                    note(videos.episode_faults(stored, key), index)
+                if not note(column_faults(stored.rows, dataset.features), index):
+                    has_statistics = False
+                    continue
+                note(self._content_faults(stored, index), index)
+                if has_statistics:
+                    note(self._statistics.episode_faults(stored), index)
+        yield from self._structure.total_faults()
+        yield from self._provenance.total_faults()
+        if has_statistics:
+            yield from self._statistics.total_faults()
+
+
+def _faults(root: Path, findings: _Findings, replay: bool) -> Iterator[str]:
+    yield from _Walk(Dataset(root), findings, replay).faults()
 
 
 def check(path: Path | str, *, replay: bool = False) -> list[str]:
     """What is wrong with a merged or finished dataset: nothing, if it is sound.
 
-    With `replay`, every episode is also simulated again. Raises InputError if `path` is no dataset at all.
+    With `replay`, every episode is also simulated again. Raises InputError if `path` is no dataset at all, or if
+    it needs a plug-in that is missing.
     """
     findings = _Findings(Path(path))
-    findings.note(_walk(Path(path), findings, replay))
+    findings.note(_faults(Path(path), findings, replay))
     return list(findings)

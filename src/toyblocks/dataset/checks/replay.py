@@ -11,15 +11,30 @@ from toyblocks.vecgen.rollout import Rollout
 from toyblocks.world.scene import Scene
 
 #: By which MuJoCo may end a skill away from where MuJoCo Warp did. In 1,031 skills a block was 4.5 mm off at worst.
-BLOCK_TOLERANCE, JOINT_TOLERANCE = 0.01, 0.005  # m, rad
+BLOCK_TOLERANCE = 0.01  # m
+JOINT_TOLERANCE = 0.005  # rad
+_BLOCK_FREEDOMS = 6
 
 
 def _scene_at(rollout: Rollout, row: int) -> Scene:
     """As far as a row tells: the blocks' velocities are not stored."""
-    frames, speeds = rollout.frames, rollout.frames.velocity[row]
-    velocity = np.concatenate([speeds[:7], np.full(2, speeds[7] / 2), np.zeros(6 * len(rollout.scene.blocks))])
-    state = {"poses": frames.block_poses[row], "arm": frames.arm[row], "fingers": frames.fingers[row]}
-    return replace(rollout.scene, **state, velocity=velocity, command=frames.action[row - 1])
+    if row == 0:
+        return rollout.scene
+    frames = rollout.frames
+    scene = rollout.scene
+    gripper = scene.robot.gripper
+    opening = float(gripper.opening(frames.fingers[row]))
+    next_opening = opening + float(frames.velocity[row, -1]) * scene.clock.timestep
+    finger_speeds = (gripper.joints(next_opening) - gripper.joints(opening)) / scene.clock.timestep
+    block_speeds = np.zeros(_BLOCK_FREEDOMS * len(scene.blocks))
+    return replace(
+        scene,
+        poses=frames.block_poses[row],
+        arm=frames.arm[row],
+        fingers=frames.fingers[row],
+        velocity=np.concatenate([frames.velocity[row, :-1], finger_speeds, block_speeds]),
+        command=frames.action[row - 1],
+    )
 
 
 def skill_errors(rollout: Rollout) -> Iterator[tuple[float, float]]:
@@ -27,13 +42,16 @@ def skill_errors(rollout: Rollout) -> Iterator[tuple[float, float]]:
 
     Tries that failed are left out: a falling block lands differently on the least difference.
     """
-    frames, first = rollout.frames, 0
+    frames = rollout.frames
+    first = 0
     for tried in rollout.attempts:
         end = min(first + tried.length, len(frames) - 1)
         if not tried.failed and end > first:
-            trace = replay(_scene_at(rollout, first) if first else rollout.scene, frames.action[first:end])
-            shifts = trace.block_poses[-1, :, :3] - frames.block_poses[end, :, :3]
-            yield np.linalg.norm(shifts, axis=1).max(), np.abs(trace.arm[-1] - frames.arm[end]).max()
+            trace = replay(_scene_at(rollout, first), frames.action[first:end])
+            block_shifts = trace.block_poses[-1, :, :3] - frames.block_poses[end, :, :3]
+            block_error = np.linalg.norm(block_shifts, axis=1).max()
+            joint_error = np.abs(trace.arm[-1] - frames.arm[end]).max()
+            yield block_error, joint_error
         first += tried.length
 
 
@@ -45,6 +63,8 @@ def replay_faults(rollout: Rollout, backends: Backends) -> Iterator[str]:
         return
     trace = replay(rollout.scene, rollout.frames.action, backends)
     for name in ("arm", "fingers", "block_poses"):
-        if not np.array_equal(getattr(trace, name)[:-1].astype(np.float32), getattr(rollout.frames, name)[1:]):
+        replayed = getattr(trace, name)[:-1].astype(np.float32)
+        recorded = getattr(rollout.frames, name)[1:]
+        if not np.array_equal(replayed, recorded):
             yield "its actions do not lead to its states in this machine's simulator"
             return

@@ -8,9 +8,14 @@ from toyblocks.dataset import layout
 from toyblocks.dataset.columns import numbers, numeric_spans
 from toyblocks.dataset.layout import Row
 from toyblocks.dataset.reading.reader import Dataset, StoredEpisode
-from toyblocks.dataset.writing.statistics import NAMES, Moments, quantile_ranks, table_of
+from toyblocks.dataset.statistics import MOMENTS, NAMES, QUANTILES, Moments, quantile_ranks, table_of
 
 TOLERANCE = 1e-6  # absolute and relative: a few roundings of a float32
+PIXEL_TOLERANCE = 0.02  # of the range: pixels are sampled, so a short episode can weigh a little more than its frames
+_MOMENT_ROWS = slice(0, len(MOMENTS))
+_QUANTILE_ROWS = slice(len(MOMENTS), len(NAMES))
+_RISING_ROWS = [NAMES.index(name) for name in ("min", *QUANTILES, "max")]
+_NEAR_ZERO = 1e-12
 
 
 def _agree(claimed: np.ndarray, measured: np.ndarray) -> np.ndarray:
@@ -18,12 +23,21 @@ def _agree(claimed: np.ndarray, measured: np.ndarray) -> np.ndarray:
 
 
 def _episode_table(entry: Row, key: str) -> np.ndarray:
-    return np.array([entry[f"stats/{key}/{name}"] for name in NAMES], dtype=float).reshape(len(NAMES), -1)
+    values = [entry[f"stats/{key}/{name}"] for name in NAMES]
+    return np.array(values, dtype=float).reshape(len(NAMES), -1)
 
 
-def _named(right: np.ndarray) -> str:
-    """The statistics whose row of `right` (9 or fewer, D) is false anywhere."""
-    return ", ".join(name for name, row in zip(NAMES, right, strict=False) if not row.all())
+def _wrong_names(right: np.ndarray) -> str:
+    """The statistics whose row of `right` (9, D) is false anywhere."""
+    return ", ".join(name for name, row in zip(NAMES, right, strict=True) if not row.all())
+
+
+def _pixels_agree(claimed: np.ndarray, pooled: Moments) -> bool:
+    """Whether a video's table (9, C) fits the moments of its episodes, and its quantiles rise."""
+    margin = PIXEL_TOLERANCE * (pooled.max - pooled.min) + TOLERANCE
+    are_near = np.abs(claimed[_MOMENT_ROWS] - pooled.table()) <= margin
+    rise = np.diff(claimed[_RISING_ROWS], axis=0) >= 0
+    return bool(are_near.all() and rise.all())
 
 
 class StatisticsCheck:
@@ -38,34 +52,38 @@ class StatisticsCheck:
         self._counts: dict[str, list] = {}
 
     def load(self) -> Iterator[str]:
-        features, path = self._dataset.features, self._dataset.root / layout.STATS
+        features = self._dataset.features
+        path = self._dataset.root / layout.STATS
         self._spans = numeric_spans(features)
         stats = layout.read_json(path)
         for key in (*self._spans, *self._dataset.videos):
-            shape = (features[key]["shape"][-1], *([] if key in self._spans else [1, 1]))
+            dimensions = features[key]["shape"][-1]
+            shape = (dimensions,) if key in self._spans else (dimensions, 1, 1)
             with layout.blaming(path):
                 values = [np.array(stats.get(key, {}).get(name, np.nan), dtype=float) for name in NAMES]
                 if any(value.shape != shape or not np.isfinite(value).all() for value in values):
                     yield f"{layout.STATS} lacks statistics of {key}, or they are not finite or not of shape {shape}"
                     return
-                self._claimed[key], self._counts[key] = np.reshape(values, (len(NAMES), -1)), stats[key].get("count")
+                self._claimed[key] = np.reshape(values, (len(NAMES), -1))
+                self._counts[key] = stats[key].get("count")
         self._table = np.hstack([self._claimed[key] for key in self._spans])
         self._moments = Moments(self._table.shape[1])
-        self._below, self._up_to = np.zeros((2, *self._table[4:].shape), dtype=int)
+        self._below = np.zeros_like(self._table[_QUANTILE_ROWS], dtype=int)
+        self._up_to = np.zeros_like(self._below)
         self._pixels = {key: Moments(self._claimed[key].shape[1]) for key in self._dataset.videos}
 
     def episode_faults(self, stored: StoredEpisode) -> Iterator[str]:
         values = numbers(stored.rows, self._spans)
         self._moments.add(values)
-        quantiles = self._table[4:]
-        margin = TOLERANCE * np.abs(quantiles) + 1e-12
+        quantiles = self._table[_QUANTILE_ROWS]
+        margin = TOLERANCE * np.abs(quantiles) + _NEAR_ZERO
         self._below += (values[:, None] < quantiles - margin).sum(axis=0)
         self._up_to += (values[:, None] <= quantiles + margin).sum(axis=0)
-        measured = table_of(values)
         with layout.blaming(self._dataset.root / layout.ENTRIES):
             for key, pixels in self._pixels.items():
-                pixels.pool(len(values), *_episode_table(stored.entry, key)[:4])
-            right = _agree(np.hstack([_episode_table(stored.entry, key) for key in self._spans]), measured)
+                pixels.pool(len(values), *_episode_table(stored.entry, key)[_MOMENT_ROWS])
+            claimed = np.hstack([_episode_table(stored.entry, key) for key in self._spans])
+            right = _agree(claimed, table_of(values))
         for key, span in self._spans.items():
             if not right[:, span].all():
                 yield f"the statistics of {key} in {layout.ENTRIES} are not those of the data"
@@ -74,18 +92,17 @@ class StatisticsCheck:
         count = self._moments.count
         if not count:
             return
-        (lower, upper), _ = quantile_ranks(count)
-        placed = (self._below <= upper[:, None]) & (self._up_to > lower[:, None])
-        right = np.vstack([_agree(self._table[:4], self._moments.table()), placed])
+        ranks, _ = quantile_ranks(count)
+        lower_rank, upper_rank = ranks[..., None]
+        right_quantiles = (self._below <= upper_rank) & (self._up_to > lower_rank)
+        right_moments = _agree(self._table[_MOMENT_ROWS], self._moments.table())
+        right = np.vstack([right_moments, right_quantiles])
         for key, span in self._spans.items():
-            if wrong := _named(right[:, span]):
+            if wrong := _wrong_names(right[:, span]):
                 yield f"{wrong} of {key} in {layout.STATS}: not that of the data"
-        for key, pixels in self._pixels.items():
-            claimed, pooled = self._claimed[key], pixels.table()
-            # Pixels are sampled, so a short episode can weigh a little more than its frames.
-            near = np.abs(claimed[:4] - pooled) <= 0.02 * (pooled[1] - pooled[0]) + TOLERANCE
-            if not near.all() or (np.diff(claimed[[0, 4, 5, 6, 7, 8, 1]], axis=0) < 0).any():
+        for key, pooled in self._pixels.items():
+            if not _pixels_agree(self._claimed[key], pooled):
                 yield f"the statistics of {key} in {layout.STATS} are not those of its episodes"
-        yield from (
-            f"count of {key} in {layout.STATS} is wrong" for key in self._counts if self._counts[key] != [count]
-        )
+        for key, claimed_count in self._counts.items():
+            if claimed_count != [count]:
+                yield f"count of {key} in {layout.STATS} is wrong"

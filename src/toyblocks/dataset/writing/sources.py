@@ -5,16 +5,19 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
-from toyblocks.dataset.episodes import Episode
+from toyblocks.dataset.episodes import Episode, with_blocks
 from toyblocks.dataset.layout import SPLITS, DamagedFileError, blaming, without_folders
+from toyblocks.dataset.writing.wording import Wording
 from toyblocks.errors import ToyBlocksError
 from toyblocks.keys import keyed_rng
 from toyblocks.render.shots import Shot, read_shots
 from toyblocks.render.unfilmed import unfilmed_shot
-from toyblocks.tasks.language.wording import describe
+from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.storage import read_rollouts
-from toyblocks.world.formulas import Fact, renamed
+
+#: A rollout's place in the dataset: the number of its problem, and its episode.
+type _Place = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -25,22 +28,19 @@ class ShardFiles:
     renders: Mapping[tuple[str, int], Path] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Shard:
+    """A shard that holds at least one rollout."""
+
+    files: ShardFiles
+    first: _Place
+    last: _Place
+    split_units: frozenset[str]
+
+
 def split_unit(rollout: Rollout) -> str:
     """Names the rollouts that must stay in one split."""
     return f"{rollout.problem}/{rollout.order}"
-
-
-def pictured(rollout: Rollout, shot: Shot, render_pass: str = "", copy: int = 0) -> Episode:
-    """The rollout in the words of its pictures: where the shot swapped blocks, every name follows."""
-    names = {old: block.name for old, block in zip(rollout.scene.names, shot.blocks, strict=True)}
-    attempts = tuple(
-        replace(tried, state=tuple(fact for old in tried.state if isinstance(fact := renamed(old, names), Fact)))
-        for tried in rollout.attempts
-    )
-    goal, scene = renamed(rollout.goal, names), replace(rollout.scene, blocks=shot.blocks)
-    rollout = replace(rollout, goal=goal, scene=scene, attempts=attempts)
-    shot = replace(shot, look=without_folders(shot.look))
-    return Episode(rollout, shot, describe(goal, shot.blocks), render_pass, copy)
 
 
 def _rollouts(path: Path) -> Iterator[Rollout]:
@@ -48,60 +48,88 @@ def _rollouts(path: Path) -> Iterator[Rollout]:
         yield from read_rollouts(path)
 
 
+def _shows(shot: Shot, rollout: Rollout) -> bool:
+    return (
+        shot.episode == rollout.episode
+        and len(shot.visible) == len(rollout.frames)
+        and len(shot.blocks) == len(rollout.scene.blocks)
+    )
+
+
 class Sources:
     """Reads every rollout once on creation, so a damaged shard is found before anything is written."""
 
-    def __init__(self, shards: Sequence[ShardFiles], validation: float, seed: int, size: tuple[int, int]) -> None:
+    def __init__(self, shards: Sequence[ShardFiles], wording: Wording, size: tuple[int, int]) -> None:
+        self._wording = wording
         self._size = size
         self.slots = 0  # the most blocks in a scene
-        problems: dict[str, int] = {}
-        spans, splits = [], {}
-        for shard in shards:
-            places, units = [], set()
-            for rollout in _rollouts(shard.rollouts):
-                places.append((problems.setdefault(rollout.problem, len(problems)), rollout.episode))
-                units.add(split_unit(rollout))
-                splits[split_unit(rollout)] = rollout.split
-                self.slots = max(self.slots, len(rollout.scene.blocks))
-            if places:
-                spans.append((places[0], places[-1], shard, units))
-        if not spans:
+        self._problem_numbers: dict[str, int] = {}
+        self._splits: dict[str, str] = {}  # by split unit
+        self._shards = [shard for shard in map(self._survey, shards) if shard]
+        if not self._shards:
             raise ToyBlocksError("No episode was verified, so there is nothing to merge.")
-        spans.sort(key=lambda span: span[0])
-        for (_, last, before, _), (first, _, after, _) in pairwise(spans):
-            if first <= last:
-                raise ToyBlocksError(f"{before.rollouts} and {after.rollouts} overlap. Delete both and run again.")
-        self._shards = [(shard, units) for _, _, shard, units in spans]
-        self._splits = splits | dict.fromkeys(_held_out(splits, validation, seed), "validation")
+        self._shards.sort(key=lambda shard: shard.first)
+        for before, after in pairwise(self._shards):
+            if after.first <= before.last:
+                names = f"{before.files.rollouts} and {after.files.rollouts}"
+                raise ToyBlocksError(f"{names} overlap. Delete both and run again.")
+
+    def hold_out(self, share: float, seed: int, problems: Sequence[Problem]) -> None:
+        """Put this share of the training problems' rollouts in the validation split.
+
+        Each draws a number of its own and the lowest go, so the choice barely changes as an experiment grows.
+        Rollouts from another dataset that were held out there stay so, and count towards the share.
+        """
+        if not share:
+            return
+        for_training = {problem.name for problem in problems if problem.split == "train"}
+        training = [unit for unit, split in self._splits.items() if split == "train"]
+        held_out = [
+            unit for unit, split in self._splits.items() if split != "train" and unit.rpartition("/")[0] in for_training
+        ]
+        wanted = max(1, round(share * (len(training) + len(held_out))))
+        count = min(wanted - len(held_out), len(training) - 1)
+        training.sort(key=lambda unit: keyed_rng(seed, unit, "validation").random())
+        for unit in training[: max(count, 0)]:
+            self._splits[unit] = "validation"
+
+    def _survey(self, files: ShardFiles) -> _Shard | None:
+        places = []
+        units = set()
+        for rollout in _rollouts(files.rollouts):
+            problem_number = self._problem_numbers.setdefault(rollout.problem, len(self._problem_numbers))
+            places.append((problem_number, rollout.episode))
+            units.add(split_unit(rollout))
+            self._splits[split_unit(rollout)] = rollout.split
+            self.slots = max(self.slots, len(rollout.scene.blocks))
+        if not places:
+            return None
+        return _Shard(files, places[0], places[-1], frozenset(units))
 
     def __iter__(self) -> Iterator[Episode]:
         """By split, problem, episode, pass and copy."""
         for split in SPLITS:
-            for shard, units in self._shards:
-                if any(self._splits[unit] == split for unit in units):
-                    yield from self._episodes(shard, split)
+            for shard in self._shards:
+                if any(self._splits[unit] == split for unit in shard.split_units):
+                    yield from self._episodes(shard.files, split)
 
-    def _episodes(self, shard: ShardFiles, split: str) -> Iterator[Episode]:
-        films = {key: read_shots(folder) for key, folder in shard.renders.items()}
-        for rollout in _rollouts(shard.rollouts):
-            wanted = self._splits[split_unit(rollout)] == split
-            if wanted and not films:
-                yield pictured(replace(rollout, split=split), unfilmed_shot(rollout, self._size))
-            for key, shots in films.items():
+    def _pictured(self, rollout: Rollout, shot: Shot, render_pass: str = "", copy: int = 0) -> Episode:
+        """The rollout in the words of its pictures: where the shot swapped blocks, every name follows."""
+        rollout = with_blocks(rollout, shot.blocks)
+        shot = replace(shot, look=without_folders(shot.look))
+        return Episode(rollout, shot, self._wording.task(rollout, render_pass, copy), render_pass, copy)
+
+    def _episodes(self, files: ShardFiles, split: str) -> Iterator[Episode]:
+        shots_by_filming = {filming: read_shots(folder) for filming, folder in files.renders.items()}
+        for rollout in _rollouts(files.rollouts):
+            is_wanted = self._splits[split_unit(rollout)] == split
+            in_split = replace(rollout, split=split)
+            if is_wanted and not files.renders:
+                yield self._pictured(in_split, unfilmed_shot(rollout, self._size))
+            for filming, shots in shots_by_filming.items():
                 shot = next(shots, None)
-                expected = (rollout.episode, len(rollout.frames), len(rollout.scene.blocks))
-                if shot is None or (shot.episode, len(shot.visible), len(shot.blocks)) != expected:
-                    raise DamagedFileError(
-                        f"{shard.renders[key]} does not show {rollout.name}. Delete it and run again."
-                    )
-                if wanted:
-                    yield pictured(replace(rollout, split=split), shot, *key)
-
-
-def _held_out(splits: Mapping[str, str], share: float, seed: int) -> list[str]:
-    """Each unit draws a number of its own and the lowest go, so the choice barely changes as an experiment grows."""
-    if not share:
-        return []
-    training = [unit for unit, split in splits.items() if split == "train"]
-    count = min(max(1, round(share * len(training))), len(training) - 1)
-    return sorted(training, key=lambda unit: keyed_rng(seed, unit, "validation").random())[:count]
+                if shot is None or not _shows(shot, rollout):
+                    folder = files.renders[filming]
+                    raise DamagedFileError(f"{folder} does not show {rollout.name}. Delete it and run again.")
+                if is_wanted:
+                    yield self._pictured(in_split, shot, *filming)

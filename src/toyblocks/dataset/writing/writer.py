@@ -1,9 +1,10 @@
 """Writing a LeRobot v3 dataset's tables one episode at a time."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,24 +24,26 @@ from toyblocks.dataset.columns import (
 )
 from toyblocks.dataset.layout import Row
 from toyblocks.dataset.settings import DatasetSettings
-from toyblocks.dataset.writing.statistics import Stats, as_stats, streamed_table, table_of
-from toyblocks.robots.panda import FPS
+from toyblocks.dataset.statistics import Stats, as_stats, stats_fields, streamed_table, table_of
 
 ROWS_PER_GROUP = 128  # of a per-episode table: few enough to buffer, enough to keep the file's footer small
 ROWS_PER_BATCH = 8192  # frames read at once for the statistics
 EPISODES_PER_FILE = 500  # at most: a data file's footer stays in memory, and has an entry per episode and column
 
 
-def _open(path: Path, schema: pa.Schema, **options: Any) -> pq.ParquetWriter:
+def open_parquet(path: Path, schema: pa.Schema, indexed: Sequence[str]) -> pq.ParquetWriter:
+    """A new file, in which readers can filter by the `indexed` columns."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True, **options)
+    # Snappy is the one compression that the reader of LeRobot's online visualiser knows.
+    return pq.ParquetWriter(path, schema, compression="snappy", write_page_checksum=True, write_statistics=indexed)
 
 
 class RowWriter:
     """A Parquet file with a row per episode. Without a `schema`, the first rows decide it."""
 
     def __init__(self, path: Path, schema: pa.Schema | None = None) -> None:
-        self._path, self._schema = path, schema
+        self._path = path
+        self._schema = schema
         self._rows: list[Row] = []
         self._file: pq.ParquetWriter | None = None
 
@@ -50,9 +53,11 @@ class RowWriter:
             self._flush()
 
     def _flush(self) -> None:
-        table, self._rows = pa.Table.from_pylist(self._rows, self._schema), []
-        self._schema = table.schema
-        self._file = self._file or _open(self._path, table.schema, write_statistics=["episode_index"])
+        table = pa.Table.from_pylist(self._rows, self._schema)
+        self._rows = []
+        if self._file is None:
+            self._schema = table.schema
+            self._file = open_parquet(self._path, table.schema, ["episode_index"])
         self._file.write_table(table)
 
     def close(self) -> None:
@@ -62,109 +67,149 @@ class RowWriter:
             self._file.close()
 
 
-def stats_fields(key: str, stats: Stats) -> Row:
-    """One feature's statistics as fields of an episode's entry."""
-    return {f"stats/{key}/{name}": value for name, value in stats.items()}
+@dataclass(frozen=True)
+class Description:
+    """What `meta/info.json` says of a dataset before it has an episode."""
+
+    robot_type: str
+    fps: int
+    features: Mapping[str, Feature]  # without BOOKKEEPING
+
+
+class Tally:
+    """Numbers the episodes, frames and tasks of a dataset, in whichever version of LeRobot's format."""
+
+    def __init__(self, description: Description) -> None:
+        self._description = description
+        self.features = {**description.features, **BOOKKEEPING}
+        self.schema = arrow_schema(self.features)
+        self._spans = numeric_spans(self.features)
+        self._splits: dict[str, range] = {}
+        self.tasks: dict[str, int] = {}
+        self.episodes = 0
+        self.frames = 0
+
+    def add(self, columns: Columns, task: str, split: str) -> pa.Table:
+        """The next episode's rows, with BOOKKEEPING. Episodes must come split by split."""
+        length = len(columns[self.schema.names[0]])
+        frames = np.arange(length)
+        task_index = self.tasks.setdefault(task, len(self.tasks))
+        bookkeeping = {
+            "timestamp": (frames / self._description.fps).astype(np.float32),
+            "frame_index": frames,
+            "episode_index": np.full(length, self.episodes),
+            "index": self.frames + frames,
+            "task_index": np.full(length, task_index),
+        }
+        first_of_split = self._splits[split].start if split in self._splits else self.episodes
+        self.episodes += 1
+        self.frames += length
+        self._splits[split] = range(first_of_split, self.episodes)
+        return to_table(columns | bookkeeping, self.schema)
+
+    def episode_stats(self, rows: pa.Table) -> dict[str, Stats]:
+        """Of each numeric column. LeRobot's split and delete tools build their statistics from these."""
+        table = table_of(numbers(rows, self._spans))
+        return {key: as_stats(table[:, span], len(rows)) for key, span in self._spans.items()}
+
+    def total_stats(self, data_files: Sequence[Path], known: Mapping[str, Stats]) -> dict[str, Stats]:
+        """Of all frames. `known` has those of the videos, and of any column that need not be read again."""
+        keys = [key for key in self._spans if key not in known]
+
+        def batches() -> Iterator[np.ndarray]:
+            for path in data_files:
+                with pq.ParquetFile(path, pre_buffer=False) as file:
+                    for batch in file.iter_batches(ROWS_PER_BATCH, columns=keys, use_threads=False):
+                        yield numbers(pa.Table.from_batches([batch]), keys)
+
+        spans = numeric_spans({key: self.features[key] for key in keys})
+        dimensions = spans[keys[-1]].stop
+        table = streamed_table(batches, dimensions, self.frames)
+        stats = {key: as_stats(table[:, span], self.frames) for key, span in spans.items()}
+        stats |= known
+        return {key: stats[key] for key in self.features if key in stats}
+
+    def info(self, version: str, files: Mapping[str, Any]) -> dict[str, Any]:
+        """The content of `meta/info.json`. `files` are the keys that say how that version lays out its files."""
+        return {
+            "codebase_version": version,
+            "robot_type": self._description.robot_type,
+            "fps": self._description.fps,
+            "total_episodes": self.episodes,
+            "total_frames": self.frames,
+            "total_tasks": len(self.tasks),
+            "splits": {split: f"{span.start}:{span.stop}" for split, span in self._splits.items()},
+            "chunks_size": layout.FILES_PER_CHUNK,
+            **files,
+            "features": self.features,
+        }
 
 
 class DatasetWriter:
     """Writes `data/` and LeRobot's part of `meta/`. Episodes must come split by split; videos are the caller's."""
 
-    def __init__(self, root: Path, features: Mapping[str, Feature], settings: DatasetSettings) -> None:
-        self._root, self._features, self._settings = root, {**features, **BOOKKEEPING}, settings
-        self._schema, self._spans = arrow_schema(self._features), numeric_spans(self._features)
+    def __init__(self, root: Path, description: Description, settings: DatasetSettings) -> None:
+        self._root = root
+        self._settings = settings
+        self._tally = Tally(description)
         self._entries = RowWriter(root / layout.ENTRIES)
-        self._tasks: dict[str, int] = {}
-        self._splits: dict[str, range] = {}
         self._paths: list[Path] = []
         self._file: pq.ParquetWriter | None = None
-        self._file_bytes = self._file_episodes = self._episodes = self._frames = 0
+        self._file_bytes = 0
+        self._file_episodes = 0
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._close()
-
-    def _close(self) -> None:
+    def close(self) -> None:
         self._entries.close()
         if self._file:
             self._file.close()
 
-    def _write(self, table: pa.Table) -> None:
-        full = self._file_bytes >= self._settings.data_file_mb * 2**20 or self._file_episodes == EPISODES_PER_FILE
-        if self._file is None or full:
-            if self._file:
-                self._file.close()
-            self._paths.append(self._root / layout.DATA.format(**layout.file_place(len(self._paths))))
-            self._file = _open(self._paths[-1], self._schema, write_statistics=list(BOOKKEEPING))
-            self._file_bytes = self._file_episodes = 0
-        self._file.write_table(table)  # one row group per episode, as LeRobot's streaming reader expects
-        self._file_bytes += table.nbytes
-        self._file_episodes += 1
+    def _file_with_room(self) -> pq.ParquetWriter:
+        if self._file is not None:
+            most_bytes = self._settings.data_file_mb * layout.MEGABYTE
+            if self._file_bytes < most_bytes and self._file_episodes < EPISODES_PER_FILE:
+                return self._file
+            self._file.close()
+        path = self._root / layout.DATA.format(**layout.file_place(len(self._paths)))
+        self._paths.append(path)
+        self._file = open_parquet(path, self._tally.schema, list(BOOKKEEPING))
+        self._file_bytes = 0
+        self._file_episodes = 0
+        return self._file
 
     def add(self, columns: Columns, task: str, split: str, video_fields: Row) -> None:
         """Append an episode. `video_fields` are the `videos/...` and `stats/<video>/...` fields of its entry."""
-        length, index = len(columns["action"]), self._episodes
-        frames = np.arange(length)
-        bookkeeping = {
-            "timestamp": (frames / FPS).astype(np.float32),
-            "frame_index": frames,
-            "episode_index": np.full(length, index),
-            "index": self._frames + frames,
-            "task_index": np.full(length, self._tasks.setdefault(task, len(self._tasks))),
-        }
-        table = to_table(columns | bookkeeping, self._schema)
-        self._write(table)
+        index = self._tally.episodes
+        first_row = self._tally.frames
+        rows = self._tally.add(columns, task, split)
+        self._file_with_room().write_table(rows)  # one row group per episode, as LeRobot's streaming reader expects
+        self._file_bytes += rows.nbytes
+        self._file_episodes += 1
         entry = {
             "episode_index": index,
             "tasks": [task],
-            "length": length,
-            "dataset_from_index": self._frames,
-            "dataset_to_index": self._frames + length,
-            **{f"data/{name}": value for name, value in layout.file_place(len(self._paths) - 1).items()},
-            **{f"meta/episodes/{name}": value for name, value in layout.file_place(0).items()},
+            "length": len(rows),
+            "dataset_from_index": first_row,
+            "dataset_to_index": first_row + len(rows),
+            **layout.place_fields("data", len(self._paths) - 1),
+            **layout.place_fields("meta/episodes", 0),
             **video_fields,
         }
-        # LeRobot's split and delete tools build their statistics from those of the episodes.
-        stats = table_of(numbers(table, self._spans))
-        for key, span in self._spans.items():
-            entry |= stats_fields(key, as_stats(stats[:, span], length))
+        for key, stats in self._tally.episode_stats(rows).items():
+            entry |= stats_fields(key, stats)
         self._entries.add(entry)
-        self._splits[split] = range(self._splits.get(split, range(index, index)).start, index + 1)
-        self._episodes, self._frames = index + 1, self._frames + length
-
-    def _statistics(self, keys: list[str]) -> dict[str, Stats]:
-        def batches() -> Iterator[np.ndarray]:
-            for path in self._paths:
-                with pq.ParquetFile(path, pre_buffer=False) as file:
-                    for batch in file.iter_batches(ROWS_PER_BATCH, columns=keys, use_threads=False):
-                        yield numbers(pa.Table.from_batches([batch]), keys)
-
-        spans = numeric_spans({key: self._features[key] for key in keys})
-        table = streamed_table(batches, spans[keys[-1]].stop, self._frames)
-        return {key: as_stats(table[:, span], self._frames) for key, span in spans.items()}
 
     def finish(self, known: Mapping[str, Stats]) -> None:
         """Write the totals. `known` has the statistics of the videos, and of any column that need not be read again."""
-        self._close()
-        stats = {**known, **self._statistics([key for key in self._spans if key not in known])}
-        layout.write_json(self._root / layout.STATS, {key: stats[key] for key in self._features if key in stats})
-        tasks = pd.DataFrame({"task_index": list(self._tasks.values())}, index=pd.Index(list(self._tasks), name="task"))
+        self.close()
+        tally = self._tally
+        layout.write_json(self._root / layout.STATS, tally.total_stats(self._paths, known))
+        texts = pd.Index(list(tally.tasks), name="task")
+        tasks = pd.DataFrame({"task_index": list(tally.tasks.values())}, index=texts)
         tasks.to_parquet(self._root / layout.TASKS)
-        info = {
-            "codebase_version": layout.CODEBASE_VERSION,
-            "robot_type": "panda",
-            "fps": FPS,
-            "total_episodes": self._episodes,
-            "total_frames": self._frames,
-            "total_tasks": len(self._tasks),
-            "splits": {split: f"{span.start}:{span.stop}" for split, span in self._splits.items()},
-            "chunks_size": layout.FILES_PER_CHUNK,
+        files = {
             "data_files_size_in_mb": math.ceil(self._settings.data_file_mb),
             "video_files_size_in_mb": math.ceil(self._settings.video_file_mb),
             "data_path": layout.DATA,
-            "video_path": layout.VIDEO if keys_of(self._features, "video") else None,
-            "features": self._features,
+            "video_path": layout.VIDEO if keys_of(tally.features, "video") else None,
         }
-        layout.write_json(self._root / layout.INFO, info)
+        layout.write_json(self._root / layout.INFO, tally.info(layout.CODEBASE_VERSION, files))

@@ -16,6 +16,7 @@ from toyblocks.pipeline.jobs.job import Report, Work
 from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import Product
 from toyblocks.pipeline.stages.summary import Takes, write_summary
+from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.storage import read_rollouts
 
 #: A message names this many hopeless problems. summary.json has them all.
@@ -89,7 +90,9 @@ def merged(
 
     width, height = size
     shards = [_shard_files(work, piece, takes) for piece in pieces]
-    merge(shards, work.out / layout.MERGED, DatasetSettings(**dataset), seed=seed, size=(width, height))
     names = list(dict.fromkeys(piece.problem for piece in pieces))
+    problems = [Problem.from_json(work.problem(name)) for name in names]
+    settings = DatasetSettings(**dataset)
+    merge(shards, work.out / layout.MERGED, settings, seed=seed, size=(width, height), problems=problems)
     (work.out / layout.MERGED_PROBLEMS).write_text(json.dumps(names))
     return Report(warning=f"{_describe(hopeless)}\nThe dataset is made without them." if hopeless else "")
