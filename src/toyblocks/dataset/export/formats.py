@@ -1,0 +1,110 @@
+"""Writing episodes whose videos are already encoded, in version 3.0 or 2.1 of LeRobot's format."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from toyblocks.dataset import layout
+from toyblocks.dataset.columns import BOOKKEEPING, Columns, keys_of
+from toyblocks.dataset.settings import DatasetSettings
+from toyblocks.dataset.statistics import MOMENTS, Stats, stats_fields
+from toyblocks.dataset.videos import EncodedFrames
+from toyblocks.dataset.writing.joining import VideoFile, VideoJoiner
+from toyblocks.dataset.writing.writer import DatasetWriter, Description, Tally, open_parquet
+
+V21_DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
+V21_VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
+
+
+@dataclass(frozen=True, eq=False)
+class ExportedEpisode:
+    columns: Columns
+    task: str
+    split: str
+    videos: Mapping[str, EncodedFrames]
+    video_stats: Mapping[str, Stats]
+
+
+class Version3Writer:
+    """Many episodes to a file."""
+
+    def __init__(self, root: Path, description: Description) -> None:
+        settings = DatasetSettings()
+        self._tables = DatasetWriter(root, description, settings)
+        self._joiners = {
+            key: VideoJoiner(root, key, description.fps, settings.video_file_mb)
+            for key in keys_of(description.features, "video")
+        }
+
+    def add(self, episode: ExportedEpisode) -> None:
+        video_fields = {}
+        for key, joiner in self._joiners.items():
+            video_fields |= joiner.add(episode.videos[key])
+            video_fields |= stats_fields(key, episode.video_stats[key])
+        self._tables.add(episode.columns, episode.task, episode.split, video_fields)
+
+    def finish(self, video_stats: Mapping[str, Stats]) -> None:
+        self._tables.finish(video_stats)
+
+    def close(self) -> None:
+        self._tables.close()
+        for joiner in self._joiners.values():
+            joiner.close()
+
+
+def _append_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        file.writelines(json.dumps(record, allow_nan=False) + "\n" for record in records)
+
+
+class Version21Writer:
+    """A data file and a video file for each episode, and tables as lines of JSON."""
+
+    def __init__(self, root: Path, description: Description) -> None:
+        self._root = root
+        self._fps = description.fps
+        self._tally = Tally(description)
+        self._data_files: list[Path] = []
+
+    def add(self, episode: ExportedEpisode) -> None:
+        index = self._tally.episodes
+        place = {"episode_chunk": index // layout.FILES_PER_CHUNK, "episode_index": index}
+        rows = self._tally.add(episode.columns, episode.task, episode.split)
+        self._data_files.append(self._root / V21_DATA.format(**place))
+        with open_parquet(self._data_files[-1], rows.schema, list(BOOKKEEPING)) as file:
+            file.write_table(rows)
+        for key, frames in episode.videos.items():
+            path = self._root / V21_VIDEO.format(video_key=key, **place)
+            with closing(VideoFile(path, frames.stream, self._fps)) as video:
+                video.append(frames)
+
+        entry = {"episode_index": index, "tasks": [episode.task], "length": len(rows)}
+        _append_lines(self._root / "meta/episodes.jsonl", [entry])
+        every_stats = {**self._tally.episode_stats(rows), **episode.video_stats}
+        moments = {key: {name: stats[name] for name in (*MOMENTS, "count")} for key, stats in every_stats.items()}
+        _append_lines(self._root / "meta/episodes_stats.jsonl", [{"episode_index": index, "stats": moments}])
+
+    def finish(self, video_stats: Mapping[str, Stats]) -> None:
+        tally = self._tally
+        tasks = ({"task_index": index, "task": task} for task, index in tally.tasks.items())
+        _append_lines(self._root / "meta/tasks.jsonl", tasks)
+        # LeRobot pools those of the episodes. This file is for trainers that want quantiles too.
+        layout.write_json(self._root / layout.STATS, tally.total_stats(self._data_files, video_stats))
+        files = {
+            "total_videos": tally.episodes * len(video_stats),
+            "total_chunks": math.ceil(tally.episodes / layout.FILES_PER_CHUNK),
+            "data_path": V21_DATA,
+            "video_path": V21_VIDEO if video_stats else None,
+        }
+        layout.write_json(self._root / layout.INFO, tally.info("v2.1", files))
+
+    def close(self) -> None:
+        """No file stays open between episodes."""
+
+
+WRITERS: dict[str, type[Version3Writer | Version21Writer]] = {"v3.0": Version3Writer, "v2.1": Version21Writer}

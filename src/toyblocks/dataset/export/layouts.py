@@ -1,0 +1,114 @@
+"""The columns and cameras that an exported dataset has, in each layout."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from toyblocks.dataset.columns import Columns, Feature, to_numpy, vector
+from toyblocks.dataset.export import droid, so101
+from toyblocks.dataset.reading.reader import Dataset
+from toyblocks.dataset.videos import video_key
+from toyblocks.errors import InputError
+
+type LayoutName = Literal["minimal", "droid", "so101"]
+type FormatName = Literal["v3.0", "v2.1"]
+
+STATE = "observation.state"
+ACTION = "action"
+_JOINT_COMMAND = "command.joint_position"
+
+
+@dataclass(frozen=True)
+class Layout:
+    robot_type: str
+    features: Mapping[str, Feature]  # but for the videos
+    videos: Mapping[str, str]  # for each exported key, the key in our dataset
+    convert: Callable[[pa.Table], Columns]  # from an episode's rows to the columns of `features`
+    parts: Mapping[str, Any]  # `state` and `action` of GR00T's modality.json
+
+
+def _arm_and_gripper(feature: Feature, arm: str = "single_arm") -> dict[str, dict[str, int]]:
+    """Names the parts of a vector that ends with the gripper."""
+    (size,) = feature["shape"]
+    return {arm: {"start": 0, "end": size - 1}, "gripper": {"start": size - 1, "end": size}}
+
+
+def _lerobot_videos(cameras: Mapping[str, str]) -> dict[str, str]:
+    return {video_key(name): video_key(ours) for ours, name in cameras.items()}
+
+
+def _refuse(layout: LayoutName, reason: str) -> None:
+    if reason:
+        raise InputError(f"It does not fit the {layout} layout: {reason}.")
+
+
+def _minimal(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) -> Layout:
+    features = {key: dataset.features[key] for key in (ACTION, STATE)}
+    in_joint_space = dataset.format.get("action", "joint").startswith("joint")
+    parts = {
+        "state": _arm_and_gripper(features[STATE]),
+        "action": _arm_and_gripper(features[ACTION], "single_arm" if in_joint_space else "tool"),
+    }
+
+    def convert(rows: pa.Table) -> Columns:
+        return {key: to_numpy(rows, key) for key in features}
+
+    return Layout(dataset.info["robot_type"], features, _lerobot_videos(cameras), convert, parts)
+
+
+def _so101(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) -> Layout:
+    robot = dataset.robot
+    _refuse("so101", so101.misfit(robot, dataset.fps))
+    motors = vector(*so101.NAMES)
+    parts = {"state": _arm_and_gripper(motors), "action": _arm_and_gripper(motors)}
+
+    def convert(rows: pa.Table) -> Columns:
+        return {
+            ACTION: so101.encode(robot, to_numpy(rows, _JOINT_COMMAND)),
+            STATE: so101.encode(robot, to_numpy(rows, STATE)),
+        }
+
+    features = {ACTION: motors, STATE: motors}
+    return Layout(so101.ROBOT_TYPES[version], features, _lerobot_videos(cameras), convert, parts)
+
+
+def _droid_videos(dataset: Dataset, cameras: Mapping[str, str]) -> dict[str, str]:
+    if any(ours != name for ours, name in cameras.items()):
+        raise InputError("The droid layout names the cameras itself. Give --camera only to choose and order them.")
+    on_wrist = [camera for camera in cameras if camera in dataset.wrist_cameras]
+    fixed = [camera for camera in cameras if camera not in on_wrist]
+    roles = droid.camera_roles(fixed, on_wrist, exteriors=len(droid.EXTERIOR_CAMERAS))
+    return {key: video_key(camera) for key, camera in roles.items()}
+
+
+def _droid(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) -> Layout:
+    robot = dataset.robot
+    _refuse("droid", droid.misfit(robot, dataset.fps))
+    sizes = {droid.JOINTS: robot.joint_count, droid.GRIPPER: 1, droid.ACTIONS: robot.action_size}
+    # openpi names each vector once, not each of its dimensions.
+    features = {key: {"dtype": "float32", "shape": [size], "names": [key]} for key, size in sizes.items()}
+    state_parts = {key: {"start": 0, "end": sizes[key], "original_key": key} for key in (droid.JOINTS, droid.GRIPPER)}
+    action_parts = {
+        name: span | {"original_key": droid.ACTIONS}
+        for name, span in _arm_and_gripper(features[droid.ACTIONS], "joint_velocity").items()
+    }
+
+    def convert(rows: pa.Table) -> Columns:
+        state = to_numpy(rows, STATE)
+        actions = droid.encode_action(robot, to_numpy(rows, _JOINT_COMMAND), state)
+        columns = droid.encode_state(robot, state) | {droid.ACTIONS: actions}
+        return {key: values.astype(np.float32) for key, values in columns.items()}
+
+    parts = {"state": state_parts, "action": action_parts}
+    return Layout(droid.ROBOT_TYPE, features, _droid_videos(dataset, cameras), convert, parts)
+
+
+#: Each takes the dataset, the exported name of each of our cameras that is wanted, and the format.
+LAYOUTS: dict[LayoutName, Callable[[Dataset, Mapping[str, str], FormatName], Layout]] = {
+    "minimal": _minimal,
+    "droid": _droid,
+    "so101": _so101,
+}
