@@ -13,24 +13,25 @@ from websockets.sync.server import ServerConnection, serve
 
 #: Sent on connecting. With `batched`, every value has a first axis of episodes. Only these `cameras` are rendered.
 METADATA = {"batched": True, "cameras": ["front"]}
-CHUNK = 25
+CHUNK = 25  # actions in each answer
+WRIST = -2  # the arm's last joint, which comes just before the gripper
 
 
 def infer(observation: dict[str, Any]) -> dict[str, Any]:
-    """A stand-in for a model: it solves nothing, and for one second turns the wrist there and back."""
-    state = observation["observation.state"]  # (B, 8); also observation.images.front (B, H, W, 3) and prompt
+    """A stand-in for a model: it solves nothing, and in each chunk turns the wrist there and back."""
+    state = observation["observation.state"]  # (B, joints + 1); also observation.images.front (B, H, W, 3) and prompt
     actions = np.repeat(state[:, None], CHUNK, axis=1)
-    actions[:, :, 6] += 0.2 * np.sin(np.linspace(0, np.pi, CHUNK)) ** 2
+    actions[:, :, WRIST] += 0.2 * np.sin(np.linspace(0, np.pi, CHUNK)) ** 2
     return {"actions": actions}
 
 
-def to_wire(array: np.ndarray | np.generic) -> Any:
+def encode_array(array: np.ndarray | np.generic) -> Any:
     if isinstance(array, np.generic):
         return array.item()
     return {b"__ndarray__": True, b"data": array.tobytes(), b"dtype": array.dtype.str, b"shape": array.shape}
 
 
-def from_wire(fields: dict) -> Any:
+def decode_array(fields: dict) -> Any:
     if b"__ndarray__" in fields:
         return np.frombuffer(fields[b"data"], fields[b"dtype"]).reshape(fields[b"shape"])
     return fields[b"data"] if b"__npgeneric__" in fields else fields
@@ -40,7 +41,7 @@ def converse(client: ServerConnection) -> None:
     client.send(msgpack.packb(METADATA))
     for message in client:
         try:
-            answer = msgpack.packb(infer(msgpack.unpackb(message, object_hook=from_wire)), default=to_wire)
+            answer = msgpack.packb(infer(msgpack.unpackb(message, object_hook=decode_array)), default=encode_array)
         except Exception:
             traceback.print_exc()
             answer = traceback.format_exc()  # text, not bytes, tells the client of an error

@@ -6,7 +6,7 @@ from typing import Any
 from lerobot.envs.configs import EnvConfig
 
 from gym_toyblocks import ENVIRONMENT
-from toyblocks.robots.panda import FPS
+from toyblocks.world.clock import DEFAULT_FPS
 
 
 @EnvConfig.register_subclass("toyblocks")
@@ -15,11 +15,17 @@ class ToyBlocksConfig(EnvConfig):
     """The options of `BlocksEnv`."""
 
     task: str | None = ENVIRONMENT.partition("/")[2]
-    fps: int = FPS
+    fps: int = DEFAULT_FPS  # replaced by that of the source
     source: str = ""  # an experiment, a PDDL problem, a goal sentence or a dataset
     suite: str | None = None
     look: str | None = None
     time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.source:
+            from toyblocks.evaluation.suites.loading import load_benchmark
+
+            self.fps = load_benchmark(self.source, self.look).clock.fps
 
     @property
     def gym_kwargs(self) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from toyblocks.dataset.writing.provenance import Provenance
 from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.experiment.schema import Experiment
 from toyblocks.render.stage import render_shard
+from toyblocks.robots import load_robot
 from toyblocks.tasks.sources import expand
 from toyblocks.vecgen.generation.episodes import generate
 from toyblocks.vecgen.storage import write_rollouts
@@ -26,7 +27,8 @@ torch.set_num_threads(1)
 def build(folder, **values):
     """The experiment's dataset, made as the workflow makes it but in this process."""
     experiment = Experiment.model_validate(values, context={"folder": folder})
-    problems, shards = expand(experiment.tasks, seed=0, folder=folder, physics=experiment.physics), []
+    rig = {"robot": load_robot(experiment.robot), "fps": experiment.fps}
+    problems, shards = expand(experiment.tasks, seed=0, folder=folder, physics=experiment.physics, **rig), []
     for problem in problems:
         path = folder / f"{problem.name}.npz"
         write_rollouts(path, generate(problem, experiment.episodes, execution=experiment.execution))
@@ -54,6 +56,20 @@ def unfilmed(tmp_path_factory):
     tasks = [{"generator": "stack", "problems": 2}, {"generator": "flip"}]
     values = {"episodes": 3, "execution": {"interrupted_grasps": 0.4}, "render": {"passes": []}}
     return build(tmp_path_factory.mktemp("unfilmed"), tasks=tasks, **values)
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    """Four episodes of an SO-101 at 30 Hz, filmed by one calibrated camera that distorts."""
+    side = {
+        "pose": [0.5, 0, 0.3, -0.270598, 0.653281, 0.653281, -0.270598],
+        "intrinsics": [520, 500, 335, 235],
+        "resolution": [640, 480],
+        "distortion": [-0.25, 0.06, 0.002, -0.001, 0],
+    }
+    render = {"size": [32, 24], "cameras": ["side"], "passes": [{"name": "lab", "look": {"cameras": {"side": side}}}]}
+    tasks = [{"goal": "red is on green", "blocks": ["red", "green"]}]
+    return build(tmp_path_factory.mktemp("lab"), robot="so101", fps=30, tasks=tasks, episodes=4, render=render)
 
 
 @pytest.fixture(scope="session")

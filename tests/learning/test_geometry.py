@@ -6,31 +6,46 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from toyblocks.learning.models.chunks import KNOTS, decode, encode
+from toyblocks.learning.models.chunks import ChunkCoding, Commands
 from toyblocks.learning.models.features import block_features
 from toyblocks.learning.models.policy import arms_along
-from toyblocks.learning.models.situations import BLOCK_KEYS, POINT_KEYS, ROBOT_KEYS, blocks_of, robot_of
+from toyblocks.learning.models.situations import (
+    BLOCK_KEYS,
+    COMMAND_KEYS,
+    HAND_KEYS,
+    Calibration,
+    block_state,
+    hand_state,
+)
 from toyblocks.learning.samples.demonstrations import Demonstrations
-from toyblocks.learning.training.augmentation import nudged
+from toyblocks.learning.training.augmentation import off_path
 from toyblocks.poses import invert, pose_to_transform, transform
-from toyblocks.robots.panda import FPS, tool_transform
+from toyblocks.robots import load_robot
+from toyblocks.world.clock import Clock
+
+ROBOT, CLOCK = load_robot("panda"), Clock(25)
+CODING = ChunkCoding(ROBOT, CLOCK)
 
 
 @pytest.fixture(scope="module")
 def shown(unfilmed):
     more = ("plan.target", "plan.block", "plan.phase", "command.tool_pose", "robot.tool_pose")
-    return Demonstrations(unfilmed, (*ROBOT_KEYS, *POINT_KEYS, *BLOCK_KEYS, *more), "train")
+    return Demonstrations(
+        unfilmed, (*HAND_KEYS, *COMMAND_KEYS, *BLOCK_KEYS, *Calibration.keys("front")[:2], *more), "train"
+    )
 
 
 @pytest.fixture(scope="module")
 def situation(shown):
-    return robot_of(shown.columns), blocks_of(shown.columns, shown.columns["scene.block_poses"][shown.first])
+    columns = shown.columns
+    start_poses = columns["scene.block_poses"][shown.try_start]
+    return hand_state(ROBOT, columns), block_state(columns, Calibration.of("front", columns), start_poses)
 
 
 def commands(shown, offsets):
-    ahead, done = shown.ahead(np.arange(len(shown.first)), offsets)
+    ahead, done = shown.ahead(np.arange(len(shown.try_start)), offsets)
     values = shown.columns["command.tool_pose"][ahead].astype(float)
-    return pose_to_transform(values[..., :7]), values[..., 7], done
+    return Commands(pose_to_transform(values[..., :7]), values[..., 7], done)
 
 
 def test_two_pixels_give_the_block_and_its_target_in_space(shown, situation):
@@ -45,12 +60,12 @@ def test_two_pixels_give_the_block_and_its_target_in_space(shown, situation):
 def test_the_tools_velocity_is_that_of_its_path(shown, situation):
     inner = np.flatnonzero(shown.columns["plan.phase"] == "carry")
     path = shown.columns["robot.tool_pose"][:, :3]
-    measured = (path[inner + 1] - path[inner - 1]) * FPS / 2
+    measured = (path[inner + 1] - path[inner - 1]) * CLOCK.fps / 2
     assert np.abs(situation[0].velocity[inner, :3] - measured).mean() < 0.1 * np.abs(measured).mean()
 
 
 def test_features_do_not_depend_on_how_a_cubes_faces_are_named(situation):
-    robot, blocks = situation
+    hand, blocks = situation
     turn = Rotation.from_euler("xz", [90, 180], degrees=True)
     quats = (Rotation.from_quat(blocks.start[:, 3:], scalar_first=True) * turn).as_quat(scalar_first=True)
     renamed = replace(
@@ -59,26 +74,26 @@ def test_features_do_not_depend_on_how_a_cubes_faces_are_named(situation):
         start=np.hstack([blocks.start[:, :3], quats]),
         support=blocks.support @ turn.as_matrix(),
     )
-    assert np.allclose(block_features(robot, renamed), block_features(robot, blocks), atol=1e-4)
+    assert np.allclose(block_features(ROBOT, hand, renamed), block_features(ROBOT, hand, blocks), atol=1e-4)
 
 
 def test_a_decoded_chunk_leads_the_arm_along_the_demonstration(shown, situation):
-    tool, (poses, widths, done) = situation[0].tool, commands(shown, np.arange(8))
-    decoded, opened, ended = decode(tool, encode(tool, *commands(shown, KNOTS)), 8)
-    reached = tool_transform(arms_along(decoded, shown.columns["observation.state"][:, :7]))
-    assert np.abs(reached - poses)[:, ::2, :3].max() < 0.002
-    assert np.quantile(np.abs(reached - poses)[..., :3, 3], 0.99) < 0.003
-    assert np.abs(opened - widths).max() < 0.004
-    assert np.array_equal(ended[:, ::2], done[:, ::2])
+    tool, wanted = situation[0].tool, commands(shown, np.arange(8))
+    decoded = CODING.decode(tool, CODING.encode(tool, commands(shown, CODING.knots)), 8)
+    reached = ROBOT.tool_transform(arms_along(ROBOT, CLOCK, decoded.poses, shown.columns["observation.state"][:, :7]))
+    assert np.abs(reached - wanted.poses)[:, ::2, :3].max() < 0.002
+    assert np.quantile(np.abs(reached - wanted.poses)[..., :3, 3], 0.99) < 0.003
+    assert np.abs(decoded.openings - wanted.openings).max() < 0.004
+    assert np.array_equal(decoded.done[:, ::2], wanted.done[:, ::2])
 
 
-def test_nudged_commands_bring_the_hand_or_the_held_block_back_to_its_path(shown, situation):
-    (robot, blocks), poses = situation, commands(shown, KNOTS)[0]
-    moved, seen, led = nudged(robot, blocks, poses, np.random.default_rng(0))
-    assert np.abs(moved.tool - robot.tool)[:, :3, 3].mean() > 0.002
+def test_commands_off_the_path_bring_the_hand_or_the_held_block_back_to_its_path(shown, situation):
+    (hand, blocks), poses = situation, commands(shown, CODING.knots).poses
+    moved, seen, led = off_path(hand, blocks, poses, (CODING.knots + 1) * CLOCK.tick, np.random.default_rng(0))
+    assert np.abs(moved.tool - hand.tool)[:, :3, 3].mean() > 0.002
     free, held = (shown.columns["plan.phase"] == phase for phase in ("approach", "carry"))
-    free &= robot.width > 0.06
+    free &= hand.opening > 0.06
     assert np.allclose(led[free, -1], poses[free, -1])
     assert np.allclose(seen.block[free], blocks.block[free])
     carried = led[:, -1] @ invert(moved.tool) @ seen.block
-    assert np.allclose(carried[held], (poses[:, -1] @ invert(robot.tool) @ blocks.block)[held], atol=1e-6)
+    assert np.allclose(carried[held], (poses[:, -1] @ invert(hand.tool) @ blocks.block)[held], atol=1e-6)

@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 
 from toyblocks.errors import InputError
 from toyblocks.evaluation.evaluate import evaluate
-from toyblocks.evaluation.suites.opening import from_dataset
+from toyblocks.evaluation.suites.loading import from_dataset
 from toyblocks.learning.models.chunks import CHUNK_SIZE
 from toyblocks.learning.models.network import FlowNetwork
 from toyblocks.learning.models.policy import load_policy
@@ -132,7 +132,7 @@ def test_damaged_checkpoints_are_named(tiny, tmp_path):
     described = json.loads((folder / "policy.json").read_text())
     assert all(weight.isfinite().all() for weight in load_file(folder / "policy.safetensors").values())
     for change, message in [
-        ({"format_version": 2}, "newer ToyBlocks"),
+        ({"format_version": 3}, "newer ToyBlocks"),
         ({"design": described["design"] | {"width": 4096}}, "policy.safetensors is .* from another policy"),
         ({"design": described["design"] | {"depth": 10**9}}, "policy.json: design.depth"),
     ]:
@@ -143,3 +143,12 @@ def test_damaged_checkpoints_are_named(tiny, tmp_path):
     (folder / "policy.safetensors").write_bytes((tiny / "policy.safetensors").read_bytes()[:-9])
     with pytest.raises(InputError, match="cut short"):
         load_policy(folder)
+
+
+def test_a_file_that_the_user_has_edited_or_added_is_kept(unfilmed, tiny, tmp_path):
+    folder = shutil.copytree(tiny, tmp_path / "copy")
+    (folder / "policy.json").write_text("my notes")
+    (folder / "loss.png").write_text("my plot")
+    train(unfilmed, folder, TINY)
+    assert (folder / "kept/policy.json").read_text() == "my notes" and (folder / "loss.png").read_text() == "my plot"
+    assert load_policy(folder).design == load_policy(tiny).design

@@ -59,3 +59,5 @@ def test_an_edit_reruns_only_what_it_changes(tmp_path):
     assert due() == measuring + Counter(trials=2)
     with pytest.raises(InputError, match="Did you mean 'expert'"):
         products(policies={"best": "exprt"})
+    with pytest.raises(InputError, match="'lighting' would change nothing"):
+        products(suites=["lighting"])

@@ -55,6 +55,7 @@ rule evaluation:
         physics=setting("physics"),
         render=setting("render"),
         dataset=setting("dataset"),
+        rig=setting("rig"),  # for the experiment that recovers from the failures
         run=setting("run"),
     message:
         "Measuring {wildcards.policy}"

@@ -14,8 +14,8 @@ def _option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text)
 
 
-def _checked(options: dict[str, Any]) -> dict[str, Any]:
-    """The options, once they are known to be valid. A fault is named by its flag."""
+def _check(options: dict[str, Any]) -> None:
+    """Refuse a wrong option, by the name of its flag."""
     from toyblocks.errors import InputError
     from toyblocks.experiment.evaluation import run_settings
 
@@ -23,14 +23,25 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
         run_settings(options)
     except InputError as error:
         key, _, cause = str(error).partition(":")
-        raise InputError(f"--{key.replace('_', '-').replace('suites', 'suite')}:{cause}") from None
-    return options
+        flag = "--suite" if key == "suites" else f"--{key.replace('_', '-')}"
+        raise InputError(f"{flag}:{cause}") from None
 
 
-def _tell(result: "Result", count: int, total: int) -> None:
-    print(
-        f"[{count}/{total}] {result.suite} {result.episode}: {result.outcome}, {result.seconds:.1f} s", file=sys.stderr
-    )
+def _note_episode(result: "Result", count: int, total: int) -> None:
+    _note(f"[{count}/{total}] {result.suite} {result.episode}: {result.outcome}, {result.seconds:.1f} s")
+
+
+def _note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def _print_rates(metrics: dict[str, Any]) -> None:
+    for name, figures in metrics["suites"].items():
+        low, high = figures["interval"]
+        print(
+            f"{name}: {figures['success_rate']:.1%} success ({figures['successes']} of {figures['episodes']},"
+            f" 95% interval {low:.1%} to {high:.1%}), progress {figures['progress']:.2f}"
+        )
 
 
 def command(
@@ -51,6 +62,7 @@ def command(
     oracle: Annotated[
         str | None, _option("LEVEL", "high: the planner gives text and points. low: our skills carry out P's.")
     ] = None,
+    layout: Annotated[str | None, _option("NAME", "droid: speak the keys and units of openpi's DROID server.")] = None,
     horizon: Annotated[int | None, _option("N", "Actions of a chunk to run before asking again. Default: all.")] = None,
     batch_size: Annotated[int | None, _option("N", "Episodes at once, if P takes batches. Default: 16.")] = None,
     timeout: Annotated[float | None, _option("S", "Seconds to wait for a server's answer. Default: 60.")] = None,
@@ -80,26 +92,30 @@ def command(
     if split and not dataset:
         raise InputError("--split picks among a dataset's episodes, so it needs --dataset.")
     policy_kind(policy)
-    options = _checked(
-        {"suites": suite, "episodes": episodes, "seed": seed, "time_limit": time_limit, "oracle": oracle}
-        | {"horizon": horizon, "batch_size": batch_size, "timeout": timeout, "videos": videos}
-    )
+    options: dict[str, Any] = {
+        "suites": suite,
+        "episodes": episodes,
+        "seed": seed,
+        "time_limit": time_limit,
+        "oracle": oracle,
+        "layout": layout,
+        "horizon": horizon,
+        "batch_size": batch_size,
+        "timeout": timeout,
+        "videos": videos,
+    }
+    _check(options)
     if tensorboard:
         require_writer(tensorboard)
 
     from toyblocks.evaluation.evaluate import evaluate
-    from toyblocks.evaluation.suites.opening import from_dataset, from_experiment
+    from toyblocks.evaluation.suites.loading import from_dataset, from_experiment
 
-    source = from_dataset(dataset, look, split) if dataset else from_experiment(experiment or "", look)
-    metrics = evaluate(policy, source, out, resume=resume, progress=_tell, **options)
+    benchmark = from_dataset(dataset, look, split) if dataset else from_experiment(experiment or "", look)
+    metrics = evaluate(policy, benchmark, out, resume=resume, progress=_note_episode, note=_note, **options)
     if others:
-        report.write_report([out, *others], out / report.REPORT)
+        report.write_comparison([out, *others], out)
     if tensorboard:
         log_metrics(metrics, tensorboard, step)
-    for name, figures in metrics["suites"].items():
-        low, high = figures["interval"]
-        print(
-            f"{name}: {figures['success_rate']:.1%} success ({figures['successes']} of {figures['episodes']},"
-            f" 95% interval {low:.1%} to {high:.1%}), progress {figures['progress']:.2f}"
-        )
+    _print_rates(metrics)
     print(f"Report: {out / report.REPORT}")

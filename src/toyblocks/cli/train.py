@@ -34,7 +34,8 @@ def command(
         settings = TrainSettings(**{name: given[name] for name in given.keys() & TrainSettings.model_fields})
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(f"--{str(fault['loc'][0]).replace('_', '-')} {fault['input']}: {fault['msg']}.") from error
+        flag = "--" + str(fault["loc"][0]).replace("_", "-")
+        raise InputError(f"{flag} {fault['input']}: {fault['msg']}.") from error
     require_torch("Training")
     import torch
 
@@ -44,5 +45,8 @@ def command(
     torch.set_num_threads(threads)
     with progress_display(settings.steps) as report:
         result = train(dataset, out, settings, device=device, workers=workers, report=report)
-    steps, minutes = settings.steps, result.progress.cpu_seconds / 60
-    print(f"Trained on {result.demonstrations} demonstrations for {steps} steps, in {minutes:.1f} CPU-minutes: {out}")
+    minutes = result.progress.cpu_seconds / 60
+    print(
+        f"Trained on {result.demonstrations} demonstrations for {settings.steps} steps,"
+        f" in {minutes:.1f} CPU-minutes: {out}"
+    )

@@ -2,112 +2,151 @@
 
 import json
 import os
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from toyblocks.errors import InputError, ToyBlocksError
+from toyblocks.evaluation.policies.agents import Agent
 from toyblocks.evaluation.policies.loading import open_agent, policy_name, with_its_oracle
 from toyblocks.evaluation.policies.policy_files import policy_identity
-from toyblocks.evaluation.results import folder as results
+from toyblocks.evaluation.results.folder import NAMES, RunInfo, write_results
 from toyblocks.evaluation.results.metrics import Result
-from toyblocks.evaluation.results.records import record_name
+from toyblocks.evaluation.results.records import RECORD_PATTERN, RECORDS, Record, record_name, write_record
+from toyblocks.evaluation.results.report import METRICS
 from toyblocks.evaluation.runner import run_cases
-from toyblocks.evaluation.suites.cases import Case
-from toyblocks.evaluation.suites.opening import open_source
-from toyblocks.evaluation.suites.sources import Source
-from toyblocks.experiment.evaluation import DECISIVE, RunSettings, run_settings
-from toyblocks.storage.digests import digest, file_digest
-from toyblocks.storage.files import atomic_file
+from toyblocks.evaluation.suites.benchmark import Benchmark
+from toyblocks.evaluation.suites.loading import load_benchmark
+from toyblocks.experiment.evaluation import DECISIVE, run_settings
+from toyblocks.storage.digests import file_digest
 from toyblocks.storage.locks import lock_out
+from toyblocks.storage.publishing import KEPT, OwnFiles
 from toyblocks.tasks.problem import Problem
 
-RECORDS = "episodes"
-RUN = f"{RECORDS}/run.json"  # what the records beside it are of; it also marks the folder as ours
+IDENTITY = f"{RECORDS}/run.json"  # says which run the records beside it are of; it also marks the folder as ours
 LOCK = ".eval.lock"
 
-
-def _identity(policy: str, source: Source, settings: RunSettings) -> dict[str, Any]:
-    sections = (section.model_dump(mode="json") for section in (source.physics, source.render, source.dataset))
-    content = digest(*sections, *(problem.to_json() for problem in source.problems), len(source.recordings))
-    files = policy_identity(policy, file_digest)
-    return {"format_version": 1, "policy": files, "source": content, **settings.model_dump(include=DECISIVE)}
+type ProgressCallback = Callable[[Result, int, int], None]
 
 
-@contextmanager
-def _claimed(out: Path) -> Iterator[None]:
-    """Hold the folder, unless a run would replace files there that no run made."""
-    for path in (out / name for name in (*results.NAMES, RECORDS)):
-        if os.path.lexists(path) and not (out / RUN).is_file():
-            raise InputError(f"{path} was not made by this command, which would replace it. Choose another --out.")
-    with lock_out(out, LOCK, "evaluation"):
-        yield
+def _record_path(suite: str, index: int) -> str:
+    return f"{RECORDS}/{suite}/{record_name(index)}"
 
 
-def _check_resumable(out: Path, identity: dict[str, Any]) -> None:
+def _refuse_foreign_folder(out: Path) -> None:
+    if (out / IDENTITY).is_file():
+        return
+    for name in (*NAMES, RECORDS):
+        if os.path.lexists(out / name):
+            raise InputError(
+                f"{out / name} was not made by this command, which would replace it. Choose another --out."
+            )
+
+
+class _RunFolder:
+    """The folder of one run. An earlier run's results stay in it until this one has an episode to store."""
+
+    def __init__(self, out: Path, benchmark: Benchmark, run: RunInfo, resume: bool) -> None:
+        self.files = OwnFiles(out)
+        self._identity = {
+            "format_version": 1,
+            "policy": policy_identity(run.policy, file_digest),
+            "source": benchmark.digest,
+            **run.settings.model_dump(include=DECISIVE),
+        }
+        self.is_of_this_run = resume and (out / IDENTITY).is_file()
+        if self.is_of_this_run:
+            self._require_same_run()
+
+    def _require_same_run(self) -> None:
+        out = self.files.folder
+        try:
+            stored = dict(json.loads((out / IDENTITY).read_bytes()))
+        except (ValueError, TypeError):
+            raise InputError(f"{out / IDENTITY} is damaged. Run again without --resume.") from None
+        for key, value in self._identity.items():
+            if stored.get(key) != value:
+                raise InputError(f"Can't resume: the run in {out} had another {key.replace('_', ' ')}.")
+
+    def _start_afresh(self) -> None:
+        out = self.files.folder
+        # Whatever has a record's name would later be taken for one of this run's.
+        old_records = [path.relative_to(out) for path in (out / RECORDS).glob(f"*/{RECORD_PATTERN}")]
+        self.files.vacate(METRICS, *old_records)
+        with self.files.writing(IDENTITY) as partial:
+            partial.write_text(json.dumps(self._identity, indent=1) + "\n")
+        self.is_of_this_run = True
+
+    def has(self, suite: str, index: int) -> bool:
+        return self.is_of_this_run and (self.files.folder / _record_path(suite, index)).is_file()
+
+    def store(self, record: Record) -> None:
+        if not self.is_of_this_run:
+            self._start_afresh()
+        with self.files.writing(_record_path(record.result.suite, record.result.episode)) as partial:
+            write_record(partial, record)
+
+
+def _run(
+    folder: _RunFolder, agent: Agent, benchmark: Benchmark, run: RunInfo, progress: ProgressCallback | None
+) -> dict[str, Any]:
+    settings = run.settings
+    out = folder.files.folder
+    episodes = [(suite, index) for suite, indices in run.selection.indices.items() for index in indices]
+    left = [episode for episode in episodes if not folder.has(*episode)]
+
+    def finish(error: str = "") -> dict[str, Any]:
+        records = [out / _record_path(*episode) for episode in episodes if folder.has(*episode)]
+        return write_results(folder.files, records, benchmark, replace(run, error=error))
+
+    cases = (benchmark.case(index, suite, settings.seed, settings.time_limit) for suite, index in left)
+    finished_count = len(episodes) - len(left)
     try:
-        before = dict(json.loads((out / RUN).read_bytes()))
-    except (ValueError, TypeError):
-        raise InputError(f"{out / RUN} is damaged. Run again without --resume.") from None
-    if changed := [key for key, value in identity.items() if before.get(key) != value]:
-        raise InputError(f"Can't resume: the run in {out} had another {changed[0].replace('_', ' ')}.")
-
-
-def _start_afresh(out: Path, identity: dict[str, Any]) -> None:
-    for folder in filter(Path.is_dir, (out / RECORDS).glob("*")):
-        shutil.rmtree(folder)
-    (out / results.METRICS).unlink(missing_ok=True)
-    with atomic_file(out / RUN) as partial:
-        partial.write_text(json.dumps(identity, indent=1) + "\n")
+        for record in run_cases(cases, agent, settings.batch_size):
+            folder.store(record)
+            finished_count += 1
+            if progress:
+                progress(record.result, finished_count, len(episodes))
+    except (ToyBlocksError, KeyboardInterrupt) as error:
+        if not folder.is_of_this_run:
+            raise
+        failure = error if isinstance(error, ToyBlocksError) else ToyBlocksError("It was interrupted.")
+        kept_count = finish(str(failure))["episodes"]
+        advice = f"{kept_count} of {len(episodes)} episodes are kept in {out}. Add --resume to go on from there."
+        raise type(failure)(f"{failure}\n{advice}") from error
+    return finish()
 
 
 def evaluate(
     policy: str | Any,
-    source: Source | Problem | Path | str,
+    source: Benchmark | Problem | Path | str,
     out: Path | str,
     *,
     resume: bool = False,
-    progress: Callable[[Result, int, int], None] | None = None,
+    progress: ProgressCallback | None = None,
+    note: Callable[[str], None] = lambda text: None,
     **options: Any,
 ) -> dict[str, Any]:
     """Run `policy`, write the results into `out` and return the metrics. `options` are those of `RunSettings`.
 
-    `progress` is told each result, how many episodes are finished, and of how many.
+    `progress` is told each result, how many episodes are finished, and of how many. `note` is told in words of
+    episodes that are left out, and of files that are moved out of the way.
     """
     policy = str(policy) if isinstance(policy, Path) else policy
-    source, out, name = open_source(source), Path(out), policy_name(policy)
-    settings = run_settings(options | {"suites": options.get("suites") or source.default_suite})
+    out = Path(out)
+    benchmark = load_benchmark(source)
+    settings = run_settings(options | {"suites": options.get("suites") or benchmark.default_suite})
     settings = with_its_oracle(policy, settings)
-    identity = _identity(name, source, settings)
-    paths: dict[tuple[str, int], Path] = {
-        (suite, index): out / RECORDS / suite / record_name(index)
-        for suite in settings.suites
-        for index in source.indices(suite, settings.episodes)
-    }
-    with closing(open_agent(policy, source, settings)) as agent, _claimed(out):
-        if ours := resume and (out / RUN).is_file():
-            _check_resumable(out, identity)
-        left = [key for key, path in paths.items() if not (ours and path.is_file())]
-
-        def path(case: Case) -> Path:
-            nonlocal ours
-            if not ours:  # only now, so that a policy which fails at once leaves the last run's results alone
-                _start_afresh(out, identity)
-                ours = True
-            return paths[case.suite, case.index]
-
-        cases = (source.case(index, suite, settings.seed, settings.time_limit) for suite, index in left)
-        try:
-            for count, result in enumerate(run_cases(cases, agent, settings.batch_size, path), 1):
-                if progress:
-                    progress(result, len(paths) - len(left) + count, len(paths))
-        except (ToyBlocksError, KeyboardInterrupt) as error:
-            if not ours:
-                raise
-            cause = str(error) or "It was interrupted."
-            kept = results.write_results(out, filter(Path.is_file, paths.values()), source, settings, name, cause)
-            advice = f"{kept['episodes']} of {len(paths)} episodes are kept in {out}. Add --resume to go on from there."
-            raise (type(error) if str(error) else ToyBlocksError)(f"{cause}\n{advice}") from error
-        return results.write_results(out, paths.values(), source, settings, name)
+    with closing(open_agent(policy, benchmark, settings)) as agent:
+        run = RunInfo(policy_name(policy), settings, benchmark.select(settings, agent.cameras))
+        for suite, reason in run.selection.left_out.items():
+            note(f"{suite}: {reason}")
+        _refuse_foreign_folder(out)
+        with lock_out(out, LOCK, "evaluation"):
+            folder = _RunFolder(out, benchmark, run, resume)
+            metrics = _run(folder, agent, benchmark, run, progress)
+    if folder.files.kept:
+        note(f"Files that were in the way, and may be yours, are now in {out / KEPT}.")
+    return metrics

@@ -14,24 +14,42 @@ from toyblocks.errors import InputError, suggest
 #: `recorded` is a dataset's own episodes, `nominal` is new ones like them, and each of the rest changes one thing.
 type Suite = Literal[
     "recorded", "nominal", "lighting", "camera_pose", "unseen_glyphs", "distractors", "occlusion", "friction",
-    "block_size", "gravity", "sensor_noise", "control_rate", "latency", "knock",
+    "block_size", "gravity", "sensor_noise", "control_rate", "latency", "knock", "paraphrases",
 ]  # fmt: skip
 SUITES: tuple[str, ...] = get_args(Suite.__value__)
+RECORDED = "recorded"
+NOMINAL = "nominal"
+#: What `all` stands for.
+ALL_SUITES = tuple(suite for suite in SUITES if suite != RECORDED)
 
 BUILT_IN = ("expert", "noop", "replay")
 MAX_SECONDS = 900.0  # of simulated time in one episode
-#: The settings that decide what happens in an episode, and those that never change a result.
-DECISIVE, PACING = {"seed", "time_limit", "oracle", "horizon"}, {"batch_size", "timeout"}
+#: The settings that decide what happens in an episode.
+DECISIVE = {"seed", "time_limit", "oracle", "horizon", "layout"}
+#: Those that never change a result.
+PACING = {"batch_size", "timeout"}
+#: The experiment's keys, beside its sections, that an experiment which recovers from a policy's failures must share.
+RIG_KEYS = ("robot", "fps", "glyph_faces", "plugins")
+
+_OBJECT = re.compile(r"(.+\.py|\w+(\.\w+)*):[^\W\d]\w*(\.\w+)*")  # file.py:object or module:object
 
 
 def _suite_names(names: Any) -> tuple[str, ...]:
     """The suites that a name, a list of names or `all` stand for, each once."""
-    words = re.findall(r"[^,\s]+", " ".join(map(str, names if isinstance(names, list | tuple) else [names])))
-    words = [word.lower().replace("-", "_") for word in words]
-    for word in words:
+    entries = names if isinstance(names, list | tuple) else [names]
+    text = " ".join(map(str, entries)).lower().replace("-", "_").replace(",", " ")
+    suites: list[str] = []
+    for word in text.split():
         if word not in (*SUITES, "all"):
             raise ValueError(f"unknown suite '{word[:60]}'. {suggest(word, (*SUITES, 'all'))}")
-    return tuple(dict.fromkeys(name for word in words for name in (SUITES[1:] if word == "all" else [word])))
+        suites += ALL_SUITES if word == "all" else [word]
+    return tuple(dict.fromkeys(suites))
+
+
+def _near_miss(policy: str) -> str:
+    """The question whether a built-in policy was meant, if one has nearly this name."""
+    hint = suggest(policy, BUILT_IN)
+    return hint if hint.startswith("Did you mean") else ""
 
 
 def policy_kind(policy: str) -> str:
@@ -42,31 +60,27 @@ def policy_kind(policy: str) -> str:
         return "server"
     if os.path.lexists(policy):
         return "checkpoint"
-    if re.fullmatch(r"(.+\.py|\w+(\.\w+)*):[^\W\d]\w*(\.\w+)*", policy):
+    if _OBJECT.fullmatch(policy):
         return "object"
-    hint = suggest(policy, BUILT_IN)
+    hint = _near_miss(policy) or f"Built in: {', '.join(BUILT_IN)}."
     raise InputError(
-        f"'{policy[:200]}' is no built-in policy, checkpoint folder, module:object or ws://host:port."
-        f" {hint if 'Did' in hint else f'Built in: {", ".join(BUILT_IN)}.'}"
+        f"'{policy[:200]}' is no built-in policy, checkpoint folder, module:object or ws://host:port. {hint}"
     )
 
 
 def _anchored(policy: str, folder: Path) -> str:
     """With the checkpoint or the module that lies in `folder` as an absolute path."""
-    module, colon, name = policy.rpartition(":")
-    if policy not in BUILT_IN and "://" not in policy:
-        if not colon:
-            # A checkpoint may not be trained yet, so only a near miss of a built-in name is refused here.
-            if (
-                not os.path.lexists(folder / policy)
-                and "/" not in policy
-                and "Did" in (hint := suggest(policy, BUILT_IN))
-            ):
-                raise ValueError(f"there is no policy '{policy[:60]}'. {hint}")
-            return str((folder / Path(policy).expanduser()).absolute())
-        if (file := folder / f"{module.removesuffix('.py')}.py").is_file():
-            return f"{file.absolute()}:{name}"
-    return policy
+    if policy in BUILT_IN or "://" in policy:
+        return policy
+    if ":" in policy:
+        module, _, name = policy.rpartition(":")
+        file = folder / f"{module.removesuffix('.py')}.py"
+        return f"{file.absolute()}:{name}" if file.is_file() else policy
+    # A checkpoint may not be trained yet, so only a near miss of a built-in name is refused here.
+    is_bare_word = "/" not in policy and not os.path.lexists(folder / policy)
+    if is_bare_word and (hint := _near_miss(policy)):
+        raise ValueError(f"there is no policy '{policy[:60]}'. {hint}")
+    return str((folder / Path(policy).expanduser()).absolute())
 
 
 class RunSettings(Settings):
@@ -82,6 +96,8 @@ class RunSettings(Settings):
     """Simulated seconds per episode. By default 20, plus 18 per fact of the goal and 5 per block."""
     oracle: Literal["none", "high", "low"] = "none"
     """`high`: the planner gives the policy action text and points. `low`: our skills carry out the policy's."""
+    layout: Literal["droid"] | None = None
+    """`droid`: a server or an object is given DROID's keys, and answers in DROID's units."""
     horizon: int | None = Field(None, ge=1)
     """How many actions of a chunk are run before the policy is asked again. By default all."""
     batch_size: int = Field(16, ge=1, le=1024)
@@ -117,7 +133,7 @@ class EvaluationSettings(RunSettings):
     @field_validator("suites")
     @classmethod
     def _drawn(cls, suites: tuple[str, ...]) -> tuple[str, ...]:
-        if "recorded" in suites:
+        if RECORDED in suites:
             raise ValueError("'recorded' is for `toyblocks eval --dataset`. Did you mean 'nominal'?")
         return suites
 

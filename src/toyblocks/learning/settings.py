@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from toyblocks.config.settings import Settings
+from toyblocks.world.clock import DEFAULT_FPS, Fps
 
 Width = Annotated[int, Field(ge=16, le=4096)]
 Depth = Annotated[int, Field(ge=1, le=32)]
@@ -34,13 +35,17 @@ class TrainSettings(Settings):
 
 
 class Design(Settings):
-    """All that is needed to build a trained policy's network again."""
+    """All that is needed to build a trained policy again."""
 
     actions: tuple[str, ...] = Field(min_length=1, max_length=1000)
     """The action texts that it was taught."""
     cameras: tuple[str, ...] = Field(max_length=16)
-    """The front camera first; none if it is given block poses."""
+    """The camera that the points refer to comes first. There are none if it is given block poses."""
     size: tuple[int, int] | None = None
     """The width and height of their pictures."""
     width: Width
     depth: Depth
+    robot: dict[str, JsonValue] | None = None
+    """The robot of its data, as `Robot.to_json` gives it. Format 1 has none."""
+    fps: Fps = DEFAULT_FPS
+    """The rate of its data."""

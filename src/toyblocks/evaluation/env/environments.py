@@ -10,31 +10,54 @@ from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from toyblocks.errors import InputError, suggest
-from toyblocks.evaluation.env.actions import BOXES
+from toyblocks.evaluation.env.actions import ACTION_SPACES, action_box
 from toyblocks.evaluation.env.trial import OUT_OF_TIME, SUCCESS, Trial, step
-from toyblocks.evaluation.suites.opening import open_source
-from toyblocks.evaluation.suites.sources import Source
+from toyblocks.evaluation.suites.benchmark import Benchmark
+from toyblocks.evaluation.suites.loading import load_benchmark
 from toyblocks.experiment.evaluation import MAX_SECONDS, run_settings
-from toyblocks.render.look.schema import FRONT
-from toyblocks.robots.panda import FPS
+from toyblocks.robots import Robot
 from toyblocks.sim.mujoco_batch import MujocoSimulator
 from toyblocks.tasks.problem import Problem
+from toyblocks.world.clock import DEFAULT_FPS
 
-STATE_LIMIT = 4.0  # rad; joints give a little at their limits, so the data sheet's are no bounds
+JOINT_GIVE = 0.2  # rad by which a joint can be forced past its limit
+
+
+def _observation_space(robot: Robot, cameras: Sequence[str], size: tuple[int, int]) -> spaces.Dict:
+    widest_angle = np.abs([robot.arm.lower, robot.arm.upper]).max()
+    bound = float(np.ceil(widest_angle + JOINT_GIVE))
+    parts: dict[str, spaces.Space] = {"agent_pos": spaces.Box(-bound, bound, (robot.action_size,))}
+    if cameras:
+        width, height = size
+        pictures: dict = {name: spaces.Box(0, 255, (height, width, 3), np.uint8) for name in cameras}
+        parts["pixels"] = spaces.Dict(pictures)
+    return spaces.Dict(parts)
+
+
+def _signals(trial: Trial) -> tuple[float, bool, bool]:
+    """The reward, and whether the episode is terminated, and truncated."""
+    truncated = trial.outcome == OUT_OF_TIME
+    terminated = bool(trial.outcome) and not truncated
+    return float(trial.outcome == SUCCESS), terminated, truncated
+
+
+def _side_by_side(trial: Trial, cameras: Sequence[str]) -> np.ndarray:
+    pictures = trial.observation(cameras or [trial.case.points_camera])["pixels"]
+    return np.hstack(list(pictures.values()))
 
 
 class BlocksEnv(gym.Env):
     """`reset(seed=n)` starts episode n of `toyblocks eval --seed 0`; with a dataset, its episode n.
 
-    `source` is an experiment, a PDDL file, a goal sentence, a `Problem` or a dataset. `cameras` and `action`, the
-    action space, default to those of its data. The reward is 1 on success.
+    `source` is an experiment, a PDDL file, a goal sentence, a `Problem` or a dataset, and decides the robot and the
+    rate. `cameras` and `action`, the action space, default to those of its data. The reward is 1 on success.
     """
 
-    metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": FPS}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": DEFAULT_FPS}  # noqa: RUF012
 
     def __init__(
         self,
-        source: Source | Problem | Path | str,
+        source: Benchmark | Problem | Path | str,
         *,
         suite: str | None = None,
         cameras: Sequence[str] | None = None,
@@ -43,41 +66,45 @@ class BlocksEnv(gym.Env):
         time_limit: float | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self.source, self.render_mode = open_source(source, look), render_mode
-        self.suite, *others = run_settings(
-            {"suites": suite or self.source.default_suite, "time_limit": time_limit}
-        ).suites
-        if others:
+        self.source = benchmark = load_benchmark(source, look)
+        settings = run_settings({"suites": suite or benchmark.default_suite, "time_limit": time_limit})
+        if len(settings.suites) > 1:
             raise InputError(f"An environment runs one suite, not '{suite}'.")
-        self._indices = self.source.indices(self.suite)
-        self.cameras = self.source.cameras if cameras is None else tuple(cameras)
-        self._space, self._time_limit = action or self.source.dataset.action, time_limit
-        if self._space not in BOXES:
-            raise InputError(f"Unknown action space '{self._space}'. {suggest(self._space, BOXES)}")
-        box, (width, height) = BOXES[self._space], self.source.render.size
-        self.action_space = spaces.Box(box.low, box.high)
-        parts: dict[str, spaces.Space] = {"agent_pos": spaces.Box(-STATE_LIMIT, STATE_LIMIT, (8,))}
-        if self.cameras:
-            pictures: dict = {name: spaces.Box(0, 255, (height, width, 3), np.uint8) for name in self.cameras}
-            parts["pixels"] = spaces.Dict(pictures)
-        self.observation_space = spaces.Dict(parts)
-        self.simulator = MujocoSimulator()
-        self._trial: Trial | None = None
-        # LeRobot reads these. Each episode is truncated at a limit of its own, so this one is only a bound.
-        self._max_episode_steps = round((time_limit or MAX_SECONDS) * FPS)
-        self.task = self.task_description = ""
+        (self.suite,) = settings.suites
+        self.cameras = benchmark.cameras if cameras is None else tuple(cameras)
+        benchmark.require_cameras(self.cameras)
+        benchmark.select(settings, self.cameras)  # refuses a suite that would change nothing
 
-    def begin(self, index: int, env: int = 0) -> Trial:
-        """Start episode `index` in one of the simulator's environments. After a dataset's last comes its first."""
-        if self.suite == "recorded":
-            index = self._indices[index % len(self._indices)]
-        return Trial(self.source.case(index, self.suite, time_limit=self._time_limit), self.simulator, env, self._space)
+        action = action or benchmark.dataset.action
+        if action not in ACTION_SPACES:
+            raise InputError(f"Unknown action space '{action}'. {suggest(action, ACTION_SPACES)}")
+        self._space = ACTION_SPACES[action]
+        box = action_box(self._space, benchmark.robot)
+        self.action_space = spaces.Box(box.low, box.high)
+        self.observation_space = _observation_space(benchmark.robot, self.cameras, benchmark.render.size)
+        self.metadata = self.metadata | {"render_fps": benchmark.clock.fps}
+        self.render_mode = render_mode
+        self.simulator = MujocoSimulator()
+        self._time_limit = time_limit
+        self._trial: Trial | None = None
+
+        # LeRobot reads these. Each episode is truncated at a limit of its own, so this one is only a bound.
+        self._max_episode_steps = benchmark.clock.frames(time_limit or MAX_SECONDS)
+        self.task = ""
+        self.task_description = ""
+
+    def begin(self, number: int, env: int = 0) -> Trial:
+        """Start the suite's episode `number` in one of the simulator's environments."""
+        index = self.source.nth_index(self.suite, number)
+        case = self.source.case(index, self.suite, time_limit=self._time_limit)
+        return Trial(case, self.simulator, env, self._space)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._trial = trial = self.begin(int(self.np_random.integers(2**31)) if seed is None else seed)
-        self.task, self.task_description = trial.case.problem, trial.case.task
-        return trial.observation(self.cameras), trial.info()
+        self._trial = self.begin(int(self.np_random.integers(2**31)) if seed is None else seed)
+        self.task = self._trial.case.problem
+        self.task_description = self._trial.case.task
+        return self._trial.observation(self.cameras), self._trial.info()
 
     def _running(self) -> Trial:
         if self._trial is None:
@@ -92,64 +119,90 @@ class BlocksEnv(gym.Env):
 
     def render(self) -> Any:
         """The cameras' pictures, side by side."""
-        return _strip(self._running(), self.cameras) if self.render_mode else None
-
-
-def _signals(trial: Trial) -> tuple[float, bool, bool]:
-    """The reward, and whether the episode is terminated, and truncated."""
-    return float(trial.outcome == SUCCESS), trial.outcome not in ("", OUT_OF_TIME), trial.outcome == OUT_OF_TIME
-
-
-def _strip(trial: Trial, cameras: Sequence[str]) -> np.ndarray:
-    return np.hstack(list(trial.observation(cameras or [FRONT])["pixels"].values()))
+        return _side_by_side(self._running(), self.cameras) if self.render_mode else None
 
 
 class BlocksVectorEnv(gym.vector.VectorEnv):
     """`num_envs` environments in one simulator, each bit-identical to a `BlocksEnv` with these `options`.
 
-    `reset(seed=n)` starts episodes n, n + 1, ... An environment that has ended resets on the next step.
+    `reset(seed=n)` starts episodes n, n + 1, ..., and a list gives each environment's own. An environment that has
+    ended resets on the next step, to the episode after the highest so far.
     """
 
     metadata: dict[str, Any] = {**BlocksEnv.metadata, "autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
-    def __init__(self, source: Source | Problem | Path | str, num_envs: int = 1, **options: Any) -> None:
-        self._single = single = BlocksEnv(source, **options)
-        self.num_envs, self.render_mode = num_envs, single.render_mode
-        self.single_observation_space, self.single_action_space = single.observation_space, single.action_space
-        self.observation_space = batch_space(single.observation_space, num_envs)
-        self.action_space = batch_space(single.action_space, num_envs)
-        self._trials: list[Trial] = []
-        self._next = 0
+    def __init__(self, source: Benchmark | Problem | Path | str, num_envs: int = 1, **options: Any) -> None:
+        self._single = BlocksEnv(source, **options)
+        self.num_envs = num_envs
+        self.metadata = self.metadata | self._single.metadata
+        self.render_mode = self._single.render_mode
+        self.single_observation_space = self._single.observation_space
+        self.single_action_space = self._single.action_space
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._trials: dict[int, Trial] = {}  # by environment
+        self._next_episode = 0
 
-    def _begin(self, env: int, index: int | None = None) -> Trial:
-        index = self._next if index is None else index
-        self._next = index + 1
-        return self._single.begin(index, env)
+    def _begin(self, env: int, episode: int | None = None) -> None:
+        if episode is None:
+            episode = self._next_episode
+            self._next_episode += 1
+        self._trials[env] = self._single.begin(episode, env)
 
-    def _observe(self) -> tuple[Any, dict[str, Any]]:
-        space, info = self.single_observation_space, dict[str, Any]()
-        for env, trial in enumerate(self._trials):
-            info = self._add_info(info, trial.info(), env)
-        observations = [trial.observation(self._single.cameras) for trial in self._trials]
-        batch: Any = create_empty_array(space, self.num_envs)
-        return concatenate(space, observations, batch), info
+    def _observations(self) -> Any:
+        observations = [trial.observation(self._single.cameras) for trial in self._trials.values()]
+        batch: Any = create_empty_array(self.single_observation_space, self.num_envs)
+        return concatenate(self.single_observation_space, observations, batch)
+
+    def _infos(self, envs: Sequence[int]) -> dict[str, Any]:
+        infos: dict[str, Any] = {}
+        for env in envs:
+            infos = self._add_info(infos, self._trials[env].info(), env)
+        return infos
+
+    def _seeds(self, seed: Any) -> list[int | None]:
+        """One for each environment."""
+        if seed is None:
+            return [None] * self.num_envs
+        if np.ndim(seed) == 0:
+            return [int(seed) + env for env in range(self.num_envs)]
+        if len(seed) != self.num_envs:
+            raise ValueError(f"There are {len(seed)} seeds for {self.num_envs} environments.")
+        return [None if one is None else int(one) for one in seed]
+
+    def _envs_to_reset(self, options: dict[str, Any]) -> list[int]:
+        mask = np.asarray(options.get("reset_mask", [True] * self.num_envs))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise ValueError(f"reset_mask is one boolean for each of the {self.num_envs} environments, not {mask}.")
+        if not mask.all() and not self._trials:
+            raise gym.error.ResetNeeded("The first reset() has to be of all environments.")
+        return np.flatnonzero(mask).tolist()
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        seeds = list(seed) if isinstance(seed, Sequence) else [seed] + [None] * (self.num_envs - 1)
-        if len(seeds) != self.num_envs:
-            raise ValueError(f"There are {len(seeds)} seeds for {self.num_envs} environments.")
-        self._trials = [self._begin(env, index) for env, index in enumerate(seeds)]
-        return self._observe()
+        """With `options["reset_mask"]`, only the environments that it marks."""
+        envs = self._envs_to_reset(options or {})
+        seeds = self._seeds(seed)
+        given = [episode for env in envs if (episode := seeds[env]) is not None]
+        if given and len(envs) == self.num_envs:  # a seeded run doesn't depend on what came before it
+            self._next_episode = 0
+        self._next_episode = max(self._next_episode, max(given, default=-1) + 1)
+        for env in envs:
+            self._begin(env, seeds[env])
+        return self._observations(), self._infos(envs)
 
     def step(self, actions: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if not self._trials:
             raise gym.error.ResetNeeded("Call reset() first.")
-        running = {trial: [action] for trial, action in zip(self._trials, actions, strict=True) if not trial.outcome}
-        step(self._single.simulator, running)
-        self._trials = [trial if trial in running else self._begin(trial.env) for trial in self._trials]
-        rewards, terminated, truncated = map(np.array, zip(*map(_signals, self._trials), strict=True))
-        observations, info = self._observe()
-        return observations, rewards, terminated, truncated, info
+        pairs = list(zip(self._trials.values(), actions, strict=True))
+        ended = [trial.env for trial, _ in pairs if trial.outcome]
+        step(self._single.simulator, {trial: [action] for trial, action in pairs if not trial.outcome})
+        for env in ended:
+            self._begin(env)
+        signals = [_signals(trial) for trial in self._trials.values()]
+        rewards, terminated, truncated = map(np.array, zip(*signals, strict=True))
+        return self._observations(), rewards, terminated, truncated, self._infos(range(self.num_envs))
 
     def render(self) -> Any:
-        return tuple(_strip(trial, self._single.cameras) for trial in self._trials) if self.render_mode else None
+        if not self.render_mode:
+            return None
+        return tuple(_side_by_side(trial, self._single.cameras) for trial in self._trials.values())

@@ -7,20 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from toyblocks.evaluation.env.actions import joint_targets
-from toyblocks.evaluation.env.observations import Senses
+from toyblocks.evaluation.env.actions import JOINT_POSITION, ActionSpace, joint_targets
+from toyblocks.evaluation.env.observations import Sensors
+from toyblocks.evaluation.hand import hand_distances
 from toyblocks.evaluation.suites.cases import Case
-from toyblocks.evaluation.suites.knock import Knock
-from toyblocks.robots.panda import GRIPPER_OPEN, tool_transform
+from toyblocks.evaluation.suites.knock import Knocker, Strike
 from toyblocks.sim.simulator import Simulator, Trace, scene_qpos
 from toyblocks.vecgen import verify
 from toyblocks.world.facts import holds
 from toyblocks.world.formulas import Formula
 from toyblocks.world.scene import Scene
 
-SUCCESS, OUT_OF_TIME = "success", "out of time"
+# How an episode ends.
+SUCCESS = "success"
+OUT_OF_TIME = "out of time"
+BLOCK_FELL = "a block fell off the table"
+UNSTABLE = "the simulation became unstable"
+
 HAND_AWAY = 0.03  # m beyond a block's edge from its centre, at which closed fingers can't be touching it
 FALLEN = 0.05  # m below the table's top
+
+_TRACE_ARRAYS = ("qpos", "qvel", "torque", "actions")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,32 +41,57 @@ class Truth:
         return isinstance(other, Truth) and (self.goal, self.scene.to_json()) == (other.goal, other.scene.to_json())
 
 
-def joined(traces: Sequence[Trace]) -> Trace:
-    names = ("qpos", "qvel", "torque", "actions")
-    qpos, qvel, torque, actions = (np.concatenate([getattr(trace, name) for trace in traces]) for name in names)
-    return Trace(qpos, qvel, torque, actions)
+def _joined(traces: Sequence[Trace]) -> Trace:
+    arrays: dict = {name: np.concatenate([getattr(trace, name) for trace in traces]) for name in _TRACE_ARRAYS}
+    return replace(traces[0], unstable=False, **arrays)
 
 
-def released(scene: Scene) -> bool:
+def _rows(trace: Trace, start: int, count: int) -> Trace:
+    arrays: dict = {name: getattr(trace, name)[start : start + count] for name in _TRACE_ARRAYS}
+    return replace(trace, **arrays)
+
+
+def _frozen_at(scene: Scene, trace: Trace) -> Trace:
+    """The trace with every state replaced by that of `scene`, at rest."""
+    qpos = np.tile(scene_qpos(scene), (len(trace.qpos), 1))
+    return replace(trace, qpos=qpos, qvel=np.zeros_like(trace.qvel), torque=np.zeros_like(trace.torque))
+
+
+def is_released(scene: Scene) -> bool:
     """Whether the gripper is open, as at the end of a demonstration, or else nowhere near a block."""
-    if scene.fingers.sum() >= scene.sizes.max() + verify.OPEN_GAP:
+    if scene.opening >= scene.sizes.max() + verify.OPEN_GAP:
         return True
-    distances = np.linalg.norm(scene.poses[:, :3] - tool_transform(scene.arm)[:3, 3], axis=1)
-    return bool((distances > scene.sizes + HAND_AWAY).all())
+    return bool((hand_distances(scene) > scene.sizes + HAND_AWAY).all())
 
 
 class Trial:
-    """`outcome` is '' until the episode ends."""
+    """One episode in the simulator's environment number `env`.
 
-    def __init__(self, case: Case, simulator: Simulator, env: int, space: str = "joint_position") -> None:
-        self.case, self.scene, self.env, self.senses = case, case.scene, env, Senses(case)
-        self.steps, self.outcome = 0, ""
-        self.knocked: tuple[int, int] | None = None  # the tick and the slot
-        self._simulator, self._space = simulator, space
-        self._traces: list[Trace] = []
-        self._on_their_way = deque([case.scene.last_action.astype(np.float32)] * case.latency)
-        self._knock = Knock(case) if case.knock else None
-        self._judged, self._goal_holds, self._held_for = case.scene.poses, holds(case.goal, case.scene), 0
+    Attributes:
+        scene: The state now.
+        steps: How many actions have been run.
+        outcome: How the episode ended, or '' while it runs.
+        strike: The knock that the suite has dealt, if any.
+    """
+
+    def __init__(self, case: Case, simulator: Simulator, env: int, space: ActionSpace = JOINT_POSITION) -> None:
+        self.case = case
+        self.env = env
+        self.sensors = Sensors(case)
+        self.scene = case.scene
+        self.steps = 0
+        self.outcome = ""
+        self.strike: Strike | None = None
+
+        self._simulator = simulator
+        self._space = space
+        self._traces: list[Trace] = []  # one for each action
+        self._delayed_targets = deque([case.scene.last_action.astype(np.float32)] * case.latency)
+        self._knocker = Knocker(case) if case.knock else None
+        self._hold_ticks = case.scene.clock.frames(verify.HOLD_SECONDS)
+        self._ticks_at_goal = 0
+        self._judged_poses = case.scene.poses
+        self._goal_holds = holds(case.goal, case.scene)
         simulator.reset(env, case.scene)
 
     @property
@@ -69,74 +101,84 @@ class Trial:
     @property
     def trace(self) -> Trace:
         """The state after every tick so far."""
-        return joined(self._traces)
+        return _joined(self._traces)
 
     def observation(self, cameras: Sequence[str]) -> dict[str, Any]:
         qpos = scene_qpos(self.scene)
-        pictures = {"pixels": self.senses.pictures(cameras, qpos, self.ticks)} if cameras else {}
-        return {"agent_pos": self.senses.state(qpos, self.ticks), **pictures}
+        observation: dict[str, Any] = {"agent_pos": self.sensors.state(qpos, self.ticks)}
+        if cameras:
+            observation["pixels"] = self.sensors.pictures(cameras, qpos, self.ticks)
+        return observation
 
     def info(self) -> dict[str, Any]:
         truth = Truth(self.scene, self.case.goal)
         return {"is_success": self.outcome == SUCCESS, "outcome": self.outcome, "task": self.case.task, "truth": truth}
 
-    def _send(self, actions: Sequence[np.ndarray]) -> None:
-        targets, period = [self.scene.last_action], self.case.period
+    def send(self, actions: Sequence[np.ndarray]) -> None:
+        """Queue the actions in the simulator. One that lasts several ticks ramps from the target before it."""
+        previous = self.scene.last_action
+        targets = []
         for action in actions:
-            self._on_their_way.append(joint_targets(action, self._space, self.scene))
-            target = self._on_their_way.popleft()
-            targets += [target] if period == 1 else list(np.linspace(targets[-1], target, period + 1)[1:])
-        self._simulator.send(self.env, np.array(targets[1:]))
+            self._delayed_targets.append(joint_targets(action, self._space, self.scene))
+            target = self._delayed_targets.popleft()
+            if self.case.period == 1:
+                targets.append(target)
+            else:
+                targets += list(np.linspace(previous, target, self.case.period + 1)[1:])
+            previous = target
+        self._simulator.send(self.env, np.array(targets))
 
-    def _succeeded(self) -> bool:
-        scene = self.scene
-        if not np.array_equal(scene.poses, self._judged):
-            self._judged, self._goal_holds = scene.poses, holds(self.case.goal, scene)
-        self._held_for = self._held_for + self.case.period if self._goal_holds and released(scene) else 0
-        if self._held_for < verify.HOLD_FRAMES or self._knock:
-            return False
-        hold = joined(self._traces[-verify.HOLD_FRAMES // self.case.period :])
-        hold.fingers[:] = GRIPPER_OPEN / 2  # `released` has judged the gripper
-        return not verify.unfinished(self.case.goal, self.case.scene, hold)
-
-    def _receive(self, trace: Trace) -> None:
-        """Take in one action's ticks at a time. What was simulated past the end, or past a knock, never happened."""
-        knocked = self.knocked
+    def receive(self, trace: Trace) -> None:
+        """Judge the ticks of one action at a time. Those simulated after the end, or after a knock, are dropped."""
+        earlier_strike = self.strike
         for start in range(0, len(trace.qpos), self.case.period):
-            rows = slice(start, start + self.case.period)
-            self._judge(
-                Trace(trace.qpos[rows], trace.qvel[rows], trace.torque[rows], trace.actions[rows], trace.unstable)
-            )
-            if self.outcome or self.knocked != knocked:
+            self._judge(_rows(trace, start, self.case.period))
+            if self.outcome or self.strike is not earlier_strike:
                 return
 
     def _judge(self, trace: Trace) -> None:
         self.steps += 1
+        self._traces.append(_frozen_at(self.scene, trace) if trace.unstable else trace)
+        self.scene = self._traces[-1].scene(self.case.scene)
         if trace.unstable:
-            self.outcome = "the simulation became unstable"
-            still = np.tile(scene_qpos(self.scene), (len(trace.qpos), 1))
-            trace = replace(trace, qpos=still, qvel=np.zeros_like(trace.qvel), torque=np.zeros_like(trace.torque))
-        self._traces.append(trace)
-        self.scene = trace.scene(self.case.scene)
-        if self.outcome:
+            self.outcome = UNSTABLE
             return
-        if self._knock and (struck := self._knock.strike(self.scene)):
-            self._simulator.reset(self.env, struck)
-            self.scene, self.knocked, self._knock = struck, (self.ticks, self._knock.slot or 0), None
-            self._held_for = 0
-        elif self._succeeded():
+        if self._knocker and (strike := self._knocker.strike(self.scene, self.ticks)):
+            self._deal(strike)
+        elif self._has_succeeded():
             self.outcome = SUCCESS
         elif self.scene.poses[:, 2].min() < self.scene.table_height - FALLEN:
-            self.outcome = "a block fell off the table"
+            self.outcome = BLOCK_FELL
         if not self.outcome and self.steps >= self.case.steps:
             self.outcome = OUT_OF_TIME
+
+    def _deal(self, strike: Strike) -> None:
+        self._simulator.reset(self.env, strike.scene)
+        self.scene = strike.scene
+        self.strike = strike
+        self._knocker = None
+        self._ticks_at_goal = 0
+
+    def _has_succeeded(self) -> bool:
+        scene = self.scene
+        if not np.array_equal(scene.poses, self._judged_poses):  # most ticks move no block
+            self._judged_poses = scene.poses
+            self._goal_holds = holds(self.case.goal, scene)
+        is_at_goal = self._goal_holds and is_released(scene)
+        self._ticks_at_goal = self._ticks_at_goal + self.case.period if is_at_goal else 0
+        if self._ticks_at_goal < self._hold_ticks or self._knocker:
+            return False
+        hold = _joined(self._traces[-self._hold_ticks // self.case.period :])
+        gripper = scene.robot.gripper
+        hold.fingers[:] = gripper.joints(gripper.max_opening)  # `is_released` has judged the gripper
+        return not verify.unfinished(self.case.goal, self.case.scene, hold)
 
 
 def step(simulator: Simulator, actions: Mapping[Trial, Sequence[np.ndarray]]) -> None:
     """Run each trial's actions. More than one saves time, but they must be joint positions and may be cut short."""
+    for trial, own_actions in actions.items():
+        trial.send(own_actions)
     waiting = {trial.env: trial for trial in actions}
-    for trial, own in actions.items():
-        trial._send(own)
     while waiting:
         for env, trace in simulator.advance().items():
-            waiting.pop(env)._receive(trace)
+            waiting.pop(env).receive(trace)

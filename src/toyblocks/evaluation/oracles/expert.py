@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from toyblocks.evaluation.oracles.control import Control, brake, think, withdraw
+from toyblocks.evaluation.hand import hand_distances
+from toyblocks.evaluation.oracles.control import Control, brake, solve, withdraw
 from toyblocks.keys import Key
 from toyblocks.motion.queries import Asking
 from toyblocks.planning.refine import make_plan
-from toyblocks.robots.panda import tool_transform
-from toyblocks.sim.model import ROBOT_JOINTS
 from toyblocks.sim.simulator import Trace, scene_qpos
 from toyblocks.vecgen.engine import Act, Reset
 from toyblocks.vecgen.episode import Episode, Label
@@ -22,11 +21,15 @@ from toyblocks.world.facts import held_block
 from toyblocks.world.formulas import Formula
 from toyblocks.world.scene import Scene
 
-LIVE = ExecutionSettings(retry="live")
+NO_REWINDING = ExecutionSettings(retry="live")
 STRAY = 0.01  # m that a block moves, out of the hand, before the motion under way is given up
 IN_HAND = 0.02  # m beyond a block's edge from its centre, within which the fingers may be what moves it
-REPLANS_IN_PLACE = 3  # rounds with no plan, after which a held block is let go
-PATIENCE = 6  # rounds in a row with no plan, after which it waits for the scene to change
+MOVING = 0.01  # rad/s or m/s of any joint, above which the robot has to be halted first
+
+# After this many rounds in a row in which it could do nothing, the expert
+RAISE_AFTER = 1  # raises the hand,
+LET_GO_AFTER = 3  # lets go of a held block,
+WAIT_AFTER = 7  # and waits for the scene to change.
 
 
 def _next_actions(episode: Asking[Rollout], trace: Trace | None) -> Asking[np.ndarray | Rollout]:
@@ -34,15 +37,29 @@ def _next_actions(episode: Asking[Rollout], trace: Trace | None) -> Asking[np.nd
     try:
         query = episode.send(trace)
         while not isinstance(query, Act):
-            query = episode.send(None if isinstance(query, Reset) else (yield query))
+            answer = None if isinstance(query, Reset) else (yield query)
+            query = episode.send(answer)
     except StopIteration as stop:
         return stop.value
     return query.actions
 
 
 def _trace(scenes: list[Scene], actions: np.ndarray) -> Trace:
-    qpos, qvel = np.array(list(map(scene_qpos, scenes))), np.array([scene.velocity for scene in scenes])
-    return Trace(qpos, qvel, np.zeros((len(scenes), 7)), actions.astype(np.float32))
+    """What the simulator would have answered, but for the torques, which an environment doesn't tell."""
+    return Trace(
+        qpos=np.array([scene_qpos(scene) for scene in scenes]),
+        qvel=np.array([scene.velocity for scene in scenes]),
+        torque=np.zeros((len(scenes), len(scenes[0].arm))),
+        actions=actions.astype(np.float32),
+        robot=scenes[0].robot,
+    )
+
+
+def _is_moving(scene: Scene) -> bool:
+    if scene.velocity is None:
+        return False
+    robot_speeds = scene.velocity[: len(scene.arm) + len(scene.fingers)]
+    return bool(np.abs(robot_speeds).max() > MOVING) or not at_rest(scene)
 
 
 class Expert:
@@ -51,59 +68,81 @@ class Expert:
     def __init__(self, key: Key = ()) -> None:
         self._key = key
         self._control: Control[None] | None = None
-        self._sent: list[np.ndarray] = []
+        self._last_action = np.zeros(0)
+        self._action_before = np.zeros(0)
 
     def act(self, info: dict[str, Any]) -> np.ndarray:
         scene = info["truth"].scene
         if self._control is None:
-            self._sent = [scene.last_action] * 2
+            self._rest_at(scene.last_action)
             self._control = self._pursue(scene, info["truth"].goal)
             action = next(self._control)
         else:
             # Under latency the scene's own command is an old one, and motions must continue from the newest.
-            action = self._control.send(replace(scene, command=self._sent[1]))
-        self._sent = [self._sent[1], action.astype(np.float32).astype(float)]
-        return action.astype(np.float32)
+            action = self._control.send(replace(scene, command=self._last_action))
+        action = action.astype(np.float32)
+        self._action_before = self._last_action
+        self._last_action = action.astype(float)
+        return action
+
+    def _rest_at(self, action: np.ndarray) -> None:
+        self._action_before = action
+        self._last_action = action
 
     def _halt(self, scene: Scene) -> Control[Scene]:
-        return brake(self._sent[0], self._sent[1], scene)
+        return brake(self._action_before, self._last_action, scene)
 
-    def _follow(self, episode: Asking[Rollout], scene: Scene) -> Control[tuple[Scene, Rollout | None]]:
-        """Send the episode's actions. Its rollout is None if a block moved by itself on the way."""
-        trace, places = None, scene.poses[:, :3].copy()
-        while not isinstance(actions := think(_next_actions(episode, trace)), Rollout):
-            scenes = []
-            for action in actions:
-                scenes.append(scene := (yield action))
-                strayed = np.linalg.norm(scene.poses[:, :3] - places, axis=1) > STRAY
-                if strayed.any():
-                    distances = np.linalg.norm(scene.poses[:, :3] - tool_transform(scene.arm)[:3, 3], axis=1)
-                    if (strayed & (distances > scene.sizes + IN_HAND)).any():
-                        return scene, None
-                    places[strayed] = scene.poses[strayed, :3]
-            places, trace = scene.poses[:, :3].copy(), _trace(scenes, actions)
-        return scene, actions
+    def _send_watching(self, actions: np.ndarray, scene: Scene) -> Control[tuple[list[Scene], bool]]:
+        """The scene after each action, and whether they were broken off because a block moved by itself."""
+        scenes = []
+        places = scene.poses[:, :3].copy()
+        for action in actions:
+            scene = yield action
+            scenes.append(scene)
+            moved = np.linalg.norm(scene.poses[:, :3] - places, axis=1) > STRAY
+            if moved.any():
+                if (moved & (hand_distances(scene) > scene.sizes + IN_HAND)).any():
+                    return scenes, True
+                places[moved] = scene.poses[moved, :3]
+        return scenes, False
+
+    def _follow(self, episode: Asking[Rollout], scene: Scene) -> Control[tuple[Scene, bool]]:
+        """Send the episode's actions. Returns the scene afterwards, and whether there were any."""
+        trace = None
+        while not isinstance(actions := solve(_next_actions(episode, trace)), Rollout):
+            scenes, was_upset = yield from self._send_watching(actions, scene)
+            scene = scenes[-1]
+            if was_upset:
+                return scene, True
+            trace = _trace(scenes, actions)
+        return scene, trace is not None
+
+    def _wait_for_change(self, scene: Scene) -> Control[Scene]:
+        poses = scene.poses
+        while np.abs(scene.poses - poses).max() < STRAY:
+            scene = yield self._last_action
+        return (yield from self._halt(scene))
 
     def _pursue(self, scene: Scene, goal: Formula) -> Control[None]:
-        moving = scene.velocity is not None and np.abs(scene.velocity[:ROBOT_JOINTS]).max() > 0.01
-        if moving or not at_rest(scene):
+        if _is_moving(scene):
             scene = yield from self._halt(scene)
-        stuck = 0
-        for turn in count():
-            key = (*self._key, "expert", turn)
-            if held_block(scene) is not None and scene.last_action[7] > 0:  # a loose grip would drop it on the way
-                self._sent = [np.append(self._sent[1][:7], 0)] * 2
+        idle_rounds = 0
+        for number in count():
+            key = (*self._key, "expert", number)
+            if held_block(scene) is not None and scene.last_action[-1] > 0:  # a loose grip would drop it on the way
+                self._rest_at(np.append(self._last_action[:-1], 0))
                 scene = yield from self._halt(scene)
-            plan, rollout = think(make_plan(scene, goal, key)), None
+
+            plan = solve(make_plan(scene, goal, key))
+            has_acted = False
             if plan.steps:
-                episode = Episode(scene, goal, key, LIVE).run(Label("", 0, 0, ""), plan)
-                scene, rollout = yield from self._follow(episode, scene)
-            stuck = stuck + 1 if not plan.steps or (rollout and not len(rollout.frames)) else 0
+                episode = Episode(scene, goal, key, NO_REWINDING).run(Label("", 0, 0, ""), plan)
+                scene, has_acted = yield from self._follow(episode, scene)
+            idle_rounds = 0 if has_acted else idle_rounds + 1
             scene = yield from self._halt(scene)
-            if stuck > PATIENCE:
-                seen = scene.poses
-                while np.abs(scene.poses - seen).max() < STRAY:
-                    scene = yield self._sent[1]
-                scene, stuck = (yield from self._halt(scene)), 0
-            elif stuck in (1, REPLANS_IN_PLACE):
-                scene = yield from withdraw(scene, keep=stuck < REPLANS_IN_PLACE)
+
+            if idle_rounds >= WAIT_AFTER:
+                scene = yield from self._wait_for_change(scene)
+                idle_rounds = 0
+            elif idle_rounds in (RAISE_AFTER, LET_GO_AFTER):
+                scene = yield from withdraw(scene, keep=idle_rounds < LET_GO_AFTER)

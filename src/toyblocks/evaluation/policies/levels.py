@@ -6,119 +6,165 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from toyblocks.evaluation.env.actions import BOXES
-from toyblocks.evaluation.env.trial import Trial
+from toyblocks.errors import InputError
+from toyblocks.evaluation.env.actions import ActionSpace, action_box
+from toyblocks.evaluation.env.trial import SUCCESS, Trial
 from toyblocks.evaluation.oracles.control import Control
-from toyblocks.evaluation.oracles.oracle_high import Guide
-from toyblocks.evaluation.oracles.oracle_low import Hands, Order
+from toyblocks.evaluation.oracles.grounding import PointedCommand
+from toyblocks.evaluation.oracles.oracle_high import OracleHigh
+from toyblocks.evaluation.oracles.oracle_low import OracleLow
+from toyblocks.evaluation.policies.action_checks import arm_misfit, gripper_misfit, start_misfit
 from toyblocks.evaluation.policies.agents import Agent
-from toyblocks.evaluation.policies.models import Model, observation_of
-from toyblocks.evaluation.results.attempts import Tried
-from toyblocks.evaluation.suites.sources import Source
+from toyblocks.evaluation.policies.model_inputs import Observation, observation_of
+from toyblocks.evaluation.policies.models import Chunk, Model
+from toyblocks.evaluation.results.attempts import SkillTry
 
 
-def _guide(trial: Trial) -> Guide:
-    return Guide(trial.scene, trial.case.goal, (*trial.case.key, "guide"))
+def _oracle_high(trial: Trial) -> OracleHigh:
+    return OracleHigh(trial.scene, trial.case.goal, (*trial.case.key, "guide"))
 
 
 @dataclass
-class _Chunk:
-    """What is left of a trial's last answer."""
+class _Queue:
+    """What is left of a trial's last chunk."""
 
-    guide: Guide | None
-    actions: deque[tuple[np.ndarray, bool | None]] = field(default_factory=deque)
-    done: bool | None = None  # as the policy said of the action last sent; None if it doesn't say
+    actions: deque[np.ndarray] = field(default_factory=deque)
+    done_flags: deque[bool] = field(default_factory=deque)  # empty if the model gives none
+    done: bool | None = None  # the flag of the action last sent
+
+    def fill(self, chunk: Chunk, horizon: int | None) -> None:
+        self.actions = deque(chunk.actions[:horizon])
+        self.done_flags = deque(() if chunk.done is None else chunk.done[:horizon].tolist())
+
+    def pop(self) -> np.ndarray:
+        self.done = self.done_flags.popleft() if self.done_flags else None
+        return self.actions.popleft()
 
 
-class Acting(Agent):
-    """The model gives actions. It is asked, and pictures are rendered, only when a chunk is used up or out of date."""
+class LowLevelAgent(Agent):
+    """The model gives actions. It is asked, and pictures are rendered, only when a chunk is used up or out of date.
 
-    def __init__(self, model: Model, source: Source, horizon: int | None, guided: bool) -> None:
-        self._model, self._horizon, self._guided, traits = model, horizon, guided, model.traits
-        self._cameras = source.cameras if traits.cameras is None else traits.cameras
-        self.space, self.batched = traits.action_space or source.dataset.action, traits.batched
+    With `under_oracle`, the oracle high level tells it which skill to do.
+    """
+
+    def __init__(
+        self, model: Model, cameras: Sequence[str], space: ActionSpace, horizon: int | None, under_oracle: bool
+    ) -> None:
+        super().__init__(cameras)
+        self.space = space
+        self.batched = model.traits.batched
+        self._model = model
+        self._horizon = horizon
+        self._under_oracle = under_oracle
+        self._batches_begun = 0
 
     def begin(self, trials: Sequence[Trial]) -> None:
         self._model.reset()
-        self._chunks = {trial: _Chunk(_guide(trial) if self._guided else None) for trial in trials}
+        self._batches_begun += 1
+        self._queues = {trial: _Queue() for trial in trials}
+        self._oracles = {trial: _oracle_high(trial) for trial in trials if self._under_oracle}
+
+    def _observation(self, trial: Trial) -> Observation:
+        subgoal = self._oracles[trial].subgoal if self._under_oracle else None
+        return observation_of(trial, self.cameras, self._model.traits.privileged, subgoal)
+
+    def _update_oracle(self, trial: Trial) -> None:
+        oracle = self._oracles[trial]
+        earlier_subgoal = oracle.subgoal
+        oracle.update(trial.scene, trial.ticks, self._queues[trial].done)
+        if oracle.subgoal is not earlier_subgoal:
+            self._queues[trial].actions.clear()
+
+    def _refuse_another_space(self, chunk: Chunk, trial: Trial) -> None:
+        """A model that declares its space is taken at its word, unless the units can't be that space's."""
+        misfit = arm_misfit(chunk.actions, self.space, trial.scene)
+        if self._model.traits.action_space is None:
+            misfit = misfit or gripper_misfit(chunk.actions, self.space, trial.scene)
+            if trial.steps == 0:
+                misfit = misfit or start_misfit(chunk.actions[0], self.space, trial.scene)
+        if misfit:
+            raise InputError(
+                f"{self._model.name} seems to act in another space: {misfit}."
+                f" Here an action is {self.space.name}: {self.space.meaning}."
+                " Convert its actions, or have it declare its `action_space`; `--layout droid` is for DROID's."
+            )
 
     def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
-        asking = {}
-        for trial in trials:
-            chunk, cue = self._chunks[trial], None
-            if guide := chunk.guide:
-                before = guide.cue
-                guide.update(trial.scene, trial.ticks, chunk.done)
-                if (cue := guide.cue) is not before:
-                    chunk.actions.clear()
-            if not chunk.actions:
-                asking[trial] = observation_of(trial, self._cameras, self._model.traits.privileged, cue)
-        for trial, answer in zip(
-            asking, self._model.ask(list(asking.values()), "actions") if asking else (), strict=True
-        ):
-            actions, done = self._model.chunk(answer, BOXES[self.space].shape[0])
-            flags = [None] * len(actions) if done is None else done.tolist()
-            self._chunks[trial].actions.extend(zip(actions[: self._horizon], flags, strict=False))
-        sent = []
-        for chunk in map(self._chunks.__getitem__, trials):
-            action, chunk.done = chunk.actions.popleft()
-            sent.append([action])
-        return sent
+        if self._under_oracle:
+            for trial in trials:
+                self._update_oracle(trial)
+        asking = [trial for trial in trials if not self._queues[trial].actions]
+        (width,) = action_box(self.space, trials[0].scene.robot).shape
+        chunks = self._model.chunks([self._observation(trial) for trial in asking], width)
+        for trial, chunk in zip(asking, chunks, strict=True):
+            if self._batches_begun == 1:  # later, a wild action is the policy's own fault, and must not end the run
+                self._refuse_another_space(chunk, trial)
+            self._queues[trial].fill(chunk, self._horizon)
+        return [[self._queues[trial].pop()] for trial in trials]
 
-    def attempts(self, trial: Trial) -> list[Tried] | None:
-        guide = self._chunks[trial].guide
-        return guide.finish(trial.scene, trial.ticks) if guide else None
+    def tries(self, trial: Trial) -> list[SkillTry] | None:
+        return self._oracles[trial].tries(trial.scene, trial.ticks) if self._under_oracle else None
 
     def close(self) -> None:
         self._model.close()
 
 
-class Ordering(Agent):
-    """The model gives action text and points, whenever the last order is carried out. With none, the planner does."""
-
-    def __init__(self, model: Model | None, source: Source) -> None:
-        self._model, self.batched = model, bool(model and model.traits.batched)
-        self._cameras = source.cameras if model is None or model.traits.cameras is None else model.traits.cameras
+class HighLevelAgent(Agent):
+    """Gives the oracle low level a command whenever the last one is carried out. By itself, the planner's own."""
 
     def begin(self, trials: Sequence[Trial]) -> None:
-        if self._model:
-            self._model.reset()
-        self._hands = {trial: Hands(trial.case) for trial in trials}
-        self._sent = {trial: trial.scene.last_action for trial in trials}
+        self._low_levels = {trial: OracleLow(trial.case) for trial in trials}
+        self._last_actions = {trial: trial.scene.last_action for trial in trials}
         self._controls: dict[Trial, Control[None]] = {}
-        self._guides: dict[Trial, Guide] = {}
+        self._planners: dict[Trial, OracleHigh] = {}
 
-    def _planned(self, trial: Trial) -> Order:
-        if trial in self._guides:
-            self._guides[trial].update(trial.scene, trial.ticks, done=True)
+    def _planned_command(self, trial: Trial) -> PointedCommand:
+        scene = trial.scene
+        if trial in self._planners:
+            self._planners[trial].update(scene, trial.ticks, done=True)
         else:
-            self._guides[trial] = _guide(trial)
-        cue = self._guides[trial].cue
-        return Order(cue.action, trial.case.pixel(trial.scene.poses[cue.slot, :3]), trial.case.pixel(cue.target))
+            self._planners[trial] = _oracle_high(trial)
+        subgoal = self._planners[trial].subgoal
+        position = trial.case.pixel(scene.poses[subgoal.slot, :3], scene.arm)
+        return PointedCommand(subgoal.action, position, trial.case.pixel(subgoal.target, scene.arm))
 
-    def _orders(self, trials: Sequence[Trial]) -> list[Order]:
-        if (model := self._model) is None or not trials:
-            return list(map(self._planned, trials))
-        observations = [observation_of(trial, self._cameras, model.traits.privileged) for trial in trials]
-        return list(map(model.order, model.ask(observations, "goal.action")))
+    def _commands(self, trials: Sequence[Trial]) -> list[PointedCommand]:
+        return [self._planned_command(trial) for trial in trials]
 
     def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
-        scenes = {trial: replace(trial.scene, command=self._sent[trial]) for trial in trials}
+        # Under latency a scene's own command is an old one, and motions must continue from the newest.
+        scenes = {trial: replace(trial.scene, command=self._last_actions[trial]) for trial in trials}
         for trial in self._controls.keys() & scenes.keys():
             try:
-                self._sent[trial] = self._controls[trial].send(scenes[trial])
+                self._last_actions[trial] = self._controls[trial].send(scenes[trial])
             except StopIteration:
                 del self._controls[trial]
         idle = [trial for trial in trials if trial not in self._controls]
-        for trial, order in zip(idle, self._orders(idle), strict=True):
-            self._controls[trial] = self._hands[trial].carry_out(order, scenes[trial], trial.ticks)
-            self._sent[trial] = next(self._controls[trial])
-        return [[self._sent[trial]] for trial in trials]
+        for trial, command in zip(idle, self._commands(idle), strict=True):
+            self._controls[trial] = self._low_levels[trial].carry_out(command, scenes[trial], trial.ticks)
+            self._last_actions[trial] = next(self._controls[trial])
+        return [[self._last_actions[trial]] for trial in trials]
 
-    def attempts(self, trial: Trial) -> list[Tried] | None:
-        tried = self._hands[trial].attempts
-        return tried if trial.info()["is_success"] else [one for one in tried if one.end <= trial.ticks]
+    def tries(self, trial: Trial) -> list[SkillTry] | None:
+        tries = self._low_levels[trial].tries
+        return tries if trial.outcome == SUCCESS else [one for one in tries if one.end <= trial.ticks]
+
+
+class HighLevelModelAgent(HighLevelAgent):
+    """The model gives the commands: action text and points."""
+
+    def __init__(self, model: Model, cameras: Sequence[str]) -> None:
+        super().__init__(cameras)
+        self.batched = model.traits.batched
+        self._model = model
+
+    def begin(self, trials: Sequence[Trial]) -> None:
+        self._model.reset()
+        super().begin(trials)
+
+    def _commands(self, trials: Sequence[Trial]) -> list[PointedCommand]:
+        privileged = self._model.traits.privileged
+        return self._model.commands([observation_of(trial, self.cameras, privileged) for trial in trials])
 
     def close(self) -> None:
-        if self._model:
-            self._model.close()
+        self._model.close()

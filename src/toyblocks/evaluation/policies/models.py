@@ -1,22 +1,28 @@
-"""What a user's model is shown and what it must answer, whether it is a Python object, a checkpoint or a server."""
+"""What a user's model must answer, whether it is a Python object, a checkpoint or a server."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, field_validator
 
 from toyblocks.dataset.settings import ActionSpace
 from toyblocks.errors import ToyBlocksError, suggest
-from toyblocks.evaluation.env.trial import Trial
-from toyblocks.evaluation.oracles.oracle_high import Cue
-from toyblocks.evaluation.oracles.oracle_low import ACTIONS, Order
-from toyblocks.keys import keyed_rng
-from toyblocks.robots.table import MAX_BLOCKS
-from toyblocks.sim.model import ROBOT_JOINTS
+from toyblocks.evaluation.oracles.grounding import PointedCommand
+from toyblocks.evaluation.policies.model_inputs import Observation
+from toyblocks.skills.registry import commands
 
-type Observation = dict[str, Any]
+# The keys of an answer.
+ACTIONS = "actions"
+DONE_FLAGS = "done"
+COMMAND = "goal.action"
+POINTS = ("goal.position", "goal.position_target")
+
+DONE_THRESHOLD = 0.5  # above which a number counts as done
+
+type Answer = Mapping[str, Any]
 
 
 class PolicyError(ToyBlocksError):
@@ -27,9 +33,37 @@ class Traits(BaseModel, frozen=True):
     """What a model says of itself: an object in attributes, a server in its first message. Other keys are ignored."""
 
     batched: bool = False  # it takes and returns arrays with a first axis of episodes
-    cameras: tuple[str, ...] | None = None  # those that it looks at; by default, the data's
+    cameras: tuple[str, ...] | None = None  # those that it looks through; by default, the data's
     action_space: ActionSpace | None = None  # by default, the data's
     privileged: bool = False  # it is shown the blocks' true poses
+    robot: str | None = None  # the name of the robot that it was trained for
+    fps: float | None = None  # the rate that it was trained at
+
+    @field_validator("robot", mode="before")
+    @classmethod
+    def _only_a_name(cls, robot: Any) -> str | None:
+        """An object may well keep a robot model or a driver of its own under this name."""
+        return robot if isinstance(robot, str) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    actions: np.ndarray  # (H, A)
+    done: np.ndarray | None  # (H,) whether the model takes its skill to be over after each; None if it doesn't say
+
+
+def _row_count(values: Any) -> int | None:
+    has_rows = isinstance(values, list | tuple) or getattr(values, "ndim", 0) > 0
+    return len(values) if has_rows else None
+
+
+def _stacked(observations: Sequence[Observation]) -> Observation:
+    """One batch. Text comes as lists."""
+    batch: Observation = {}
+    for key in observations[0]:
+        rows = [observation[key] for observation in observations]
+        batch[key] = rows if isinstance(rows[0], str) else np.stack(rows)
+    return batch
 
 
 class Model(ABC):
@@ -53,33 +87,42 @@ class Model(ABC):
     def close(self) -> None:  # noqa: B027
         """Let go of what it has opened."""
 
-    def ask(self, observations: Sequence[Observation], main: str) -> list[Mapping[str, Any]]:
-        """An answer for each observation. One that is no mapping is taken for the value of the key `main`."""
-        if not self.traits.batched:
-            return [self._keyed(self.infer(observation), main) for observation in observations]
-        columns = {key: [observation[key] for observation in observations] for key in observations[0]}
-        batch = {key: rows if isinstance(rows[0], str) else np.stack(rows) for key, rows in columns.items()}
-        answer = self._keyed(self.infer(batch), main)
-        wanted = {key: answer[key] for key in (main, "done", "goal.position", "goal.position_target") if key in answer}
-        for key, values in wanted.items():
-            rows = len(values) if isinstance(values, list | tuple) or getattr(values, "ndim", 0) > 0 else "no"
-            if rows != len(observations):
-                raise PolicyError(f"{self.name} is batched, and gave {rows} rows of '{key}' for {len(observations)}.")
-        return [{key: values[row] for key, values in wanted.items()} for row in range(len(observations))]
+    def chunks(self, observations: Sequence[Observation], width: int) -> list[Chunk]:
+        """A low level's answers, whose actions have `width` numbers."""
+        return [self._chunk(answer, width) for answer in self._ask(observations, ACTIONS)]
 
-    def _keyed(self, answer: Any, main: str) -> Mapping[str, Any]:
+    def commands(self, observations: Sequence[Observation]) -> list[PointedCommand]:
+        """A high level's answers."""
+        return [self._command(answer) for answer in self._ask(observations, COMMAND)]
+
+    def _ask(self, observations: Sequence[Observation], main_key: str) -> list[Answer]:
+        if not self.traits.batched or not observations:
+            return [self._as_mapping(self.infer(observation), main_key) for observation in observations]
+        answer = self._as_mapping(self.infer(_stacked(observations)), main_key)
+        columns = {key: answer[key] for key in (main_key, DONE_FLAGS, *POINTS) if key in answer}
+        for key, values in columns.items():
+            rows = _row_count(values)
+            if rows != len(observations):
+                raise PolicyError(
+                    f"{self.name} is batched, and gave {rows or 'no'} rows of '{key}' for {len(observations)}."
+                )
+        return [{key: values[row] for key, values in columns.items()} for row in range(len(observations))]
+
+    def _as_mapping(self, answer: Any, main_key: str) -> Answer:
+        """An answer that is no mapping is taken for the value of `main_key`."""
         if not isinstance(answer, Mapping):
-            return {main: answer}
-        if main == "actions" and main not in answer and "action" in answer:  # the dataset's name for it
-            return {**answer, main: answer["action"]}
-        if main not in answer:
-            raise PolicyError(f"{self.name} answered without '{main}'. Its keys: {str(list(answer))[:200]}.")
-        return answer
+            return {main_key: answer}
+        if main_key in answer:
+            return answer
+        if main_key == ACTIONS and "action" in answer:  # the dataset's name for it
+            return {**answer, ACTIONS: answer["action"]}
+        raise PolicyError(f"{self.name} answered without '{main_key}'. Its keys: {list(answer)!s:.200}.")
 
     def _numbers(self, key: str, value: Any) -> np.ndarray:
         try:
-            array = np.asarray(value.detach().cpu().float() if hasattr(value, "detach") else value)
-            if array.dtype.kind in "OUSc":
+            is_tensor = hasattr(value, "detach")
+            array = np.asarray(value.detach().cpu().float() if is_tensor else value)
+            if array.dtype.kind in "OUSc":  # objects, text and complex numbers
                 raise TypeError
             array = array.astype(float)
         except (TypeError, ValueError):
@@ -88,59 +131,39 @@ class Model(ABC):
             raise PolicyError(f"{self.name} returned NaN or infinity in '{key}'.")
         return array
 
-    def chunk(self, answer: Mapping[str, Any], width: int) -> tuple[np.ndarray, np.ndarray | None]:
-        """The answer's actions (H, width), and whether (H,) it takes its skill to be done after each.
-
-        A single `done` is said of the last action.
-        """
-        actions = self._numbers("actions", answer["actions"])
+    def _chunk(self, answer: Answer, width: int) -> Chunk:
+        actions = self._numbers(ACTIONS, answer[ACTIONS])
         if actions.ndim not in (1, 2) or actions.shape[-1] != width or not actions.size:
             raise PolicyError(
-                f"{self.name} returned 'actions' of shape {actions.shape} for an episode."
+                f"{self.name} returned '{ACTIONS}' of shape {actions.shape} for an episode."
                 f" Expected ({width},), or (H, {width}) for a chunk."
             )
         actions = np.atleast_2d(actions)
-        if answer.get("done") is None:
-            return actions, None
-        done = self._numbers("done", answer["done"]) > 0.5
-        if done.shape not in ((), (len(actions),)):
-            raise PolicyError(f"{self.name} returned 'done' of shape {done.shape}. Expected () or ({len(actions)},).")
-        return actions, done if done.ndim else (np.arange(len(actions)) == len(actions) - 1) & done
+        if answer.get(DONE_FLAGS) is None:
+            return Chunk(actions, None)
+        done = self._numbers(DONE_FLAGS, answer[DONE_FLAGS]) > DONE_THRESHOLD
+        if done.shape == ():  # a single flag is said of the last action
+            done = np.append(np.zeros(len(actions) - 1, dtype=bool), done)
+        if done.shape != (len(actions),):
+            raise PolicyError(
+                f"{self.name} returned '{DONE_FLAGS}' of shape {done.shape}. Expected () or ({len(actions)},)."
+            )
+        return Chunk(actions, done)
 
-    def order(self, answer: Mapping[str, Any]) -> Order:
-        """A high-level policy's answer."""
-        if not isinstance(answer["goal.action"], str):
-            raise PolicyError(f"{self.name} returned a 'goal.action' that is no text: {answer['goal.action']!r:.100}.")
-        if (action := " ".join(answer["goal.action"].lower().split())) not in ACTIONS:
-            raise PolicyError(f"{self.name} ordered '{action[:60]}', which is no action. {suggest(action, ACTIONS)}")
-        points = []
-        for key in ("goal.position", "goal.position_target"):
-            points.append(point := None if answer.get(key) is None else self._numbers(key, answer[key]))
-            if point is not None and point.shape != (2,):
-                raise PolicyError(f"{self.name} returned '{key}' of shape {point.shape}. Expected (2,), in pixels.")
-        return Order(action, *points)
+    def _pixel(self, answer: Answer, key: str) -> np.ndarray | None:
+        if answer.get(key) is None:
+            return None
+        pixel = self._numbers(key, answer[key])
+        if pixel.shape != (2,):
+            raise PolicyError(f"{self.name} returned '{key}' of shape {pixel.shape}. Expected (2,), in pixels.")
+        return pixel
 
-
-def observation_of(trial: Trial, cameras: Sequence[str], privileged: bool, cue: Cue | None = None) -> Observation:
-    """Under the dataset's names, and with the task as openpi's `prompt` too."""
-    case, scene, seen = trial.case, trial.scene, trial.observation(cameras)
-    observation = {f"observation.images.{name}": picture for name, picture in seen.get("pixels", {}).items()}
-    observation |= {"observation.state": seen["agent_pos"], "task": case.task, "prompt": case.task}
-    seed = int(keyed_rng(*case.key, "policy", trial.steps).integers(2**31))
-    observation |= {"episode": case.name, "step": trial.steps, "seed": seed}
-    front = case.front.track(scene.arm[None])
-    observation |= {"camera.front.pose": front.poses[0], "camera.front.intrinsics": front.intrinsics}
-    speeds = np.zeros(ROBOT_JOINTS) if scene.velocity is None else scene.velocity[:ROBOT_JOINTS]
-    observation["robot.velocity"] = np.append(speeds[:7], speeds[7:].sum()).astype(np.float32)
-    if cue:
-        observation |= {"goal.action": cue.action, "goal.position": case.pixel(scene.poses[cue.slot, :3])}
-        observation |= {"goal.position_target": case.pixel(cue.target), "goal.number": cue.number}
-    if privileged:
-        spare = MAX_BLOCKS - len(scene.blocks)
-        observation["scene.block_poses"] = np.pad(scene.poses.ravel(), (0, 7 * spare)).astype(np.float32)
-        observation["scene.block_sizes"] = np.pad(scene.sizes, (0, spare)).astype(np.float32)
-        observation |= {"scene.table_height": scene.table_height, "scene.blocks": " ".join(scene.names)}
-        observation["goal"] = str(case.goal)
-        if cue:
-            observation |= {"plan.block": cue.slot, "plan.target": cue.target.astype(np.float32)}
-    return observation
+    def _command(self, answer: Answer) -> PointedCommand:
+        text = answer[COMMAND]
+        if not isinstance(text, str):
+            raise PolicyError(f"{self.name} returned a '{COMMAND}' that is no text: {text!r:.100}.")
+        action = " ".join(text.lower().split())
+        if action not in commands():
+            raise PolicyError(f"{self.name} ordered '{action[:60]}', which is no action. {suggest(action, commands())}")
+        position, target = (self._pixel(answer, key) for key in POINTS)
+        return PointedCommand(action, position, target)

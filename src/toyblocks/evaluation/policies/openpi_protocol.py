@@ -5,11 +5,14 @@ from typing import Any
 import msgpack
 import numpy as np
 
-ARRAY, SCALAR = b"__ndarray__", b"__npgeneric__"
+ARRAY = b"__ndarray__"
+SCALAR = b"__npgeneric__"
+PLAIN_KINDS = "biufSU"  # NumPy's letters for booleans, real numbers and text
 
 
-def _plain(dtype: Any) -> np.dtype:
-    if (dtype := np.dtype(dtype)).kind not in "biufSU":
+def _plain(name: Any) -> np.dtype:
+    dtype = np.dtype(name)
+    if dtype.kind not in PLAIN_KINDS:
         raise ValueError(f"arrays of {dtype} can't be sent")
     return dtype
 
@@ -26,7 +29,9 @@ def _encode(value: Any) -> dict[bytes, Any]:
 def _decode(values: dict) -> Any:
     if ARRAY in values:
         return np.frombuffer(values[b"data"], _plain(values[b"dtype"])).reshape(values[b"shape"])
-    return _plain(values[b"dtype"]).type(values[b"data"]) if SCALAR in values else values
+    if SCALAR in values:
+        return _plain(values[b"dtype"]).type(values[b"data"])
+    return values
 
 
 def pack(message: Any) -> bytes:

@@ -10,29 +10,40 @@ from types import ModuleType
 from typing import Any
 
 from toyblocks.errors import InputError, suggest
-from toyblocks.evaluation.policies.models import Model, Observation, PolicyError, Traits
+from toyblocks.evaluation.policies.model_inputs import Observation
+from toyblocks.evaluation.policies.models import Model, PolicyError, Traits
 
 
 def _described(error: Exception) -> str:
     """The error, and the last place on its way that is no part of an installed library."""
-    frames = traceback.extract_tb(error.__traceback__)[1:]
-    own = [frame for frame in frames if "site-packages" not in frame.filename and "<frozen" not in frame.filename]
-    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own and not isinstance(error, SyntaxError) else ""
-    return f"{type(error).__name__}: {error}{place}"
+    text = f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError):  # it names its own place
+        return text
+    _, *called_frames = traceback.extract_tb(error.__traceback__)
+    for frame in reversed(called_frames):
+        if "site-packages" not in frame.filename and "<frozen" not in frame.filename:
+            return f"{text} ({frame.filename}, line {frame.lineno})"
+    return text
 
 
-def _module(name: str) -> ModuleType:
-    """As for a script, imports also look beside the file, or in the current folder."""
-    path = Path(name).expanduser().absolute() if name.endswith(".py") else None
-    if (folder := str(path.parent if path else Path.cwd())) not in sys.path:
-        sys.path.insert(0, folder)
-    if path is None:
+def _look_in(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+
+
+def _import(name: str) -> ModuleType:
+    """A module or a `.py` file. As for a script, imports also look in the current folder, or beside the file."""
+    if not name.endswith(".py"):
+        _look_in(Path.cwd())
         importlib.invalidate_caches()
         return importlib.import_module(name)
+    path = Path(name).expanduser().absolute()
+    _look_in(path.parent)
     spec = importlib.util.spec_from_file_location(f"toyblocks_policy_{path.stem}", path)
     if not (path.is_file() and spec and spec.loader):
         raise FileNotFoundError(f"there is no file {path}")
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
     spec.loader.exec_module(module)
     return module
 
@@ -40,7 +51,7 @@ def _module(name: str) -> ModuleType:
 def load_object(text: str) -> Any:
     module, _, names = text.rpartition(":")
     try:
-        found: Any = _module(module)
+        found: Any = _import(module)
     except Exception as error:
         raise InputError(f"Could not import '{module}': {_described(error)}.") from error
     for name in names.split("."):

@@ -2,115 +2,183 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from toyblocks.robots.panda import tool_transform
+from toyblocks.evaluation.hand import grip_points
+from toyblocks.evaluation.suites.knock import Strike
 from toyblocks.sim.simulator import Trace
-from toyblocks.skills.pick import LEAST_LIFT
+from toyblocks.skills.base import Skill
+from toyblocks.skills.pick import LEAST_LIFT, Pick
+from toyblocks.skills.place import Place
+from toyblocks.skills.registry import SKILLS, achievers, skill_that_turns
 from toyblocks.vecgen.verify import NUDGE
 from toyblocks.world import orientations
 from toyblocks.world.facts import GRIP_SLACK, SQUARE_ANGLE, held_block, holds, on_table, stacking, tilt
-from toyblocks.world.formulas import Formula, facts_in
+from toyblocks.world.formulas import Fact, Formula, facts_in
 from toyblocks.world.scene import Scene
 
-SHORTEST_GRIP = 5  # ticks; fingers that close beside a block pass through its width more quickly
-SETTLING = 10  # ticks after letting go, at which a landing is judged
-TUMBLING = 50  # ticks for which a knocked block moves through no fault of the policy
+SHORTEST_GRIP = 0.2  # s; fingers that close beside a block pass through its width more quickly
+SETTLING = 0.4  # s after letting go, at which a landing is judged
+TUMBLING = 2.0  # s for which a knocked block moves through no fault of the policy
 HIGHEST_DROP = 0.015  # m that a block may sink once it is let go
 AIMED = 1.5  # edges from a block's centre within which closing the fingers is a try at it
 LEAST_PUSH = 0.01  # m
 
 
 @dataclass(frozen=True)
-class Tried:
+class SkillTry:
     action: str  # as `goal.action`
+    slot: int | None  # of the block that it acted on; None for a command that could not be carried out
     end: int  # the tick at which it was judged
     succeeded: bool
 
 
-def _runs(flags: np.ndarray, least: int = 1) -> list[tuple[int, int]]:
+class Contact(NamedTuple):
+    """The ticks from `begin` up to `end`, in which the hand grips or pushes a block."""
+
+    begin: int
+    end: int
+    slot: int
+
+
+def _stretches(flags: np.ndarray, shortest: int = 1) -> list[tuple[int, int]]:
     """The start and the end of each stretch of at least that many true values."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    return [(start, end) for start, end in edges.tolist() if end - start >= least]
+    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return [(start, end) for start, end in changes.reshape(-1, 2).tolist() if end - start >= shortest]
 
 
-class Motion:
-    """An episode's trace, cut into grips and pushes. `knocked` is the tick and the slot of a perturbation."""
+def _pushing_skill(fact: Fact) -> Skill | None:
+    """The skill that makes this fact true without gripping a block, if there is one."""
+    candidates = list(achievers(fact.name))
+    if fact.predicate.sides:
+        candidates += [skill for skill in SKILLS.values() if skill.approaches]
+    return next((skill for skill in candidates if not skill.grips), None)
 
-    def __init__(self, start: Scene, goal: Formula, trace: Trace, knocked: tuple[int, int] | None = None) -> None:
-        self._start, self._trace, self._knocked, self._last = start, trace, knocked, len(trace.qpos) - 1
-        self._places, widths = trace.block_poses[..., :3], trace.fingers.sum(axis=1)
-        self._edges_away = (
-            np.linalg.norm(self._places - tool_transform(trace.arm)[:, None, :3, 3], axis=2) / start.sizes
-        )
-        self._shut = widths < start.sizes.min() - 2 * GRIP_SLACK
-        held = np.full(len(widths), -1)
-        gripped = (np.abs(widths[:, None] - start.sizes) < GRIP_SLACK).any(axis=1)
-        for begin, end in _runs(gripped, SHORTEST_GRIP):
-            # Fingers that lose their block close further, so one look tells for the whole stretch.
-            slot = held_block(self.scene((begin + end) // 2))
-            held[begin:end] = -1 if slot is None else slot
-        slots = range(len(start.sizes))
-        self.grips = sorted((*run, slot) for slot in slots for run in _runs(held == slot, SHORTEST_GRIP))
-        self._neighbours = [fact for fact in facts_in(goal) if fact.name == "next_to"]
-        self._pushes = [
-            (begin, end, slot)
-            for slot in sorted({start.slot(name) for fact in self._neighbours for name in fact.args})
-            for begin, end in _runs(self._shut & (self._edges_away[:, slot] < AIMED))
-            if np.linalg.norm(self._places[end - 1, slot] - self._places[begin, slot]) > LEAST_PUSH
-        ]
+
+def _turn_command(before: int, after: int) -> str:
+    """The action text of a grip that takes a block from one orientation to another."""
+    for way, turned in orientations.TURNED.items():
+        if turned[before] == after:
+            return skill_that_turns(way).command(way)
+    # No one quarter turn does that, so only the kind of turn can be named.
+    keeps_top = orientations.FACE_UP[before] == orientations.FACE_UP[after]
+    return skill_that_turns((orientations.ROTATIONS if keeps_top else orientations.FLIPS)[0]).name
+
+
+class MotionAnalysis:
+    """An episode's trace, cut into grips and pushes. `strike` is the suite's knock, if there was one."""
+
+    def __init__(self, start: Scene, goal: Formula, trace: Trace, strike: Strike | None = None) -> None:
+        self._start = start
+        self._trace = trace
+        self._strike = strike
+        self._last_tick = len(trace.qpos) - 1
+        self._settling = start.clock.frames(SETTLING)
+        self._centres = trace.block_poses[..., :3]
+
+        openings = start.robot.gripper.opening(trace.fingers)
+        hand = grip_points(start.robot, trace.arm, openings)
+        self._edges_from_hand = np.linalg.norm(self._centres - hand[:, None], axis=2) / start.sizes
+        self._is_shut = openings < start.sizes.min() - 2 * GRIP_SLACK
+        self._pushing_skills = {fact: skill for fact in facts_in(goal) if (skill := _pushing_skill(fact))}
+        self.grips = self._find_grips(openings)
+        self._pushes = self._find_pushes()
 
     def scene(self, tick: int) -> Scene:
-        return self._trace.scene(self._start, min(tick, self._last))
+        """The state after that tick, or the last one."""
+        return self._trace.scene(self._start, min(tick, self._last_tick))
 
-    def _carried(self, begin: int, end: int, slot: int) -> Iterator[Tried]:
-        poses, judged = self._trace.block_poses[:, slot], min(end + SETTLING, self._last)
-        in_hand = begin == 0  # since before the episode
-        if not in_hand and poses[begin:end, 2].max() - poses[begin, 2] < LEAST_LIFT:
-            yield Tried("pick", judged, False)
+    def settled_after(self, grip: Contact) -> Scene:
+        return self.scene(grip.end + self._settling)
+
+    def _find_grips(self, openings: np.ndarray) -> list[Contact]:
+        shortest = self._start.clock.frames(SHORTEST_GRIP)
+        fits_a_block = (np.abs(openings[:, None] - self._start.sizes) < GRIP_SLACK).any(axis=1)
+        grips = []
+        for begin, end in _stretches(fits_a_block, shortest):
+            # Fingers that lose their block close further, so one look tells for the whole stretch.
+            slot = held_block(self.scene((begin + end) // 2))
+            if slot is not None:
+                grips.append(Contact(begin, end, slot))
+        return grips
+
+    def _find_pushes(self) -> list[Contact]:
+        """Only of the blocks that the goal gives a reason to push."""
+        slots = {self._start.slot(name) for fact in self._pushing_skills for name in fact.blocks}
+        pushes = []
+        for slot in sorted(slots):
+            for begin, end in _stretches(self._is_shut & (self._edges_from_hand[:, slot] < AIMED)):
+                if np.linalg.norm(self._centres[end - 1, slot] - self._centres[begin, slot]) > LEAST_PUSH:
+                    pushes.append(Contact(begin, end, slot))
+        return pushes
+
+    def _has_landed_well(self, grip: Contact) -> bool:
+        if grip.end > self._last_tick:  # it is still held
+            return False
+        landed = self.settled_after(grip)
+        is_standing = on_table(landed)[grip.slot] or stacking(landed, strict=True)[grip.slot].any()
+        pose = landed.poses[grip.slot]
+        drop = self._centres[grip.end - 1, grip.slot, 2] - pose[2]
+        return bool(is_standing and tilt(pose) < SQUARE_ANGLE and drop < HIGHEST_DROP)
+
+    def _tries_of_grip(self, grip: Contact) -> Iterator[SkillTry]:
+        """A grip that turns its block is one skill, and any other is a pick and a place."""
+        begin, end, slot = grip
+        poses = self._trace.block_poses[:, slot]
+        judged = min(end + self._settling, self._last_tick)
+        was_held_at_start = begin == 0
+        lift = poses[begin:end, 2].max() - poses[begin, 2]
+        if lift < LEAST_LIFT and not was_held_at_start:
+            yield SkillTry(Pick.name, slot, judged, succeeded=False)
             return
-        before, after = orientations.nearest(poses[[begin, end - 1], 3:])[0]
-        landed = self.scene(judged)
-        standing = (on_table(landed)[slot] or stacking(landed, strict=True)[slot].any()) and end <= self._last
-        well = bool(
-            standing and tilt(poses[judged]) < SQUARE_ANGLE and poses[end - 1, 2] - poses[judged, 2] < HIGHEST_DROP
-        )
-        if before == after:
-            yield from [Tried("pick", begin, True)] * (not in_hand)
-            yield Tried("place", judged, well)
-        else:
-            skill = "rotate" if orientations.FACE_UP[before] == orientations.FACE_UP[after] else "flip"
-            ways = [way for way, turned in orientations.TURNED.items() if turned[before] == after]
-            yield Tried(
-                " ".join([skill, *ways]), judged, well and bool(orientations.nearest(poses[judged, 3:])[0] == after)
-            )
 
-    def _missed(self) -> Iterator[Tried]:
+        (gripped_in, released_in, settled_in), _ = orientations.nearest(poses[[begin, end - 1, judged], 3:])
+        landed_well = self._has_landed_well(grip)
+        if gripped_in != released_in:
+            succeeded = landed_well and bool(settled_in == released_in)
+            yield SkillTry(_turn_command(gripped_in, released_in), slot, judged, succeeded)
+            return
+        if not was_held_at_start:
+            yield SkillTry(Pick.name, slot, begin, succeeded=True)
+        yield SkillTry(Place.name, slot, judged, landed_well)
+
+    def _missed_grasps(self) -> Iterator[SkillTry]:
         """The fingers closed on nothing, beside a block."""
-        for begin, _ in _runs(self._shut):
-            slot = int(self._edges_away[begin].argmin())
-            others = (*self.grips, *self._pushes)
-            explained = any(first - SETTLING <= begin <= end + SETTLING for first, end, _ in others)
-            if begin and self._edges_away[begin, slot] < AIMED and not explained:
-                yield Tried("pick", min(begin + SETTLING, self._last), False)
+        contacts = (*self.grips, *self._pushes)
+        for closed, _ in _stretches(self._is_shut):
+            slot = int(self._edges_from_hand[closed].argmin())
+            is_aimed = self._edges_from_hand[closed, slot] < AIMED
+            is_explained = any(one.begin - self._settling <= closed <= one.end + self._settling for one in contacts)
+            if closed > 0 and is_aimed and not is_explained:
+                yield SkillTry(Pick.name, slot, min(closed + self._settling, self._last_tick), succeeded=False)
 
-    def attempts(self) -> list[Tried]:
+    def _try_of_push(self, push: Contact) -> SkillTry:
+        """It has succeeded if one of the facts that the block is pushed for holds afterwards."""
+        facts = [fact for fact in self._pushing_skills if self._start.names[push.slot] in fact.blocks]
+        achieved = [fact for fact in facts if holds(fact, self.scene(push.end))]
+        skill = self._pushing_skills[(achieved or facts)[0]]
+        return SkillTry(skill.name, push.slot, min(push.end, self._last_tick), succeeded=bool(achieved))
+
+    def tries(self) -> list[SkillTry]:
         """In the order in which they ended."""
-        tried = [*(one for grip in self.grips for one in self._carried(*grip)), *self._missed()]
-        for _, end, slot in self._pushes:
-            facts = (fact for fact in self._neighbours if self._start.names[slot] in fact.args)
-            tried.append(Tried("push", min(end, self._last), any(holds(fact, self.scene(end)) for fact in facts)))
-        return sorted(tried, key=lambda one: one.end)
+        tries = [one for grip in self.grips for one in self._tries_of_grip(grip)]
+        tries += self._missed_grasps()
+        tries += map(self._try_of_push, self._pushes)
+        return sorted(tries, key=lambda one: one.end)
 
     def disturbed(self) -> int:
         """How many blocks moved while they were not being gripped, pushed or knocked by the suite."""
-        free = np.ones(self._places.shape[:2], dtype=bool)
+        is_left_alone = np.ones(self._centres.shape[:2], dtype=bool)
         for begin, end, slot in (*self.grips, *self._pushes):
-            free[max(begin - SETTLING, 0) : end + SETTLING, slot] = False
-        if self._knocked:
-            free[self._knocked[0] : self._knocked[0] + TUMBLING] = False
-        return sum(
-            any(np.linalg.norm(path[begin:end] - path[begin], axis=1).max() > NUDGE for begin, end in _runs(alone))
-            for path, alone in zip(self._places.swapaxes(0, 1), free.T, strict=True)
-        )
+            is_left_alone[max(begin - self._settling, 0) : end + self._settling, slot] = False
+        if self._strike:
+            is_left_alone[self._strike.tick : self._strike.tick + self._start.clock.frames(TUMBLING)] = False
+
+        count = 0
+        for slot in range(len(self._start.blocks)):
+            path = self._centres[:, slot]
+            moves = (path[begin:end] - path[begin] for begin, end in _stretches(is_left_alone[:, slot]))
+            count += any(np.linalg.norm(move, axis=1).max() > NUDGE for move in moves)
+        return count

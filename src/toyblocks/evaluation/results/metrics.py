@@ -1,12 +1,14 @@
 """One episode's measurements, from its goal and its trace. There is no code for any one task."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from toyblocks.evaluation.env.trial import SUCCESS, Trial
-from toyblocks.evaluation.results.attempts import SETTLING, Motion, Tried
-from toyblocks.robots.panda import FPS
+from toyblocks.evaluation.results.attempts import MotionAnalysis, SkillTry
+from toyblocks.sim.simulator import Trace
 from toyblocks.tasks.goals import negations_inward
 from toyblocks.tasks.vocabulary import parts_of
 from toyblocks.world.facts import held_block, holds
@@ -40,8 +42,8 @@ class Result:
 
 def _share(formula: Formula, scene: Scene, held: str | None) -> float:
     if isinstance(formula, And):
-        parts = parts_of(formula, And)
-        return sum(_share(part, scene, held) for part in parts) / len(parts) if parts else 1.0
+        shares = [_share(part, scene, held) for part in parts_of(formula, And)]
+        return sum(shares) / len(shares) if shares else 1.0
     if isinstance(formula, Or):
         return max((_share(part, scene, held) for part in formula.parts), default=0.0)
     return float(held not in blocks_in(formula) and holds(formula, scene))
@@ -55,21 +57,41 @@ def share_met(goal: Formula, scene: Scene) -> float:
 
 def progress(goal: Formula, start: Scene, scene: Scene) -> float:
     """How much of what was missing at the start has been gained, from 0 to 1."""
-    before, now = share_met(goal, start), share_met(goal, scene)
-    return max(0.0, (now - before) / (1 - before)) if before < 1 else now
+    at_start = share_met(goal, start)
+    now = share_met(goal, scene)
+    if at_start == 1:
+        return now
+    return max(0.0, (now - at_start) / (1 - at_start))
 
 
-def _by_action(attempts: list[Tried]) -> dict[str, list[int]]:
-    actions = {tried.action: [one.succeeded for one in attempts if one.action == tried.action] for tried in attempts}
-    return {action: [sum(flags), len(flags)] for action, flags in sorted(actions.items())}
+def _counts_by_action(tries: Sequence[SkillTry]) -> dict[str, list[int]]:
+    attempts = Counter(one.action for one in tries)
+    successes = Counter(one.action for one in tries if one.succeeded)
+    return {action: [successes[action], attempts[action]] for action in sorted(attempts)}
 
 
-def measure(trial: Trial, motion: Motion, attempts: list[Tried], divergence: float | None) -> Result:
-    case, trace = trial.case, trial.trace
-    jerks = np.diff(np.vstack([case.scene.arm, trace.arm]), n=3, axis=0) * FPS**3
-    last = progress(case.goal, case.scene, trial.scene)
-    earlier = (progress(case.goal, case.scene, motion.scene(end + SETTLING)) for _, end, _ in motion.grips)
-    flawless = next((index for index, tried in enumerate(attempts) if not tried.succeeded), len(attempts))
+def _up_to_first_failure(tries: Sequence[SkillTry]) -> Sequence[SkillTry]:
+    first_failure = next((index for index, one in enumerate(tries) if not one.succeeded), len(tries))
+    return tries[: first_failure + 1]
+
+
+def _jerk(start: Scene, trace: Trace) -> float:
+    """rad/s^3, the root mean square over all joints and ticks."""
+    jerks = np.diff(np.vstack([start.arm, trace.arm]), n=3, axis=0) * start.fps**3
+    return float(np.sqrt(np.mean(jerks**2))) if jerks.size else 0.0
+
+
+def _energy(start: Scene, trace: Trace) -> float:
+    """J, of the arm's joints."""
+    power = np.abs(trace.torque * trace.qvel[:, : len(start.arm)])
+    return float(power.sum() / start.fps)
+
+
+def measure(trial: Trial, motion: MotionAnalysis, tries: Sequence[SkillTry], divergence: float | None) -> Result:
+    case = trial.case
+    trace = trial.trace
+    final_progress = progress(case.goal, case.scene, trial.scene)
+    after_releases = [progress(case.goal, case.scene, motion.settled_after(grip)) for grip in motion.grips]
     return Result(
         suite=case.suite,
         episode=case.index,
@@ -78,15 +100,15 @@ def measure(trial: Trial, motion: Motion, attempts: list[Tried], divergence: flo
         goal=str(case.goal),
         success=trial.outcome == SUCCESS,
         outcome=trial.outcome,
-        seconds=trial.ticks / FPS,
-        progress=last,
-        best_progress=max([last, *earlier]),
-        jerk=float(np.sqrt(np.mean(jerks**2))) if jerks.size else 0.0,
-        energy=float(np.abs(trace.torque * trace.qvel[:, :7]).sum() / FPS),
+        seconds=case.scene.clock.seconds(trial.ticks),
+        progress=final_progress,
+        best_progress=max([final_progress, *after_releases]),
+        jerk=_jerk(case.scene, trace),
+        energy=_energy(case.scene, trace),
         disturbed=motion.disturbed(),
-        knocked=trial.knocked is not None,
+        knocked=trial.strike is not None,
         divergence=divergence,
-        skills=_by_action(attempts),
-        first_tries=_by_action(attempts[: flawless + 1]),
+        skills=_counts_by_action(tries),
+        first_tries=_counts_by_action(_up_to_first_failure(tries)),
         unmet=[str(part) for part in parts_of(case.goal, And) if not holds(part, trial.scene)],
     )

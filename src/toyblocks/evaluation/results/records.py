@@ -1,6 +1,6 @@
-"""An episode's file: its result, its failed states and its trajectory. Everything else in a run is made from these."""
+"""An episode's file: its case, result, failed states and trajectory. A run's other files follow from it."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,34 +8,68 @@ import numpy as np
 
 from toyblocks.errors import refuse_newer
 from toyblocks.evaluation.env.trial import Trial
+from toyblocks.evaluation.results.attempts import SkillTry
 from toyblocks.evaluation.results.metrics import Result
 from toyblocks.sim.simulator import scene_qpos
 from toyblocks.storage.archives import intact, open_archive, write_archive
 from toyblocks.tasks.failures import FailedState
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 has only `result`, `failures`, `qpos` and `actions`
+RECORDS = "episodes"  # the folder of a run's records, which has one for each suite
+RECORD_PATTERN = "[0-9]" * 6 + "*.npz"
 
 
 def record_name(index: int) -> str:
     return f"{index:06}.npz"
 
 
-def write_record(path: Path, trial: Trial, result: Result, failures: list[FailedState]) -> None:
-    """Row t of `qpos` is the state in which row t of `actions` is sent; there is one more, the last state."""
-    header = {"format_version": FORMAT_VERSION, "result": asdict(result), "failures": [x.to_json() for x in failures]}
-    trace = trial.trace
-    qpos = np.vstack([scene_qpos(trial.case.scene), trace.qpos], dtype=np.float32)
-    write_archive(path, header, {"qpos": qpos, "actions": trace.actions}, compressed=True)
+@dataclass(frozen=True, eq=False)
+class Record:
+    """An episode that has ended, and what was measured of it."""
+
+    trial: Trial
+    cameras: tuple[str, ...]  # that the policy looked through
+    result: Result
+    tries: list[SkillTry]
+    failures: list[FailedState]
 
 
-def read_record(path: Path) -> tuple[Result, list[dict[str, Any]]]:
-    """The result, and the failed states as JSON values."""
+def write_record(path: Path, record: Record) -> None:
+    """Row t of `qpos`, `qvel` and `torque` is the state in which row t of `actions` is sent. One more is the last."""
+    case = record.trial.case
+    trace = record.trial.trace
+    header = {
+        "format_version": FORMAT_VERSION,
+        "result": asdict(record.result),
+        "failures": [state.to_json() for state in record.failures],
+        "case": case.to_json(),
+        "cameras": list(dict.fromkeys([*case.filmed, *record.cameras])),
+        "tries": [asdict(one) for one in record.tries],
+    }
+    robot_joints = len(case.scene.arm) + len(case.scene.fingers)
+    first_qvel = np.zeros_like(trace.qvel[0]) if case.scene.velocity is None else case.scene.velocity
+    arrays = {
+        "qpos": np.vstack([scene_qpos(case.scene), trace.qpos], dtype=np.float32),
+        "qvel": np.vstack([first_qvel, trace.qvel], dtype=np.float32)[:, :robot_joints],
+        "torque": np.vstack([np.zeros_like(trace.torque[0]), trace.torque], dtype=np.float32),
+        "actions": trace.actions,
+    }
+    write_archive(path, header, arrays, compressed=True)
+
+
+def read_header(path: Path) -> dict[str, Any]:
     with intact(path), open_archive(path) as (header, _):
         refuse_newer(path, header["format_version"], FORMAT_VERSION)
+        return header
+
+
+def read_result(path: Path) -> tuple[Result, list[dict[str, Any]]]:
+    """The result, and the failed states as JSON values."""
+    header = read_header(path)
+    with intact(path):
         return Result(**header["result"]), header["failures"]
 
 
-def read_states(path: Path) -> np.ndarray:
-    """(T + 1, 9 + 7 N) joints, fingers and block poses."""
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
     with intact(path), open_archive(path) as (_, arrays):
-        return arrays["qpos"]
+        return dict(arrays)

@@ -13,10 +13,14 @@ import jinja2
 
 from toyblocks.errors import InputError, refuse_newer
 from toyblocks.storage.files import atomic_file
+from toyblocks.storage.publishing import OwnFiles
 
-FORMAT_VERSION = 1  # of metrics.json and episodes.csv
-METRICS, EPISODES, REPORT, VIDEOS = "metrics.json", "episodes.csv", "report.html", "videos"
+FORMAT_VERSION = 2  # of metrics.json and episodes.csv
+METRICS = "metrics.json"
+EPISODES = "episodes.csv"
+REPORT = "report.html"
 TITLE = "ToyBlocks evaluation"
+TABLES = ("suites", "skills", "outcomes", "unmet")  # the parts of metrics.json that get a table of their own
 MOST_ROWS = 500  # of a run's episodes on the page, failures first
 
 
@@ -29,6 +33,7 @@ class Run:
 
 
 def read_run(folder: Path, page: Path, name: str = "") -> Run:
+    """The results in `folder`, for a report at `page`. By default a run goes by its folder's name."""
     folder = folder.parent if folder.name == METRICS else folder
     try:
         metrics = json.loads((folder / METRICS).read_bytes())
@@ -47,31 +52,32 @@ def read_run(folder: Path, page: Path, name: str = "") -> Run:
     return Run(name or folder.resolve().name, metrics, rows, link)
 
 
-def write_report(folders: Sequence[Path], page: Path, name: str = "") -> None:
-    """Compare the runs in these folders. Each goes by its folder's name, or else by `name`."""
-    alike = len({folder.resolve().name for folder in folders}) < len(folders)
-    runs = [read_run(folder, page, str(folder) if alike else name) for folder in folders]
+def report_page(folders: Sequence[Path], page: Path, name: str = "") -> bytes:
+    """The content of a report at `page` that compares these runs. Each goes by its folder's name, or else by `name`."""
+    names_collide = len({folder.resolve().name for folder in folders}) < len(folders)
+    runs = [read_run(folder, page, str(folder) if names_collide else name) for folder in folders]
+    row_names = {part: list(dict.fromkeys(key for run in runs for key in run.metrics[part])) for part in TABLES}
     templates = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    text = templates.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")).render(
-        title=TITLE,
-        runs=runs,
-        most_rows=MOST_ROWS,
-        **{
-            part: list(dict.fromkeys(name for run in runs for name in run.metrics[part]))
-            for part in ("suites", "skills", "outcomes", "unmet")
-        },
-    )
+    template = templates.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
+    return template.render(title=TITLE, runs=runs, most_rows=MOST_ROWS, **row_names).encode(errors="replace")
+
+
+def write_report(folders: Sequence[Path], page: Path, name: str = "") -> None:
+    """The report alone, at a path that is ours."""
     with atomic_file(page) as partial:
-        partial.write_text(text, encoding="utf-8", errors="replace")
+        partial.write_bytes(report_page(folders, page, name))
 
 
 def write_comparison(folders: Sequence[Path], out: Path) -> None:
-    """The report alone, in a folder whose report.html, if it has one, is an evaluation's."""
+    """The report alone, in a folder of the user's whose report.html, if it has one, is an evaluation's."""
+    page = out / REPORT
+    content = report_page(folders, page)
     try:
-        if (out / REPORT).exists() and TITLE.encode() not in (out / REPORT).read_bytes():
-            raise InputError(
-                f"{out / REPORT} is no report of an evaluation, and would be replaced. Choose another --out."
-            )
-        write_report(folders, out / REPORT)
+        out.mkdir(parents=True, exist_ok=True)
+        is_foreign = page.exists() and TITLE.encode() not in page.read_bytes()
     except OSError as error:
         raise InputError(f"--out {out}: {error.strerror}.") from error
+    if is_foreign:
+        raise InputError(f"{page} is no report of an evaluation, and would be replaced. Choose another --out.")
+    with OwnFiles(out).writing(REPORT) as partial:
+        partial.write_bytes(content)

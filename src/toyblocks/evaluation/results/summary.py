@@ -8,19 +8,27 @@ from typing import Any
 
 from toyblocks.evaluation.results.metrics import Result
 
-Z = NormalDist().inv_cdf(0.975)
+Z = NormalDist().inv_cdf(0.975)  # standard deviations that hold 95% between them
+AVERAGED = ("progress", "best_progress", "jerk", "energy", "disturbed")
 
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
     """The 95% Wilson score interval of a success rate."""
-    centre, half = successes + Z**2 / 2, Z * math.sqrt(successes * (trials - successes) / max(trials, 1) + Z**2 / 4)
-    low, high = ((centre + side * half) / (trials + Z**2) for side in (-1, 1))
-    return (low if successes else 0.0), (high if successes < trials else 1.0)
+    failures = trials - successes
+    centre = successes + Z**2 / 2
+    half_width = Z * math.sqrt(successes * failures / max(trials, 1) + Z**2 / 4)
+    low = (centre - half_width) / (trials + Z**2) if successes else 0.0
+    high = (centre + half_width) / (trials + Z**2) if failures else 1.0
+    return low, high
 
 
 def _rate(successes: int, trials: int, counted: str = "episodes") -> dict[str, Any]:
-    rate = {"success_rate": successes / trials if trials else None, "interval": list(wilson(successes, trials))}
-    return {**rate, "successes": successes, counted: trials}
+    return {
+        "success_rate": successes / trials if trials else None,
+        "interval": list(wilson(successes, trials)),
+        "successes": successes,
+        counted: trials,
+    }
 
 
 def _success(results: Sequence[Result]) -> dict[str, Any]:
@@ -38,30 +46,34 @@ def _grouped(results: Sequence[Result], field: str, describe: Callable[[list[Res
     return {name: describe(group) for name, group in groups.items()}
 
 
-def _attempts(episodes: Iterable[Mapping[str, list[int]]], words: int) -> dict[str, Any]:
-    """Rates by the first words of the action text."""
-    successes, attempts = Counter[str](), Counter[str]()
+def _first_word(text: str) -> str:
+    """The skill of an action text, or the kind of a condition in PDDL."""
+    return text.strip("()").split()[0]
+
+
+def _skill_rates(episodes: Iterable[Mapping[str, list[int]]], name_of: Callable[[str], str]) -> dict[str, Any]:
+    """From each episode's successes and attempts by action text. Actions of the same name are counted together."""
+    successes = Counter[str]()
+    attempts = Counter[str]()
     for counts in episodes:
         for action, (good, tried) in counts.items():
-            name = " ".join(action.split()[:words])
-            successes[name] += good
-            attempts[name] += tried
+            successes[name_of(action)] += good
+            attempts[name_of(action)] += tried
     return {name: _rate(successes[name], attempts[name], "attempts") for name in sorted(attempts)}
 
 
 def _figures(results: Sequence[Result]) -> dict[str, Any]:
-    means = ("progress", "best_progress", "jerk", "energy", "disturbed")
     knocked = [result for result in results if result.knocked]
-    unmet = Counter(condition[1:].split()[0] for result in results for condition in result.unmet)
+    unmet = Counter(_first_word(condition) for result in results for condition in result.unmet)
     return {
         **_success(results),
-        **{name: _mean([getattr(result, name) for result in results]) for name in means},
+        **{name: _mean([getattr(result, name) for result in results]) for name in AVERAGED},
         "seconds_to_finish": _mean([result.seconds for result in results if result.success]),
         "recovery": _success(knocked) if knocked else None,
         "divergence": max((result.divergence for result in results if result.divergence is not None), default=None),
-        "skills": _attempts((result.skills for result in results), words=1),
-        "first_tries": _attempts((result.first_tries for result in results), words=1),
-        "actions": _attempts((result.skills for result in results), words=2),
+        "skills": _skill_rates((result.skills for result in results), _first_word),
+        "first_tries": _skill_rates((result.first_tries for result in results), _first_word),
+        "actions": _skill_rates((result.skills for result in results), str),
         "outcomes": dict(Counter(result.outcome for result in results).most_common()),
         "unmet": dict(unmet.most_common()),
     }

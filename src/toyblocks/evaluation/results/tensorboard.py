@@ -23,7 +23,9 @@ def _scalars(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, floa
         if isinstance(value, Mapping):
             yield from _scalars(value, f"{prefix}/{key}")
         elif key == "interval":
-            yield from zip((f"{prefix}/interval_low", f"{prefix}/interval_high"), value, strict=True)
+            low, high = value
+            yield f"{prefix}/interval_low", low
+            yield f"{prefix}/interval_high", high
         elif isinstance(value, float):
             yield f"{prefix}/{key}", value
 

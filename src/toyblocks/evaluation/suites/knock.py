@@ -1,41 +1,67 @@
 """The `knock` suite's perturbation: the first block that the policy gets right is flicked across the table."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from toyblocks.evaluation.hand import hand_distances
 from toyblocks.evaluation.suites.cases import Case
 from toyblocks.keys import keyed_rng
-from toyblocks.robots.panda import tool_transform
-from toyblocks.robots.table import WORKSPACE_LOWER, WORKSPACE_UPPER
-from toyblocks.sim.model import ROBOT_JOINTS
 from toyblocks.world.facts import held_block, holds, stacking
 from toyblocks.world.formulas import blocks_in, facts_in
 from toyblocks.world.scene import Scene
 
-DELAY = (12, 25)  # ticks after the block is let go
-HAND_CLEAR, LONGEST_WAIT = 0.07, 50  # m from the block that the tool is waited for, and for how many ticks at most
-FLIGHT = (0.08, 0.13)  # m to where it comes down
-HOP = 0.4  # m/s upwards, so that it clears what it stood on
+DELAY = (0.48, 1.0)  # s after the block is let go
+LONGEST_WAIT = 2.0  # s for which the hand is waited for to leave
+HOP = 0.4  # m/s upwards, so that the block clears what it stood on
+SHORTEST_FLIGHT = 0.2  # s that it is given to get there: a faster block would slide out of reach
 SPIN = 12.0  # rad/s, enough to land on another face
-MARGIN = 0.06  # m inside the workspace at which it is aimed: it tumbles on, and must stay within reach
-ROOM = 0.08  # m from other blocks, beyond which one spot is as good as another
+CANDIDATES = 32  # spots among which the best is aimed at
+OUTSIDE_COST = 2  # of each metre outside the workspace, against each metre of room
+
+# These lengths (m) are for a workspace scale of 1.
+HAND_CLEAR = 0.07  # from the block, at which the hand has left it
+FLIGHT = (0.08, 0.13)  # to where it comes down
+MARGIN = 0.06  # inside the workspace at which it is aimed: it tumbles on, and must stay within reach
+ROOM = 0.08  # from other blocks and from regions, beyond which one spot is as good as another
 
 
-class Knock:
+@dataclass(frozen=True, eq=False)
+class Strike:
+    tick: int
+    slot: int
+    scene: Scene  # with that block set flying
+
+
+def _hop_speed(scene: Scene, slot: int) -> float:
+    """m/s upwards. A block in a bin also has to stay above the wall while it crosses it."""
+    walls = [region.wall_height for region in scene.regions if region.depth(scene.poses[slot, :2]) > 0]
+    wall_height = max(walls, default=0.0)
+    if not wall_height:
+        return HOP
+    return max(HOP, float(np.sqrt(2 * scene.gravity * (wall_height + scene.sizes[slot]))))
+
+
+class Knocker:
     """Waits for a block to be stacked as the goal wants, or else for the whole goal, and then strikes once."""
 
     def __init__(self, case: Case) -> None:
-        self._goal, self._start, self._rng = case.goal, case.scene, keyed_rng(*case.key, "knock")
-        self._wanted = [fact for fact in facts_in(case.goal) if fact.name == "on" and not holds(fact, case.scene)]
-        self._delay, self._waited = self._rng.integers(*DELAY), 0
-        self.slot: int | None = None
+        self._goal = case.goal
+        self._start = case.scene
+        self._period = case.period
+        self._rng = keyed_rng(*case.key, "knock")
+        stacks = [fact for fact in facts_in(case.goal) if fact.predicate.stacks]
+        self._stacks_to_build = [fact for fact in stacks if not holds(fact, case.scene)]
+        self._delay = self._rng.integers(*map(case.scene.clock.frames, DELAY))
+        self._ticks_waited = 0
 
     def _target(self, scene: Scene) -> int | None:
+        """The slot to strike, once there is one."""
         if held_block(scene) is not None:
             return None
-        if stacked := [fact.args[0] for fact in self._wanted if holds(fact, scene)]:
-            return scene.slot(stacked[0])
+        for fact in self._stacks_to_build:
+            if holds(fact, scene):
+                return scene.slot(fact.blocks[0])
         if not holds(self._goal, scene):
             return None
         moved = np.linalg.norm(scene.poses - self._start.poses, axis=1)
@@ -44,28 +70,40 @@ class Knock:
             slot = int(above.argmax())
         return slot
 
-    def _velocity(self, scene: Scene, slot: int) -> np.ndarray:
-        """(6,) that brings the block down in a free part of the workspace. Its spin is in its own frame."""
-        position, angles = scene.poses[slot, :3], self._rng.uniform(0, 2 * np.pi, 32)
-        ways = np.column_stack([np.cos(angles), np.sin(angles)]) * self._rng.uniform(*FLIGHT, (32, 1))
-        spots = position[:2] + ways
-        outside = np.linalg.norm(spots - spots.clip(WORKSPACE_LOWER + MARGIN, WORKSPACE_UPPER - MARGIN), axis=1)
-        room = np.linalg.norm(spots[:, None] - scene.poses[:, :2], axis=2).min(axis=1).clip(max=ROOM)
-        drop = max(position[2] - scene.sizes[slot] / 2 - scene.table_height, 0)
-        seconds = (HOP + np.sqrt(HOP**2 + 2 * scene.gravity * drop)) / scene.gravity
-        axis = self._rng.normal(size=3)
-        way = ways[np.argmax(room - 2 * outside)] / max(seconds, 0.2)  # a faster block would slide out of reach
-        return np.array([*way, HOP, *(SPIN * axis / np.linalg.norm(axis))])
+    def _flight(self, scene: Scene, slot: int) -> np.ndarray:
+        """(2,) the level way to a free part of the workspace."""
+        workspace = scene.robot.workspace
+        angles = self._rng.uniform(0, 2 * np.pi, CANDIDATES)
+        lengths = workspace.scale * self._rng.uniform(*FLIGHT, (CANDIDATES, 1))
+        ways = np.column_stack([np.cos(angles), np.sin(angles)]) * lengths
+        spots = scene.poses[slot, :2] + ways
 
-    def strike(self, scene: Scene) -> Scene | None:
-        """Call after every tick. When the time has come: the scene with block `self.slot` set flying."""
+        margin = workspace.scale * MARGIN
+        outside = np.linalg.norm(spots - spots.clip(workspace.lower + margin, workspace.upper - margin), axis=1)
+        room = np.linalg.norm(spots[:, None] - scene.poses[:, :2], axis=2).min(axis=1)
+        for region in scene.regions:
+            room = np.minimum(room, region.distance(spots) - region.depth(spots).clip(min=0))
+        return ways[np.argmax(room.clip(max=workspace.scale * ROOM) - OUTSIDE_COST * outside)]
+
+    def _velocity(self, scene: Scene, slot: int) -> np.ndarray:
+        """(6,) the block's linear velocity in the base frame, and its spin in its own."""
+        way = self._flight(scene, slot)
+        hop = _hop_speed(scene, slot)
+        drop = max(scene.poses[slot, 2] - scene.sizes[slot] / 2 - scene.table_height, 0)
+        seconds = (hop + np.sqrt(hop**2 + 2 * scene.gravity * drop)) / scene.gravity
+        axis = self._rng.normal(size=3)
+        return np.concatenate([way / max(seconds, SHORTEST_FLIGHT), [hop], SPIN * axis / np.linalg.norm(axis)])
+
+    def strike(self, scene: Scene, tick: int) -> Strike | None:
+        """Call after every action. It gives a strike when the time has come."""
         slot = self._target(scene)
-        self._waited = 0 if slot is None else self._waited + 1
-        if slot is None or self._waited < self._delay or scene.velocity is None:
+        self._ticks_waited = 0 if slot is None else self._ticks_waited + self._period
+        if slot is None or self._ticks_waited < self._delay or scene.velocity is None:
             return None
-        near = np.linalg.norm(tool_transform(scene.arm)[:3, 3] - scene.poses[slot, :3]) < HAND_CLEAR
-        if near and self._waited < LONGEST_WAIT:
+        hand_is_near = hand_distances(scene)[slot] < scene.robot.workspace.scale * HAND_CLEAR
+        if hand_is_near and self._ticks_waited < scene.clock.frames(LONGEST_WAIT):
             return None
-        self.slot, velocity = slot, scene.velocity.copy()
-        velocity[ROBOT_JOINTS:].reshape(-1, 6)[slot] = self._velocity(scene, slot)
-        return replace(scene, velocity=velocity)
+        velocity = scene.velocity.copy()
+        block_velocities = velocity[len(scene.arm) + len(scene.fingers) :].reshape(len(scene.blocks), -1)
+        block_velocities[slot] = self._velocity(scene, slot)
+        return Strike(tick, slot, replace(scene, velocity=velocity))

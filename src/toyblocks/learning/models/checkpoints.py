@@ -12,16 +12,19 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from toyblocks.config.settings import Settings
-from toyblocks.errors import InputError, ToyBlocksError, refuse_newer
+from toyblocks.errors import InputError, refuse_newer
 from toyblocks.learning.settings import Design, TrainSettings
-from toyblocks.storage.files import atomic_file
+from toyblocks.storage.publishing import OwnFiles
 
-FORMAT_VERSION = 1  # of the files, and of what the network's inputs and outputs mean
-DESCRIPTION, WEIGHTS, STATE = "policy.json", "policy.safetensors", "training.safetensors"
-LARGEST_DESCRIPTION = 1 << 20  # bytes
+FORMAT_VERSION = 2  # of the files, and of what the network's inputs and outputs mean
+DESCRIPTION = "policy.json"
+WEIGHTS = "policy.safetensors"
+STATE = "training.safetensors"
+LARGEST_DESCRIPTION = 1 << 24  # bytes; it may hold the whole description of a user's robot
+LONGEST_CAUSE = 200  # characters of a library's message that are passed on
 
 
-class Progress(Settings):
+class TrainingProgress(Settings):
     step: int = 0
     cpu_seconds: float = 0.0
     losses: tuple[tuple[int, float], ...] = ()
@@ -37,7 +40,7 @@ class Description(Settings):
     demonstrations: int
     frames: int
     data_checksum: int
-    progress: Progress = Progress()
+    progress: TrainingProgress = TrainingProgress()
 
 
 @contextmanager
@@ -49,9 +52,10 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is missing, so this is no folder that `toyblocks train` has saved.") from error
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, fault['loc'])) or 'its content'}: {fault['msg']}.") from error
+        place = ".".join(map(str, fault["loc"])) or "its content"
+        raise InputError(f"{path}: {place}: {fault['msg']}.") from error
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = " ".join(str(error).split())[:LONGEST_CAUSE]
         raise InputError(f"{path} is cut short, damaged or from another policy ({cause}).") from error
 
 
@@ -81,9 +85,7 @@ def write_checkpoint(
         WEIGHTS: save(dict(weights)),
         DESCRIPTION: text.encode(),
     }
+    own_files = OwnFiles(folder)
     for name, content in contents.items():
-        try:
-            with atomic_file(folder / name) as partial:
-                partial.write_bytes(content)
-        except OSError as error:
-            raise ToyBlocksError(f"{folder / name} could not be written, and is left as it was: {error}") from error
+        with own_files.writing(name) as partial:
+            partial.write_bytes(content)

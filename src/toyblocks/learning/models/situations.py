@@ -5,35 +5,38 @@ from dataclasses import dataclass
 import numpy as np
 
 from toyblocks.dataset.columns import Columns
-from toyblocks.learning.samples.demonstrations import SIZES, TABLE_HEIGHT
+from toyblocks.learning.samples.demonstrations import POSE_SIZE, SIZES, TABLE_HEIGHT
 from toyblocks.poses import pose_to_transform, quat_to_matrix, rotation_vector
-from toyblocks.render.cameras import project
-from toyblocks.robots.panda import tool_transform
+from toyblocks.render.cameras import project, rays
+from toyblocks.robots import Robot
+from toyblocks.skills.registry import SKILLS
 
-#: The columns that `robot_of` and `blocks_of` read.
-ROBOT_KEYS = ("observation.state", "robot.velocity")
-POINT_KEYS = ("goal.action", "goal.position", "goal.position_target")
-BLOCK_KEYS = ("scene.block_poses", SIZES, TABLE_HEIGHT, "camera.front.pose", "camera.front.intrinsics")
+#: The columns that `hand_state` and `block_state` read, beside a camera's calibration.
+HAND_KEYS = ("observation.state", "robot.velocity")
+COMMAND_KEYS = ("goal.action", "goal.position", "goal.position_target")
+BLOCK_KEYS = ("scene.block_poses", SIZES, TABLE_HEIGHT)
 
 INSTANT = 0.01  # s over which joint velocities are turned into the tool's
 ON_TOP = 0.3  # of a block's edge from its middle, within which a target is on that block and not on the table behind
 
 
 @dataclass(frozen=True, eq=False)
-class Robot:
-    """B states, in the base frame."""
+class HandState:
+    """B states of the robot's hand, in the base frame."""
 
-    tool: np.ndarray  # (B, 4, 4)
-    velocity: np.ndarray  # (B, 7) the tool's in m/s and rad/s, then the width's
-    width: np.ndarray  # (B,) m
+    tool: np.ndarray  # (B, 4, 4) tool to base
+    velocity: np.ndarray  # (B, 3) m/s
+    spin: np.ndarray  # (B, 3) rad/s
+    opening: np.ndarray  # (B,) m
+    opening_speed: np.ndarray  # (B,) m/s
     wrist: np.ndarray  # (B,) rad of the last joint, whose range decides which way the hand can turn
 
 
 @dataclass(frozen=True, eq=False)
-class Blocks:
+class BlockState:
     """B scenes of N slots, as seen by a step that acts on one block."""
 
-    block: np.ndarray  # (B, 4, 4) the acted block
+    block: np.ndarray  # (B, 4, 4) the acted block to base
     start: np.ndarray  # (B, 7) its pose as the try began: a turned cube looks no different without it
     edge: np.ndarray  # (B,) m
     target: np.ndarray  # (B, 3) where its centre should go
@@ -42,42 +45,94 @@ class Blocks:
     others: np.ndarray  # (B, N, 3) the middle of each other block's top; that of an empty slot lies in the table
 
 
-def robot_of(seen: Columns) -> Robot:
-    state, speeds = seen["observation.state"], seen["robot.velocity"]
-    tool, later = tool_transform(state[:, :7]), tool_transform(state[:, :7] + INSTANT * speeds[:, :7].astype(float))
-    turn = rotation_vector(later[:, :3, :3] @ tool[:, :3, :3].swapaxes(1, 2))
-    velocity = np.column_stack([(later - tool)[:, :3, 3] / INSTANT, turn / INSTANT, speeds[:, 7]])
-    return Robot(tool, velocity, state[:, 7], state[:, 6])
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """B states of the camera that the goal's points refer to."""
+
+    pose: np.ndarray  # (B, 7)
+    intrinsics: np.ndarray  # (B, 4)
+    distortion: np.ndarray | None  # (B, 5); format-1 datasets have none
+
+    @staticmethod
+    def keys(camera: str) -> tuple[str, ...]:
+        return tuple(f"camera.{camera}.{part}" for part in ("pose", "intrinsics", "distortion"))
+
+    @classmethod
+    def of(cls, camera: str, observations: Columns) -> "Calibration":
+        pose, intrinsics, distortion = cls.keys(camera)
+        return cls(observations[pose].astype(float), observations[intrinsics], observations.get(distortion))
+
+    def pixels(self, points: np.ndarray) -> np.ndarray:
+        """(B, N, 2) for `points` (B, N, 3)."""
+        distortion = None if self.distortion is None else self.distortion[:, None]
+        return project(points, self.pose[:, None], self.intrinsics[:, None], distortion)
+
+    def points_at(self, pixels: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        """(B, M, 3) where the line of sight of each pixel (B, 2) passes each of `heights` (B, M)."""
+        origins = self.pose[:, :3]
+        directions = rays(pixels, self.pose, self.intrinsics, self.distortion)
+        depths = (heights - origins[:, 2:]) / directions[:, 2:]
+        return origins[:, None] + depths[..., None] * directions[:, None]
 
 
-def _at_heights(pixels: np.ndarray, camera: np.ndarray, intrinsics: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """(B, M, 3) where the line of sight of each pixel (B, 2) passes each of `heights` (B, M)."""
-    local = np.column_stack([(pixels - intrinsics[:, 2:]) / intrinsics[:, :2], np.ones(len(pixels))])
-    ray = (quat_to_matrix(camera[:, 3:]) @ local[..., None])[..., 0]
-    return camera[:, None, :3] + ((heights - camera[:, 2:3]) / ray[:, 2:])[..., None] * ray[:, None]
+def hand_state(robot: Robot, observations: Columns) -> HandState:
+    state = observations["observation.state"]
+    speeds = observations["robot.velocity"]
+    arm = state[:, :-1]
+    tool = robot.tool_transform(arm)
+    tool_later = robot.tool_transform(arm + INSTANT * speeds[:, :-1].astype(float))
+    turn = rotation_vector(tool_later[:, :3, :3] @ tool[:, :3, :3].mT)
+    return HandState(
+        tool=tool,
+        velocity=(tool_later - tool)[:, :3, 3] / INSTANT,
+        spin=turn / INSTANT,
+        opening=state[:, -1],
+        opening_speed=speeds[:, -1].astype(float),
+        wrist=arm[:, -1],
+    )
 
 
-def blocks_of(seen: Columns, starts: np.ndarray) -> Blocks:
-    """`starts` is `scene.block_poses` as each try began. The two pixels alone say which block is meant, and where to.
+def _lifts(actions: np.ndarray) -> np.ndarray:
+    """(B,) whether each action text ends with the block in the hand."""
+    lifting = [command for skill in SKILLS.values() if skill.ends_holding for command in skill.commands]
+    return np.isin(actions, lifting)
+
+
+def block_state(observations: Columns, camera: Calibration, start_poses: np.ndarray) -> BlockState:
+    """The goal's two pixels alone say which block is meant, and where it should go.
 
     A pixel gives no depth, but a target always rests on a block or on the table, and that does.
+    `start_poses` is `scene.block_poses` as each try began.
     """
-    sizes, table = seen[SIZES], seen[TABLE_HEIGHT]
-    poses, each = seen["scene.block_poses"].reshape(*sizes.shape, 7), np.arange(len(sizes))
-    camera, intrinsics = seen["camera.front.pose"].astype(float), seen["camera.front.intrinsics"]
-    off = project(poses[..., :3], camera[:, None], intrinsics[:, None]) - seen["goal.position"][:, None]
-    slot = np.where(sizes > 0, np.linalg.norm(off, axis=2), np.inf).argmin(axis=1)
-    edge, other = sizes[each, slot], (sizes > 0) & (np.arange(sizes.shape[1]) != slot[:, None])
+    sizes = observations[SIZES]
+    table = observations[TABLE_HEIGHT]
+    poses = observations["scene.block_poses"].reshape(*sizes.shape, POSE_SIZE)
+    batch = np.arange(len(sizes))
+    is_used = sizes > 0
 
-    tops = np.where(other, poses[..., 2] + sizes / 2, table[:, None])
-    heights = np.column_stack([table, tops]) + edge[:, None] / 2
-    spots = _at_heights(seen["goal.position_target"], camera, intrinsics, heights)
-    apart = np.linalg.norm(spots[:, 1:, :2] - poses[..., :2], axis=2)
-    overhang = np.divide(apart, sizes, out=np.full(apart.shape, np.inf), where=other)
-    surface = np.column_stack([np.full(len(each), ON_TOP), overhang]).argmin(axis=1)
-    lifting = seen["goal.action"] == "pick"  # its target hangs in the air, and tells nothing more than the block does
-    target = np.where(lifting[:, None], poses[each, slot, :3], spots[each, surface])
-    on_block = (surface > 0) & ~lifting
-    support = np.where(on_block[:, None, None], quat_to_matrix(poses[each, surface - 1, 3:]), np.eye(3))
-    start, others = starts.reshape(poses.shape)[each, slot], np.dstack([poses[..., :2], tops])
-    return Blocks(pose_to_transform(poses[each, slot]), start, edge, target, support, table, others)
+    pixel_errors = np.linalg.norm(camera.pixels(poses[..., :3]) - observations["goal.position"][:, None], axis=2)
+    slot = np.where(is_used, pixel_errors, np.inf).argmin(axis=1)
+    edge = sizes[batch, slot]
+    is_other = is_used & (np.arange(sizes.shape[1]) != slot[:, None])
+
+    # Surface 0 is the table, and surface 1 + n the top of the block in slot n.
+    tops = np.where(is_other, poses[..., 2] + sizes / 2, table[:, None])
+    resting_heights = np.column_stack([table, tops]) + edge[:, None] / 2
+    spots = camera.points_at(observations["goal.position_target"], resting_heights)
+    off_centre = np.linalg.norm(spots[:, 1:, :2] - poses[..., :2], axis=2)
+    overhang = np.divide(off_centre, sizes, out=np.full(off_centre.shape, np.inf), where=is_other)
+    surface = np.column_stack([np.full(len(batch), ON_TOP), overhang]).argmin(axis=1)
+
+    # A lift's target hangs in the air, and tells nothing more than the block does.
+    lifts = _lifts(observations["goal.action"])
+    lands_on_block = (surface > 0) & ~lifts
+    surface_rotation = quat_to_matrix(poses[batch, surface - 1, 3:])
+    return BlockState(
+        block=pose_to_transform(poses[batch, slot]),
+        start=start_poses.reshape(poses.shape)[batch, slot],
+        edge=edge,
+        target=np.where(lifts[:, None], poses[batch, slot, :3], spots[batch, surface]),
+        support=np.where(lands_on_block[:, None, None], surface_rotation, np.eye(3)),
+        table=table,
+        others=np.dstack([poses[..., :2], tops]),
+    )

@@ -12,16 +12,17 @@ from toyblocks.errors import InputError
 from toyblocks.learning.samples.demonstrations import (
     Demonstrations,
     filmed_cameras,
-    front_size,
     open_labelled,
+    picture_size,
     require_cameras,
 )
 from toyblocks.learning.samples.heatmaps import heatmaps
 
-_NOW = ("episode_index", "frame_index", "observation.state", "goal.action", "goal.visible")
-_POINTS = ("goal.position", "goal.position_target")
-_AHEAD = ("plan.retract", "plan.failed")
 LONGEST_CHUNK = 10_000  # frames
+
+_POINT_KEYS = ("goal.position", "goal.position_target")
+_FRAME_KEYS = ("episode_index", "frame_index", "observation.state", "goal.action", "goal.visible", *_POINT_KEYS)
+_CHUNK_KEYS = ("plan.retract", "plan.failed", "action")
 
 
 class ChunkDataset(torch.utils.data.Dataset):
@@ -47,23 +48,34 @@ class ChunkDataset(torch.utils.data.Dataset):
         dataset = open_labelled(root)
         self.cameras = tuple(filmed_cameras(dataset) if cameras is None else cameras)
         require_cameras(dataset, self.cameras)
-        self._size, self._offsets, self._now = front_size(dataset), np.arange(horizon), (*_NOW, *_POINTS, *columns)
-        self._shown = Demonstrations(root, (*self._now, *_AHEAD, "action"), split)
-        self._rows = self._shown.rows(failed, recovery)
-        self._relative = read_json(dataset.root / FORMAT)["action"].endswith("_delta")
+        self._picture_size = picture_size(dataset)
+        self._offsets = np.arange(horizon)
+        self._frame_keys = (*_FRAME_KEYS, *columns)
+        self._demonstrations = Demonstrations(root, (*self._frame_keys, *_CHUNK_KEYS), split)
+        self._rows = self._demonstrations.rows(failed, recovery)
+        self._actions_are_deltas = read_json(dataset.root / FORMAT)["action"].endswith("_delta")
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        row, columns = self._rows[index], self._shown.columns
-        ahead, done = self._shown.ahead(row, self._offsets)
-        values = {key: columns[key][row] for key in self._now} | {key: columns[key][ahead] for key in _AHEAD}
-        values |= {"action": columns["action"][ahead], "plan.done": done}
-        if self._relative:  # repeated, it would keep the arm going
-            values["action"][1:][done[:-1], :-1] = 0
-        values["goal.heatmaps"] = heatmaps(np.stack([values[key] for key in _POINTS]), self._size)
+        row = self._rows[index]
+        columns = self._demonstrations.columns
+        ahead, done = self._demonstrations.ahead(row, self._offsets)
+        values = {key: columns[key][row] for key in self._frame_keys}
+        values |= {key: columns[key][ahead] for key in _CHUNK_KEYS}
+        values["plan.done"] = done
+        if self._actions_are_deltas:
+            # A repeated delta would keep the arm going. The last number is the gripper's opening, which stays.
+            is_repeat = np.append(False, done[:-1])
+            values["action"][is_repeat, :-1] = 0
+
+        points = np.stack([values[key] for key in _POINT_KEYS])
+        values["goal.heatmaps"] = heatmaps(points, self._picture_size)
         for camera in self.cameras:
-            values[IMAGES + camera] = self._shown.picture(row, camera).transpose(2, 0, 1) / np.float32(255)
+            picture = self._demonstrations.picture(row, camera)
+            values[IMAGES + camera] = picture.transpose(2, 0, 1) / np.float32(255)
+
         sample = {key: str(value) if isinstance(value, str) else torch.tensor(value) for key, value in values.items()}
-        return sample | {"task": self._shown.tasks[int(values["episode_index"])]}
+        sample["task"] = self._demonstrations.tasks[int(values["episode_index"])]
+        return sample

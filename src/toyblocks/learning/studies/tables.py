@@ -11,8 +11,14 @@ from toyblocks.evaluation.results.summary import wilson
 from toyblocks.learning.studies.figures import Point, chart
 from toyblocks.storage.files import atomic_file
 
-TABLE, VALUES, BY_DEMONSTRATIONS, BY_SKILL = "table.md", "table.csv", "demonstrations.svg", "skills.svg"
-TASK, SKILL = "task", "skill"
+TABLE = "table.md"
+VALUES = "table.csv"
+BY_DEMONSTRATIONS = "demonstrations.svg"
+BY_SKILL = "skills.svg"
+
+# The kinds of rate.
+TASK = "task"
+SKILL = "skill"
 
 type Json = Mapping[str, Any]
 
@@ -43,57 +49,89 @@ class Rate:
 
 def rates(policy: str, description: Json, tests: Mapping[str, Json]) -> list[Rate]:
     """From the content of a policy.json, and that of each test's metrics.json."""
-    counts = {(TASK, name): (metrics["successes"], metrics["episodes"]) for name, metrics in tests.items()}
-    successes, tries = Counter[str](), Counter[str]()
-    for skill, tried in (pair for metrics in tests.values() for pair in metrics["first_tries"].items()):
-        successes[skill] += tried["successes"]
-        tries[skill] += tried["attempts"]
-    counts |= {(SKILL, skill): (successes[skill], tries[skill]) for skill in sorted(tries)}
-    training, minutes = description["training"], round(description["progress"]["cpu_seconds"] / 60, 1)
-    about = (policy, training["input"], description["demonstrations"], training["recovery"], minutes)
-    return [Rate(*about, *what, *count, *wilson(*count)) for what, count in counts.items()]
+
+    def rate(kind: str, name: str, successes: int, trials: int) -> Rate:
+        low, high = wilson(successes, trials)
+        return Rate(
+            policy=policy,
+            input=description["training"]["input"],
+            demonstrations=description["demonstrations"],
+            recovery=description["training"]["recovery"],
+            cpu_minutes=round(description["progress"]["cpu_seconds"] / 60, 1),
+            kind=kind,
+            name=name,
+            successes=successes,
+            trials=trials,
+            low=low,
+            high=high,
+        )
+
+    successes = Counter[str]()
+    tries = Counter[str]()
+    for metrics in tests.values():
+        for skill, counts in metrics["first_tries"].items():
+            successes[skill] += counts["successes"]
+            tries[skill] += counts["attempts"]
+    by_task = [rate(TASK, name, metrics["successes"], metrics["episodes"]) for name, metrics in tests.items()]
+    by_skill = [rate(SKILL, skill, successes[skill], tries[skill]) for skill in sorted(tries)]
+    return by_task + by_skill
 
 
 def _markdown(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
+    rule = ["---"] * len(header)
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, rule, *rows))
 
 
-def _table(found: Sequence[Rate]) -> str:
-    policies, cells = {one.policy: one for one in found}, {(one.policy, one.kind, one.name): one for one in found}
-    tasks = {one.name: one.trials for one in found if one.kind == TASK}
-    skills = sorted({one.name for one in found if one.kind == SKILL})
-    by_task, by_skill = [], []
-    for name, one in policies.items():
-        about = [name, one.input, one.demonstrations, "yes" if one.recovery else "no", one.cpu_minutes]
-        by_task.append([*about, *(cells[name, TASK, task].cell for task in tasks)])
-        tried = (cells.get((name, SKILL, skill)) for skill in skills)
-        by_skill.append([name, *(f"{rate.cell} of {rate.trials}" if rate else "not tried" for rate in tried)])
+def _task_table(task_rates: Sequence[Rate]) -> str:
+    episodes = {rate.name: rate.trials for rate in task_rates}
     header = ["Policy", "Input", "Demonstrations", "Recoveries", "Training CPU-minutes"]
-    return "\n".join(
-        [
-            "Episodes that reach their goal, in percent, with 95% Wilson intervals:\n",
-            _markdown([*header, *(f"`{task}` ({count})" for task, count in tasks.items())], by_task),
-            "Tries at each skill that have their effect, up to each episode's first failed try:\n",
-            _markdown(["Policy", *skills], by_skill),
-        ]
-    )
+    header += [f"`{task}` ({count})" for task, count in episodes.items()]
+    rows: dict[str, list[object]] = {}
+    for rate in task_rates:
+        about = [rate.policy, rate.input, rate.demonstrations, "yes" if rate.recovery else "no", rate.cpu_minutes]
+        rows.setdefault(rate.policy, about).append(rate.cell)
+    return _markdown(header, list(rows.values()))
+
+
+def _skill_table(policies: Sequence[str], skill_rates: Sequence[Rate]) -> str:
+    skills = sorted({rate.name for rate in skill_rates})
+    cells = {(rate.policy, rate.name): f"{rate.cell} of {rate.trials}" for rate in skill_rates}
+    rows = [[policy, *(cells.get((policy, skill), "not tried") for skill in skills)] for policy in policies]
+    return _markdown(["Policy", *skills], rows)
+
+
+def _demonstrations_chart(task_rates: Sequence[Rate]) -> str:
+    """Of the first test."""
+    task = task_rates[0].name
+    points = []
+    for rate in sorted(task_rates, key=lambda rate: rate.demonstrations):
+        if rate.name == task:
+            series = f"{rate.input}, {'with' if rate.recovery else 'no'} recoveries"
+            points.append(rate.point(series, str(rate.demonstrations)))
+    return chart(f"Success on {task}", "Demonstrations", points, joined=True)
 
 
 def write_tables(out: Path, found: Sequence[Rate]) -> None:
     """Write TABLE, VALUES and the figures into `out`. The first test is the one drawn against demonstrations."""
     with atomic_file(out / VALUES) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([[column.name for column in fields(Rate)], *map(astuple, found)])
-    task = found[0].name
-    curve = sorted((one for one in found if (one.kind, one.name) == (TASK, task)), key=lambda one: one.demonstrations)
-    sizes = [
-        one.point(f"{one.input}, {'with' if one.recovery else 'no'} recoveries", str(one.demonstrations))
-        for one in curve
+        writer = csv.writer(file)
+        writer.writerow(column.name for column in fields(Rate))
+        writer.writerows(map(astuple, found))
+
+    task_rates = [rate for rate in found if rate.kind == TASK]
+    skill_rates = [rate for rate in found if rate.kind == SKILL]
+    policies = list(dict.fromkeys(rate.policy for rate in found))
+    paragraphs = [
+        "Episodes that reach their goal, in percent, with 95% Wilson intervals:\n",
+        _task_table(task_rates),
+        "Tries at each skill that have their effect, up to each episode's first failed try:\n",
+        _skill_table(policies, skill_rates),
     ]
-    skills = [one.point(one.policy, one.name) for one in found if one.kind == SKILL]
+    skill_points = [rate.point(rate.policy, rate.name) for rate in skill_rates]
     texts = {
-        TABLE: _table(found),
-        BY_DEMONSTRATIONS: chart(f"Success on {task}", "Demonstrations", sizes, joined=True),
-        BY_SKILL: chart("Success at the first try", "Skill", skills, joined=False),
+        TABLE: "\n".join(paragraphs),
+        BY_DEMONSTRATIONS: _demonstrations_chart(task_rates),
+        BY_SKILL: chart("Success at the first try", "Skill", skill_points, joined=False),
     }
     for name, text in texts.items():
         with atomic_file(out / name) as partial:

@@ -4,52 +4,77 @@ from dataclasses import replace
 
 import numpy as np
 
-from toyblocks.learning.models.chunks import KNOTS
-from toyblocks.learning.models.situations import Blocks, Robot
+from toyblocks.learning.models.situations import BlockState, HandState
 from toyblocks.poses import rotation_matrix, transform
 from toyblocks.world.facts import GRIP_SLACK
 
-#: The largest standard deviations; each sample draws a share of them. Turns are about x, y and z, in rad.
-NEAR_SHIFT, FAR_SHIFT = 0.007, 0.025  # m at the block or its target, and far from it
-FAR = 0.2  # m
-TURN = np.array([0.04, 0.04, 0.12])
-GRIP_SHIFT, GRIP_TURN = np.array([0.005, 0.0005, 0.004]), np.array([0.01, 0.06, 0.01])  # in the tool's frame
-SPEED_NOISE = np.array([0.03] * 3 + [0.12] * 3 + [0.01])  # m/s, rad/s and m/s
-PACE_NOISE = 0.25  # of the speed
-RETURN_FRAMES = 10  # in which the hand is back on its path
+# The largest standard deviations. Each sample draws a share of them.
+NEAR_SHIFT = 0.007  # m, at the block or its target
+FAR_SHIFT = 0.025  # m, at FAR from it or more
+TURN = np.array([0.04, 0.04, 0.12])  # rad about x, y and z
+GRIP_SHIFT = np.array([0.005, 0.0005, 0.004])  # m of a held block, in the tool's frame
+GRIP_TURN = np.array([0.01, 0.06, 0.01])  # rad, likewise
+VELOCITY_NOISE = 0.03  # m/s
+SPIN_NOISE = 0.12  # rad/s
+OPENING_SPEED_NOISE = 0.01  # m/s
+PACE_NOISE = 0.25  # of all speeds
 
-_LEFT = np.square(np.cos((KNOTS + 1).clip(max=RETURN_FRAMES) / RETURN_FRAMES * np.pi / 2))
+FAR = 0.2  # m
+RETURN_SECONDS = 0.4  # in which the hand is back on its path
 
 
 def _moved(poses: np.ndarray, shift: np.ndarray, turn: np.ndarray, pivot: np.ndarray) -> np.ndarray:
     """Transforms (..., 4, 4) turned about the point `pivot` and then shifted, all in the base frame."""
     rotation = rotation_matrix(turn)
-    return transform(rotation, pivot + shift - (rotation @ pivot[..., None])[..., 0]) @ poses
+    turned_pivot = (rotation @ pivot[..., None])[..., 0]
+    return transform(rotation, pivot + shift - turned_pivot) @ poses
 
 
-def nudged(
-    robot: Robot, blocks: Blocks, poses: np.ndarray, rng: np.random.Generator
-) -> tuple[Robot, Blocks, np.ndarray]:
-    """The situations with the hand off its path, and commanded poses (B, K, 4, 4) that lead back to it.
+def _noise(rng: np.random.Generator, count: int, size: int) -> np.ndarray:
+    """(count, size) Gaussian noise whose deviation in each row is uniform between 0 and 1."""
+    return rng.normal(size=(count, size)) * rng.random((count, 1))
 
+
+def _with_noisy_speeds(hand: HandState, rng: np.random.Generator) -> HandState:
+    count = len(hand.tool)
+    pace = 1 + PACE_NOISE * _noise(rng, count, 1)
+    velocity_noise, spin_noise, opening_noise = np.split(_noise(rng, count, 3 + 3 + 1), [3, 6], axis=1)
+    return replace(
+        hand,
+        velocity=hand.velocity * pace + VELOCITY_NOISE * velocity_noise,
+        spin=hand.spin * pace + SPIN_NOISE * spin_noise,
+        opening_speed=hand.opening_speed * pace[:, 0] + OPENING_SPEED_NOISE * opening_noise[:, 0],
+    )
+
+
+def off_path(
+    hand: HandState, blocks: BlockState, poses: np.ndarray, due: np.ndarray, rng: np.random.Generator
+) -> tuple[HandState, BlockState, np.ndarray]:
+    """The situations with the hand off its path, and commanded poses that lead back to it.
+
+    `poses` (B, K, 4, 4) are the demonstration's commands, which the tool is to reach in `due` (K,) seconds.
     A held block goes with the hand. It also sits askew in the fingers, which the commands make up for to the end.
     """
-    count, centre = len(poses), blocks.block[:, :3, 3]
+    count = len(poses)
+    centre = blocks.block[:, :3, 3]
+    to_block = np.linalg.norm(centre - hand.tool[:, :3, 3], axis=1)
+    is_held = (np.abs(hand.opening - blocks.edge) < GRIP_SLACK) & (to_block < blocks.edge)
+    if_held = is_held[:, None]
 
-    def noise(size: int) -> np.ndarray:
-        return rng.normal(size=(count, size)) * rng.random((count, 1))
+    grip_turn = if_held * GRIP_TURN * _noise(rng, count, 3)
+    grip_shift = if_held * GRIP_SHIFT * _noise(rng, count, 3)
+    askew = transform(rotation_matrix(grip_turn), grip_shift)
+    tool = hand.tool @ askew
+    poses = poses @ askew[:, None]
 
-    reach = np.linalg.norm(centre - robot.tool[:, :3, 3], axis=1)
-    held = ((np.abs(robot.width - blocks.edge) < GRIP_SLACK) & (reach < blocks.edge))[:, None]
-    askew = transform(rotation_matrix(held * GRIP_TURN * noise(3)), held * GRIP_SHIFT * noise(3))
-    tool, poses = robot.tool @ askew, poses @ askew[:, None]
+    to_go = np.where(is_held, np.linalg.norm(blocks.target - centre, axis=1), to_block)
+    shift = np.interp(to_go, [0, FAR], [NEAR_SHIFT, FAR_SHIFT])[:, None] * _noise(rng, count, 3)
+    turn = TURN * _noise(rng, count, 3)
+    pivot = tool[:, :3, 3]
+    hand = replace(hand, tool=_moved(tool, shift, turn, pivot), wrist=hand.wrist - turn[:, 2])
+    blocks = replace(blocks, block=_moved(blocks.block, if_held * shift, if_held * turn, pivot))
 
-    to_go = np.where(held[:, 0], np.linalg.norm(blocks.target - centre, axis=1), reach)
-    shift, turn = np.interp(to_go, [0, FAR], [NEAR_SHIFT, FAR_SHIFT])[:, None] * noise(3), TURN * noise(3)
-    pivot, left = tool[:, :3, 3], _LEFT[:, None]
-    velocity = robot.velocity * (1 + PACE_NOISE * noise(1)) + SPEED_NOISE * noise(7)
-    return (
-        Robot(_moved(tool, shift, turn, pivot), velocity, robot.width, robot.wrist - turn[:, 2]),
-        replace(blocks, block=_moved(blocks.block, held * shift, held * turn, pivot)),
-        _moved(poses, left * shift[:, None], left * turn[:, None], poses[..., :3, 3]),
-    )
+    way_back = np.minimum(due / RETURN_SECONDS, 1)
+    still_off = np.square(np.cos(way_back * np.pi / 2))[:, None]
+    poses = _moved(poses, still_off * shift[:, None], still_off * turn[:, None], poses[..., :3, 3])
+    return _with_noisy_speeds(hand, rng), blocks, poses

@@ -1,5 +1,6 @@
 """The reference policy's training batches. Each depends on the seed and its own number alone."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,24 +9,34 @@ from torch import Tensor
 
 from toyblocks.dataset.layout import IMAGES
 from toyblocks.keys import keyed_rng
-from toyblocks.learning.models.chunks import CHUNK_SIZE, KNOTS, encode
-from toyblocks.learning.models.inputs import network_inputs
-from toyblocks.learning.models.situations import BLOCK_KEYS, POINT_KEYS, ROBOT_KEYS, Blocks, blocks_of, robot_of
+from toyblocks.learning.models.chunks import CHUNK_SIZE, ChunkCoding, Commands
+from toyblocks.learning.models.inputs import image_inputs, pose_inputs
+from toyblocks.learning.models.situations import (
+    BLOCK_KEYS,
+    COMMAND_KEYS,
+    HAND_KEYS,
+    Calibration,
+    block_state,
+    hand_state,
+)
 from toyblocks.learning.samples.demonstrations import (
     Demonstrations,
     filmed_cameras,
-    front_size,
     open_labelled,
+    picture_size,
     require_cameras,
 )
 from toyblocks.learning.settings import Design, TrainSettings
-from toyblocks.learning.training.augmentation import nudged
+from toyblocks.learning.training.augmentation import off_path
 from toyblocks.poses import pose_to_transform
-from toyblocks.render.look.schema import FRONT
+from toyblocks.world.clock import Clock
 
-COMMAND = "command.tool_pose"
-#: A pose sample costs as much to make as to learn from, so this many batches are made at once and used this often.
-POOL, USES = 32, 2
+TOOL_COMMAND = "command.tool_pose"
+
+# A pose sample costs as much to make as to learn from, so many are made at once, and each is used more than once.
+POOL_BATCHES = 32
+POOL_USES = 2
+
 DECODED_BYTES = 2**28  # of pictures that are kept, so that a small dataset is decoded only once
 
 
@@ -33,17 +44,35 @@ class Batches(torch.utils.data.Dataset):
     """Item n is step n's chunks, noise and flow times, and then the network's inputs."""
 
     def __init__(self, root: Path, settings: TrainSettings) -> None:
+        dataset = open_labelled(root)
+        self._settings = settings
+        self._robot = dataset.robot
+        self._clock = Clock(dataset.fps)
+        self._coding = ChunkCoding(self._robot, self._clock)
+        self._points_camera = dataset.points_camera
+
+        self._keys = [*HAND_KEYS, *COMMAND_KEYS]
         cameras: tuple[str, ...] = ()
         if settings.input == "images":
-            require_cameras(dataset := open_labelled(root), [FRONT])
-            cameras = tuple(dict.fromkeys([FRONT, *filmed_cameras(dataset)]))
-        self._settings, self._keys = settings, (*ROBOT_KEYS, *POINT_KEYS, *(() if cameras else BLOCK_KEYS))
-        self.shown = Demonstrations(root, (*self._keys, COMMAND), "train", settings.demonstrations)
-        self.rows = self.shown.rows(recovery=settings.recovery)
-        actions = tuple(np.unique(self.shown.columns["goal.action"][self.rows]).tolist())
-        size = front_size(self.shown.dataset) if cameras else None
-        self.design = Design(actions=actions, cameras=cameras, size=size, width=settings.width, depth=settings.depth)
-        self._pool: tuple[int, list[Tensor]] = (-1, [])
+            require_cameras(dataset, [self._points_camera])
+            cameras = tuple(dict.fromkeys([self._points_camera, *filmed_cameras(dataset)]))
+        else:
+            self._keys += BLOCK_KEYS
+            self._keys += [key for key in Calibration.keys(self._points_camera) if key in dataset.features]
+
+        self.demonstrations = Demonstrations(root, (*self._keys, TOOL_COMMAND), "train", settings.demonstrations)
+        self.rows = self.demonstrations.rows(recovery=settings.recovery)
+        self.design = Design(
+            actions=tuple(np.unique(self.demonstrations.columns["goal.action"][self.rows]).tolist()),
+            cameras=cameras,
+            size=picture_size(dataset) if cameras else None,
+            width=settings.width,
+            depth=settings.depth,
+            robot=self._robot.to_json(),
+            fps=dataset.fps,
+        )
+        self._pool: list[Tensor] = []
+        self._pool_number: int | None = None
         self._decoded: dict[tuple[int, str], np.ndarray] = {}
 
     def __len__(self) -> int:
@@ -52,39 +81,58 @@ class Batches(torch.utils.data.Dataset):
     def _pictures(self, rows: np.ndarray, camera: str) -> np.ndarray:
         pictures = []
         for row in rows.tolist():
-            if (picture := self._decoded.get((row, camera))) is None:
-                picture = self.shown.picture(row, camera)
+            picture = self._decoded.get((row, camera))
+            if picture is None:
+                picture = self.demonstrations.picture(row, camera)
                 if len(self._decoded) * picture.nbytes < DECODED_BYTES:
                     self._decoded[row, camera] = picture
             pictures.append(picture)
         return np.stack(pictures)
 
+    def _commands(self, rows: np.ndarray) -> Commands:
+        """What the demonstration commands at each knot from these rows on."""
+        ahead, done = self.demonstrations.ahead(rows, self._coding.knots)
+        values = self.demonstrations.columns[TOOL_COMMAND][ahead].astype(float)
+        return Commands(pose_to_transform(values[..., :-1]), values[..., -1], done)
+
     def _samples(self, count: int, rng: np.random.Generator) -> list[Tensor]:
         """Chunks, and then the network's inputs."""
-        rows, columns = rng.choice(self.rows, count), self.shown.columns
-        seen, starts = {key: columns[key][rows] for key in self._keys}, self.shown.first[rows]
-        ahead, done = self.shown.ahead(rows, KNOTS)
-        robot, commands = robot_of(seen), columns[COMMAND][ahead].astype(float)
-        poses = pose_to_transform(commands[..., :7])
-        sight: Blocks | np.ndarray
-        if self.design.cameras:  # a picture can't be nudged
-            seen |= {IMAGES + camera: self._pictures(rows, camera) for camera in self.design.cameras}
-            sight = self._pictures(starts, FRONT)
+        columns = self.demonstrations.columns
+        rows = rng.choice(self.rows, count)
+        start_rows = self.demonstrations.try_start[rows]
+        observations = {key: columns[key][rows] for key in self._keys}
+        hand = hand_state(self._robot, observations)
+        commands = self._commands(rows)
+
+        if self.design.cameras:  # a picture can't show the hand off its path
+            observations |= {IMAGES + camera: self._pictures(rows, camera) for camera in self.design.cameras}
+            start_pictures = self._pictures(start_rows, self._points_camera)
+            inputs = image_inputs(self.design, self._robot, observations, hand, start_pictures)
         else:
-            robot, sight, poses = nudged(robot, blocks_of(seen, columns["scene.block_poses"][starts]), poses, rng)
-        chunks = torch.from_numpy(encode(robot.tool, poses, commands[..., 7], done)).float()
-        return [chunks, *network_inputs(self.design, seen, robot, sight)]
+            camera = Calibration.of(self._points_camera, observations)
+            blocks = block_state(observations, camera, columns["scene.block_poses"][start_rows])
+            due = (self._coding.knots + 1) * self._clock.tick
+            hand, blocks, poses = off_path(hand, blocks, commands.poses, due, rng)
+            commands = replace(commands, poses=poses)
+            inputs = pose_inputs(self.design, self._robot, observations, hand, blocks)
+        chunks = torch.from_numpy(self._coding.encode(hand.tool, commands)).float()
+        return [chunks, *inputs]
 
     def _from_pool(self, step: int) -> list[Tensor]:
-        size, seed = self._settings.batch_size, self._settings.seed
-        number, (turn, place) = step // (POOL * USES), divmod(step, POOL)
-        if self._pool[0] != number:
-            self._pool = number, self._samples(POOL * size, keyed_rng(seed, "pool", number))
-        chosen = torch.from_numpy(keyed_rng(seed, "order", turn).permutation(POOL * size)[place::POOL])
-        return [part[chosen] for part in self._pool[1]]
+        seed = self._settings.seed
+        pool_size = POOL_BATCHES * self._settings.batch_size
+        epoch, place = divmod(step, POOL_BATCHES)
+        pool_number = epoch // POOL_USES
+        if pool_number != self._pool_number:
+            self._pool = self._samples(pool_size, keyed_rng(seed, "pool", pool_number))
+            self._pool_number = pool_number
+        order = keyed_rng(seed, "order", epoch).permutation(pool_size)
+        chosen = torch.from_numpy(order[place::POOL_BATCHES])
+        return [part[chosen] for part in self._pool]
 
     def __getitem__(self, step: int) -> list[Tensor]:
-        rng, size = keyed_rng(self._settings.seed, "batch", step), self._settings.batch_size
+        rng = keyed_rng(self._settings.seed, "batch", step)
+        size = self._settings.batch_size
         chunks, *inputs = self._samples(size, rng) if self.design.cameras else self._from_pool(step)
         noise = rng.standard_normal((size, CHUNK_SIZE), dtype=np.float32)
         # Squared, as most of what there is to learn is at early times, where the noisy chunk gives little away.

@@ -3,30 +3,40 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import rich.progress
 from rich.console import Console
+from rich.progress import Progress
 
-from toyblocks.learning.models.checkpoints import Progress
+from toyblocks.learning.models.checkpoints import TrainingProgress
 
 LINES = 20  # in the log of a whole run
 
 
+def _status(progress: TrainingProgress, steps: int) -> str:
+    status = f"step {progress.step}/{steps}"
+    if not progress.losses:
+        return status
+    _, loss = progress.losses[-1]
+    return f"{status}, loss {loss:.4f}"
+
+
 @contextmanager
-def progress_display(steps: int) -> Iterator[Callable[[Progress], None]]:
+def progress_display(steps: int) -> Iterator[Callable[[TrainingProgress], None]]:
     """Yields the `report` for `train`."""
-    console, shown = Console(stderr=True, highlight=False), -1
-    with rich.progress.Progress(console=console, disable=not console.is_terminal, transient=True) as bar:
+    console = Console(stderr=True, highlight=False)
+    last_line: int | None = None
+    with Progress(console=console, disable=not console.is_terminal, transient=True) as bar:
         task = bar.add_task("Reading the dataset", total=steps)
 
-        def report(progress: Progress) -> None:
-            nonlocal shown
-            text = f"step {progress.step}/{steps}" + "".join(f", loss {loss:.4f}" for _, loss in progress.losses[-1:])
-            if shown < 0:
+        def report(progress: TrainingProgress) -> None:
+            nonlocal last_line
+            status = _status(progress, steps)
+            line = progress.step * LINES // steps
+            if last_line is None:
                 bar.reset(task, completed=progress.step)  # so that resumed steps don't count towards the speed
-                console.print(f"Resuming at {text}" if progress.step else f"Training for {steps} steps")
-            elif not console.is_terminal and progress.step * LINES // steps > shown:
-                console.print(f"{text}, {progress.cpu_seconds:.0f} CPU-seconds")
-            bar.update(task, completed=progress.step, description=text)
-            shown = progress.step * LINES // steps
+                console.print(f"Resuming at {status}" if progress.step else f"Training for {steps} steps")
+            elif line > last_line and not console.is_terminal:
+                console.print(f"{status}, {progress.cpu_seconds:.0f} CPU-seconds")
+            bar.update(task, completed=progress.step, description=status)
+            last_line = line
 
         yield report

@@ -8,7 +8,7 @@ from typing import Any
 
 from toyblocks import plugins
 from toyblocks.evaluation.policies.policy_files import policy_identity
-from toyblocks.experiment.evaluation import DECISIVE, PACING
+from toyblocks.experiment.evaluation import DECISIVE, PACING, RIG_KEYS
 from toyblocks.experiment.loading import Loaded
 from toyblocks.pipeline.graph.code import OwnCode, library_version
 from toyblocks.pipeline.graph.foreign_code import foreign_code, named_plugins, strategy_names
@@ -175,7 +175,10 @@ class _Graph:
         problems = digest(self.problem_digests, self.wordings)
 
         trials = []
-        acting = {"dataset": {"action": self.experiment.dataset.action}, "run": evaluation.model_dump(include=DECISIVE)}
+        acting = {
+            "dataset": self.experiment.dataset.model_dump(include={"action", "paraphrases"}),
+            "run": evaluation.model_dump(include=DECISIVE),
+        }
         pace = {"pace": evaluation.model_dump(include=PACING)}
         for suite in evaluation.suites:
             settings = shared | acting | {"suite": suite}
@@ -183,14 +186,23 @@ class _Graph:
             trials += [playing.step([piece], lookups=lookups, looked_up=problems) for piece in pieces]
 
         run = evaluation.model_dump(mode="json", exclude={"policies", *PACING}) | {"episodes": pieces[-1].stop}
-        measuring = StepKind("evaluation", self.code, shared | {"run": run}, files=files)
+        settings = shared | {"run": run, "rig": self._sections(*RIG_KEYS)}
+        measuring = StepKind("evaluation", self.code, settings, files=files)
         return [*trials, measuring.step(pieces, trials, lookups=lookups)]
+
+    def _refuse_idle_suites(self) -> None:
+        """A suite that would change nothing is refused before any job."""
+        from toyblocks.evaluation.suites.benchmark import Benchmark  # slow to import, and few experiments need it
+
+        benchmark = Benchmark.from_json(self.problems, **self.config)
+        benchmark.select(self.experiment.evaluation, benchmark.cameras)
 
     def evaluation(self) -> list[Step]:
         """Each policy's steps, and their comparison. A piece takes its episodes from all problems in turn."""
         policies = self.experiment.evaluation.policies
         if not policies:
             return []
+        self._refuse_idle_suites()
         episodes = self.experiment.evaluation.episodes or len(self.problems) * self.experiment.episodes
         pieces = _pieces("", episodes, self.experiment.shard_size)
         steps = [step for name, spec in policies.items() for step in self._policy(name, spec, pieces)]

@@ -3,10 +3,8 @@
 import shutil
 from typing import Any
 
-from toyblocks.evaluation.policies.loading import with_its_oracle
-from toyblocks.evaluation.results.folder import write_results
-from toyblocks.evaluation.results.records import record_name
 from toyblocks.evaluation.results.report import write_report
+from toyblocks.evaluation.shards import gather_shards
 from toyblocks.experiment.evaluation import RunSettings
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.jobs.job import Work
@@ -14,18 +12,17 @@ from toyblocks.pipeline.stages.trials import read_benchmark
 from toyblocks.storage.files import partial_path
 
 
-def evaluation(work: Work, *, policy: str, spec: str, run: dict[str, Any], **scenes: Any) -> None:
-    """Measure and film one policy's trials. `scenes` are the arguments of `read_benchmark`."""
-    settings = with_its_oracle(spec, RunSettings(**run))
-    records = [
-        work.folder / piece.path(layout.TRIALS, policy=policy, suite=suite) / record_name(index)
+def evaluation(work: Work, *, policy: str, spec: str, run: dict[str, Any], rig: dict[str, Any], **scenes: Any) -> None:
+    """Measure and film one policy's trials. `rig` and `scenes` are the arguments of `read_benchmark`."""
+    settings = RunSettings(**run)
+    shards = [
+        work.folder / piece.path(layout.TRIALS, policy=policy, suite=suite)
         for suite in settings.suites
         for piece in work.pieces
-        for index in piece.episodes
     ]
     out = work.out / layout.EVALUATION.format(policy=policy)
     out.mkdir(parents=True)
-    write_results(out, records, read_benchmark(work, **scenes), settings, spec, title=policy)
+    gather_shards(out, shards, spec, read_benchmark(work, **scenes, **rig), settings, title=policy)
 
 
 def comparison(work: Work, *, policies: list[str]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from toyblocks.evaluation.evaluate import evaluate
-from toyblocks.evaluation.suites.sources import Source
+from toyblocks.evaluation.suites.benchmark import Benchmark
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.jobs.job import Work
 
@@ -17,4 +17,5 @@ def policy_test(work: Work, *, policy: str, test: str, scenes: dict[str, Any], r
     torch.set_num_threads(1)
     checkpoint = work.folder / layout.POLICY.format(policy=policy)
     out = work.out / layout.POLICY_TEST.format(policy=policy, test=test)
-    evaluate(str(checkpoint), Source.from_json(**scenes), out, oracle="high", videos=0, batch_size=BATCH_SIZE, **run)
+    benchmark = Benchmark.from_json(**scenes)
+    evaluate(str(checkpoint), benchmark, out, oracle="high", videos=0, batch_size=BATCH_SIZE, **run)

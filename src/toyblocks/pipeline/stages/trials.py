@@ -1,12 +1,9 @@
 """The stage that plays an evaluation's episodes, and writes the records that `toyblocks eval` does."""
 
-from contextlib import closing
 from typing import Any
 
-from toyblocks.evaluation.policies.loading import open_agent
-from toyblocks.evaluation.results.records import record_name
-from toyblocks.evaluation.runner import run_cases
-from toyblocks.evaluation.suites.sources import Source
+from toyblocks.evaluation.shards import play_shard
+from toyblocks.evaluation.suites.benchmark import Benchmark
 from toyblocks.experiment.evaluation import RunSettings
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.jobs.job import Work
@@ -14,9 +11,10 @@ from toyblocks.pipeline.jobs.job import Work
 type Json = dict[str, Any]
 
 
-def read_benchmark(work: Work, problem_names: list[str], physics: Json, render: Json, dataset: Json) -> Source:
+def read_benchmark(work: Work, problem_names: list[str], **config: Any) -> Benchmark:
+    """`config` has keys of the resolved experiment."""
     problems = [work.problem(name) for name in problem_names]
-    return Source.from_json(problems, physics=physics, render=render, dataset=dataset)
+    return Benchmark.from_json(problems, **config)
 
 
 def trials(work: Work, *, policy: str, spec: str, suite: str, run: Json, pace: Json, **scenes: Any) -> None:
@@ -26,10 +24,4 @@ def trials(work: Work, *, policy: str, spec: str, suite: str, run: Json, pace: J
     """
     (piece,) = work.pieces
     out = work.out / piece.path(layout.TRIALS, policy=policy, suite=suite)
-    out.mkdir(parents=True)
-    benchmark = read_benchmark(work, **scenes)
-    settings = RunSettings(**run, **pace)
-    cases = (benchmark.case(index, suite, settings.seed, settings.time_limit) for index in piece.episodes)
-    with closing(open_agent(spec, benchmark, settings)) as agent:
-        for result in run_cases(cases, agent, settings.batch_size, lambda case: out / record_name(case.index)):
-            print(f"{result.episode}: {result.outcome}", flush=True)
+    play_shard(out, spec, read_benchmark(work, **scenes), RunSettings(**run, **pace), suite, piece.episodes)

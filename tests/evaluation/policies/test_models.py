@@ -13,7 +13,7 @@ import pytest
 from toyblocks.dataset.labels import plan_labels, point_labels
 from toyblocks.dataset.reading.reader import read_episodes
 from toyblocks.evaluation.evaluate import evaluate
-from toyblocks.evaluation.policies import openpi_protocol as wire
+from toyblocks.evaluation.policies import openpi_protocol as protocol
 from toyblocks.evaluation.policies.models import PolicyError
 
 QUICK = {"videos": 0, "time_limit": 0.4}
@@ -99,15 +99,15 @@ def test_the_wire_format_is_openpis():
     array = np.arange(6, dtype="<f4").reshape(2, 3)
     theirs = {b"__ndarray__": True, b"data": array.tobytes(), b"dtype": "<f4", b"shape": [2, 3]}
     scalar = {b"__npgeneric__": True, b"data": 3, b"dtype": "<i8"}
-    assert msgpack.unpackb(wire.pack({"a": array, "b": np.int64(3)})) == {"a": theirs, "b": scalar}
-    assert np.array_equal(wire.unpack(msgpack.packb(theirs)), array) and wire.unpack(msgpack.packb(scalar)) == 3
+    assert msgpack.unpackb(protocol.pack({"a": array, "b": np.int64(3)})) == {"a": theirs, "b": scalar}
+    assert np.array_equal(protocol.unpack(msgpack.packb(theirs)), array) and protocol.unpack(msgpack.packb(scalar)) == 3
     for wrong in ({**theirs, b"dtype": "|O"}, {**theirs, b"shape": [7]}, {b"__ndarray__": True}):
         with pytest.raises(ValueError, match=r"."):
-            wire.unpack(msgpack.packb(wrong))
+            protocol.unpack(msgpack.packb(wrong))
 
 
 def test_the_example_server_moves_the_wrist(source, tmp_path):
-    example = Path(__file__).parents[2] / "examples/policy_server.py"
+    example = Path(__file__).parents[3] / "examples/policy_server.py"
     with subprocess.Popen([sys.executable, example, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
         try:
             metrics = evaluate(server.stdout.readline().strip(), source, tmp_path, **QUICK)
@@ -124,11 +124,11 @@ def test_the_example_server_moves_the_wrist(source, tmp_path):
         ("die", "closed the connection"),
         ("Traceback:\nKeyError: 'state'", "reported an error.*KeyError"),
         (b"\xc1", "not openpi's msgpack"),
-        (wire.pack({"actions": np.zeros((5, 7))}), r"shape \(5, 7\).*Expected \(8,\)"),
-        (wire.pack({"actions": np.zeros((0, 8))}), r"shape \(0, 8\)"),
-        (wire.pack({"actions": np.full(8, np.nan)}), "NaN"),
-        (wire.pack({"output": 1}), "without 'actions'"),
-        (wire.pack(None), "no array of numbers"),
+        (protocol.pack({"actions": np.zeros((5, 7))}), r"shape \(5, 7\).*Expected \(8,\)"),
+        (protocol.pack({"actions": np.zeros((0, 8))}), r"shape \(0, 8\)"),
+        (protocol.pack({"actions": np.full(8, np.nan)}), "NaN"),
+        (protocol.pack({"output": 1}), "without 'actions'"),
+        (protocol.pack(None), "no array of numbers"),
     ],
     ids=["hang", "die", "error", "garbage", "shape", "empty", "nan", "key", "none"],
 )
@@ -136,11 +136,11 @@ def test_a_server_that_fails_is_named_and_finished_episodes_are_kept(source, ser
     asked, mended, over = [], threading.Event(), threading.Event()
 
     def handler(client):
-        client.send(wire.pack({"cameras": []}))
+        client.send(protocol.pack({"cameras": []}))
         for data in client:
-            asked.append((observation := wire.unpack(data))["episode"])
+            asked.append((observation := protocol.unpack(data))["episode"])
             if observation["episode"] == "nominal/0" or mended.is_set():
-                client.send(wire.pack({"actions": np.tile(observation["observation.state"], (10, 1))}))
+                client.send(protocol.pack({"actions": np.tile(observation["observation.state"], (10, 1))}))
             elif fault == "hang":
                 over.wait()
             elif fault == "die":

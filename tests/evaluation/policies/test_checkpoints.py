@@ -11,7 +11,7 @@ from lerobot.policies.factory import make_policy_config, make_pre_post_processor
 from toyblocks.errors import InputError
 from toyblocks.evaluation.env.environments import BlocksEnv
 from toyblocks.evaluation.evaluate import evaluate
-from toyblocks.evaluation.policies.checkpoint import Checkpoint
+from toyblocks.evaluation.policies.lerobot_checkpoint import LeRobotCheckpoint
 
 FRONT, STATE = "observation.images.front", "observation.state"
 SMALL = {"dim_model": 16, "dim_feedforward": 16, "n_encoder_layers": 1, "use_vae": False, "chunk_size": 5}
@@ -78,7 +78,7 @@ def test_a_policy_with_noise_and_memory_acts_alike_at_any_batch_size(dataset, so
         return model.infer(batch | {"episode": list(map(str, episodes)), "task": ["stack"] * len(rows)})[-1]
 
     # When an episode ends, the rest of its batch carry on as if it had not.
-    model, answers = Checkpoint(tmp_path / "checkpoints/last/pretrained_model", (48, 32)), []
+    model, answers = LeRobotCheckpoint(tmp_path / "checkpoints/last/pretrained_model", source), []
     for later in ([0, 1], [1]):
         model.reset()
         answers.append([ask(model, later if step else [0, 1], step) for step in range(4)])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from toyblocks.evaluation.results.attempts import Motion
+from toyblocks.evaluation.results.attempts import MotionAnalysis
 from toyblocks.evaluation.results.metrics import progress, share_met
 from toyblocks.evaluation.results.summary import wilson
 from toyblocks.sim.replay import replay
@@ -40,14 +40,14 @@ def test_progress_is_the_share_gained_of_what_was_missing():
 
 
 def motion(rollout, actions):
-    return Motion(rollout.scene, rollout.goal, replay(rollout.scene, actions))
+    return MotionAnalysis(rollout.scene, rollout.goal, replay(rollout.scene, actions))
 
 
 @pytest.mark.parametrize("sentence", ["a is readable and a is on b", "a is next to b"])
 def test_the_skills_read_from_a_demonstration_are_those_that_made_it(sentence):
     for rollout in generate(problem_from_sentence(sentence), 2):
         read = motion(rollout, rollout.frames.action)
-        assert [(one.action, one.succeeded) for one in read.attempts()] == [
+        assert [(one.action, one.succeeded) for one in read.tries()] == [
             (one.action, True) for one in rollout.attempts[:-1]
         ]
         assert read.disturbed() == 0
@@ -59,7 +59,7 @@ def test_a_miss_a_drop_and_a_swipe_are_told_apart(rollouts):
     grasp, lift = (np.flatnonzero(phase == name) for name in ("grasp", "lift"))
 
     def read(changed):
-        return [(one.action, one.succeeded) for one in motion(rollout, changed).attempts()]
+        return [(one.action, one.succeeded) for one in motion(rollout, changed).tries()]
 
     late = actions[: lift[-1] + 1].copy()
     late[:, 7] = actions[grasp[0] - 8, 7]

@@ -7,8 +7,7 @@ from toyblocks.dataset.labels import motion_labels
 from toyblocks.dataset.reading.reader import Dataset, read_episode
 from toyblocks.dataset.videos import read_frames
 from toyblocks.errors import InputError
-from toyblocks.evaluation.env.environments import BlocksEnv
-from toyblocks.robots.panda import tool_transform
+from toyblocks.evaluation.env.environments import BlocksEnv, BlocksVectorEnv
 from toyblocks.tasks.language.sentences import problem_from_sentence
 
 ID = "gym_toyblocks:gym_toyblocks/Blocks-v0"
@@ -41,12 +40,13 @@ def test_a_dataset_episode_repeats_bit_for_bit_with_its_pictures(dataset):
 
 @pytest.mark.parametrize("space", ["joint_delta", "tool_pose", "tool_delta"])
 def test_the_datasets_other_action_spaces_solve_the_task_too(dataset, space):
-    frames = read_episode(dataset, 0).rollout.frames
+    rollout = read_episode(dataset, 0).rollout
+    frames, robot = rollout.frames, rollout.scene.robot
     env = BlocksEnv(dataset, cameras=(), action=space)
     env.reset(seed=0)
-    for row, action in enumerate(motion_labels(frames)[f"command.{space}"][:-1], 1):
+    for row, action in enumerate(motion_labels(frames, robot)[f"command.{space}"][:-1], 1):
         observation, _, terminated, _, info = env.step(action)
-        tools = tool_transform(np.stack([observation["agent_pos"][:7], frames.arm[row]]))
+        tools = robot.tool_transform(np.stack([observation["agent_pos"][:7], frames.arm[row]]))
         assert np.abs(tools[0] - tools[1])[:3, 3].max() < 0.005
         if terminated:
             break
@@ -85,3 +85,24 @@ def test_bad_actions_and_options_are_refused(source):
         BlocksEnv(source, suite="lightning")
     with pytest.raises(InputError, match="needs a dataset"):
         BlocksEnv(source, suite="recorded")
+
+
+def test_a_batch_resets_those_in_the_mask_and_never_repeats_an_episode(source):
+    batch, single = BlocksVectorEnv(source, 2, cameras=(), time_limit=0.08), BlocksEnv(source, cameras=())
+    starts = [single.reset(seed=seed)[1]["truth"] for seed in range(10)]
+
+    def episodes(infos):
+        return [starts.index(truth) if truth else None for truth in infos["truth"]]
+
+    observations, infos = batch.reset(seed=[5, 2])
+    assert episodes(infos) == [5, 2]
+    moved = batch.step(observations["agent_pos"] + 0.01)[0]["agent_pos"]
+    observations, infos = batch.reset(options={"reset_mask": np.array([False, True])})
+    assert episodes(infos) == [None, 6] and np.array_equal(observations["agent_pos"][0], moved[0])
+    assert batch.step(moved)[3].tolist() == [True, False]
+    assert starts.index(batch.step(moved)[-1]["truth"][0]) == 7
+    assert episodes(batch.reset(seed=np.int64(0))[1]) == [0, 1]
+    assert episodes(batch.reset()[1]) == [2, 3]
+    assert episodes(batch.reset(seed=[None, 8])[1]) == [9, 8]
+    with pytest.raises(ValueError, match="one boolean for each"):
+        batch.reset(options={"reset_mask": np.array([1])})

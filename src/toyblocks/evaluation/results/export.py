@@ -1,0 +1,84 @@
+"""An evaluation's episodes as a LeRobot dataset, with success as a label."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from pydantic import ValidationError
+
+from toyblocks.dataset.export.recordings import Recording, write_recordings
+from toyblocks.errors import InputError
+from toyblocks.evaluation.env.observations import Sensors
+from toyblocks.evaluation.results.records import read_arrays
+from toyblocks.evaluation.results.rollouts import read_whole_header, record_paths
+from toyblocks.evaluation.results.videos import as_frame
+from toyblocks.evaluation.suites.cases import Case
+from toyblocks.render.settings import VideoSettings
+from toyblocks.render.shots import Clip
+from toyblocks.render.video import open_clip
+from toyblocks.storage.archives import intact
+from toyblocks.storage.publishing import contents, publishing
+from toyblocks.world.scene import Scene
+
+#: Marks a folder as such an export, which another may replace.
+MARK = "meta/toyblocks_evaluation.txt"
+
+
+def _case(path: Path, values: dict) -> Case:
+    with intact(path):
+        try:
+            return Case.from_json(values)
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"{path}: its look can't be filmed again: {cause}") from error
+
+
+def _film(sensors: Sensors, case: Case, states: np.ndarray, cameras: Sequence[str], folder: Path) -> dict[str, Clip]:
+    """A clip for each camera in `folder`, with a frame for each of `states`."""
+    with ExitStack() as stack:
+        writers = {}
+        for camera in cameras:
+            clip = open_clip(folder / f"{camera}.mp4", "rgb", case.size, VideoSettings(), case.scene.fps)
+            writers[camera] = stack.enter_context(clip)
+        for tick, state in enumerate(states):
+            for camera, picture in sensors.pictures(cameras, state, tick).items():
+                writers[camera].write(as_frame(picture))
+    return {camera: writer.clip for camera, writer in writers.items()}
+
+
+def _recordings(paths: Sequence[Path], scratch: Path) -> Iterator[Recording]:
+    """Each one's clips lie in `scratch` until the next is asked for."""
+    for path in paths:
+        header = read_whole_header(path)
+        result = header["result"]
+        case = _case(path, header["case"])
+        arrays = read_arrays(path)
+        states = arrays["qpos"][:-1]
+        sensors = Sensors(case)
+        labels = ("suite", "episode", "problem", "outcome", "progress")
+        yield Recording(
+            state=np.array([sensors.state(state, tick) for tick, state in enumerate(states)]),
+            action=arrays["actions"],
+            task=case.task,
+            success=result["success"],
+            clips=_film(sensors, case, states, header["cameras"], scratch),
+            extra={f"evaluation.{label}": np.full(len(states), result[label]) for label in labels},
+        )
+
+
+def export_evaluation(folder: Path, out: Path) -> int:
+    """Film each episode in an evaluation's `folder` as its policy saw it, and write the dataset `out`.
+
+    Returns the number of episodes.
+    """
+    paths = record_paths(folder)
+    with intact(paths[0]):
+        scene = Scene.from_json(read_whole_header(paths[0])["case"]["scene"])
+    if any(contents(out)) and not (out / MARK).is_file():
+        raise InputError(f"{out} is not empty, and is no earlier export of an evaluation. Choose another --out.")
+    with publishing(out) as root, TemporaryDirectory() as scratch:
+        write_recordings(root, _recordings(paths, Path(scratch)), robot=scene.robot, fps=scene.fps)
+        (root / MARK).write_text("These episodes are a policy's trials in `toyblocks eval`, failures included.\n")
+    return len(paths)

@@ -1,0 +1,125 @@
+"""An evaluation's stored episodes as rollouts, the form in which the viewer plays them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toyblocks.errors import InputError
+from toyblocks.evaluation.hand import opening_rate
+from toyblocks.evaluation.results.attempts import SkillTry
+from toyblocks.evaluation.results.metrics import Result
+from toyblocks.evaluation.results.records import RECORD_PATTERN, RECORDS, read_arrays, read_header
+from toyblocks.experiment.evaluation import SUITES
+from toyblocks.storage.archives import intact
+from toyblocks.vecgen.rollout import Attempt, Frames, Rollout
+from toyblocks.world.formulas import formula_from_json
+from toyblocks.world.scene import Scene
+from toyblocks.world.steps import DONE
+
+#: Stands in place of a skill's name for the frames after a failed episode's last try.
+UNFINISHED = "unfinished"
+#: The phase of every frame: a policy doesn't tell what part of a skill it is in.
+PHASE = "policy"
+
+
+@dataclass(frozen=True, eq=False)
+class EvaluatedEpisode:
+    result: Result  # with its suite, task text and outcome
+    rollout: Rollout  # its `failure` is the outcome, unless that is success
+
+
+def is_evaluation(folder: Path) -> bool:
+    """Whether `toyblocks eval` has stored episodes in this folder."""
+    return any((folder / RECORDS).glob(f"*/{RECORD_PATTERN}"))
+
+
+def record_paths(folder: Path) -> list[Path]:
+    """The episodes' files, suite by suite."""
+    by_suite = (sorted((folder / RECORDS / suite).glob(RECORD_PATTERN)) for suite in SUITES)
+    paths = [path for of_suite in by_suite for path in of_suite]
+    if not paths:
+        raise InputError(f"{folder} holds no episodes of `toyblocks eval`: they would be in {RECORDS}/<suite>/.")
+    return paths
+
+
+def read_whole_header(path: Path) -> dict[str, Any]:
+    """That of a record which holds its scene."""
+    header = read_header(path)
+    if "result" not in header:
+        raise InputError(f"{path} is no episode of `toyblocks eval`.")
+    if "case" not in header:
+        raise InputError(f"{path} is of format 1, which did not store the scene. Evaluate again, without --resume.")
+    return header
+
+
+def _frames(scene: Scene, arrays: dict[str, np.ndarray]) -> Frames:
+    """A row for each action, with the state before it."""
+    count = len(arrays["actions"])
+    joint_counts = np.cumsum([len(scene.arm), len(scene.fingers)])
+    arm, fingers, poses = np.split(arrays["qpos"][:count], joint_counts, axis=1)
+    arm_rates, finger_rates = np.split(arrays["qvel"][:count], joint_counts[:1], axis=1)
+    opening_rates = opening_rate(scene.robot.gripper, fingers, finger_rates)
+    return Frames(
+        arm=arm,
+        fingers=fingers,
+        velocity=np.column_stack([arm_rates, opening_rates]).astype(np.float32),
+        torque=arrays["torque"][:count],
+        block_poses=poses.reshape(count, *scene.poses.shape),
+        action=arrays["actions"],
+        phase=np.full(count, PHASE),
+        retract=np.zeros(count, dtype=bool),
+    )
+
+
+def _attempts(tries: Sequence[SkillTry], frames: Frames, succeeded: bool) -> Iterator[Attempt]:
+    """Each try takes the frames since the one before it. Its target is where its block came to be."""
+    last = SkillTry(DONE if succeeded else UNFINISHED, None, len(frames), succeeded)
+    start = 0
+    slot = 0
+    segment = 0
+    for tried in (*tries, last):
+        end = min(tried.end, len(frames))
+        if end <= start:
+            continue
+        slot = slot if tried.slot is None else tried.slot
+        skill, _, option = tried.action.partition(" ")
+        x, y, z = frames.block_poses[end - 1, slot, :3].tolist()
+        yield Attempt(
+            skill=skill,
+            blocks=(slot,),
+            option=option,
+            target=(x, y, z),
+            state=(),
+            segment=segment,
+            attempt=0,
+            length=end - start,
+            failed=not tried.succeeded,
+        )
+        start = end
+        segment += 1
+
+
+def read_evaluated(path: Path) -> EvaluatedEpisode:
+    """The episode in one of `record_paths`."""
+    header = read_whole_header(path)
+    with intact(path):
+        result = Result(**header["result"])
+        scene = Scene.from_json(header["case"]["scene"])
+        frames = _frames(scene, read_arrays(path))
+        tries = [SkillTry(**values) for values in header["tries"]]
+        rollout = Rollout(
+            problem=result.problem,
+            episode=result.episode,
+            draw=0,
+            split=result.suite,
+            goal=formula_from_json(header["case"]["goal"]),
+            scene=scene,
+            frames=frames,
+            attempts=tuple(_attempts(tries, frames, result.success)),
+            misses=tuple(one.action for one in tries if not one.succeeded),
+            failure="" if result.success else result.outcome,
+        )
+    return EvaluatedEpisode(result, rollout)

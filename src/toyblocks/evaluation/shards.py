@@ -1,0 +1,42 @@
+"""An evaluation in the workflow: played in shards, each by a job of its own, and then gathered."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from toyblocks.evaluation.policies.loading import open_agent, with_its_oracle
+from toyblocks.evaluation.results.folder import RunInfo, write_results
+from toyblocks.evaluation.results.records import RECORD_PATTERN, record_name, write_record
+from toyblocks.evaluation.runner import run_cases
+from toyblocks.evaluation.suites.benchmark import Benchmark
+from toyblocks.experiment.evaluation import RunSettings
+from toyblocks.storage.publishing import OwnFiles
+
+#: In a shard's folder. Only the job that has opened the policy knows which cameras it looks through.
+CAMERAS = "cameras.json"
+
+
+def play_shard(
+    out: Path, policy: str, benchmark: Benchmark, settings: RunSettings, suite: str, indices: Iterable[int]
+) -> None:
+    """Write a record of each of these episodes into `out`, but for those that the suite would not change."""
+    with closing(open_agent(policy, benchmark, settings)) as agent:
+        out.mkdir(parents=True, exist_ok=True)
+        (out / CAMERAS).write_text(json.dumps(agent.cameras))
+        changed = [index for index in indices if not benchmark.unchanged(suite, index, agent.cameras)]
+        cases = (benchmark.case(index, suite, settings.seed, settings.time_limit) for index in changed)
+        for record in run_cases(cases, agent, settings.batch_size):
+            write_record(out / record_name(record.result.episode), record)
+            print(f"{record.result.episode}: {record.result.outcome}", flush=True)
+
+
+def gather_shards(
+    out: Path, shards: Sequence[Path], policy: str, benchmark: Benchmark, settings: RunSettings, title: str
+) -> dict[str, Any]:
+    """Write into `out` what `toyblocks eval` does, from the folders of `play_shard` in the order of the suites."""
+    cameras = json.loads((shards[0] / CAMERAS).read_bytes())
+    run = RunInfo(policy, with_its_oracle(policy, settings), benchmark.select(settings, cameras), title=title)
+    records = [path for shard in shards for path in sorted(shard.glob(RECORD_PATTERN))]
+    return write_results(OwnFiles(out), records, benchmark, run)
