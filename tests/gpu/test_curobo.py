@@ -232,10 +232,22 @@ def test_our_calls_fit_the_real_signatures(monkeypatch):
     worlds.load_collision_model(real["Scene"].create(*calls["Scene", "create"][0]), env_idx=1)
     assert worlds.data.cuboids.count.tolist() == [0, 16]
     assert np.allclose(worlds.data.cuboids.dims[1, 1, :3], 0.046)
-    loader = import_module("curobo._src.robot.loader.kinematics_loader_cfg")
-    kinematics = loader.KinematicsLoaderCfg(**options["robot"]["robot_cfg"]["kinematics"], device_cfg=cpu)
-    held = kinematics.extra_links[calls["AttachmentManager", "update"][1]["link_name"]]
-    assert [held.parent_link_name] == kinematics.tool_frames
+
+
+@needs_curobo
+@pytest.mark.parametrize("name", ROBOTS.built_in)
+def test_real_curobo_loads_each_robot(name, tmp_path, monkeypatch):
+    robot, cpu = load_robot(name), import_module("curobo.types").DeviceCfg(device="cpu")
+    monkeypatch.setattr("curobo._src.robot.types.link_params.DeviceCfg", lambda: cpu)  # it would ask for a GPU
+    (tmp_path / "robot.urdf").write_text(robot_urdf(robot))
+    config = robot_config(robot, tmp_path / "robot.urdf")
+    loaded = import_module("curobo._src.types.robot").RobotCfg.create(config, cpu, num_envs=2).kinematics
+    kinematics = loaded.kinematics_config
+    assert kinematics.joint_names == list(robot.arm.joint_names)
+    assert np.allclose(kinematics.joint_limits.position, [robot.arm.plan_lower, robot.arm.plan_upper])
+    spheres = config["robot_cfg"]["kinematics"]["collision_spheres"].values()
+    assert kinematics.link_spheres.shape == (2, sum(map(len, spheres)) + 1, 4)  # and one for a held block
+    assert len(loaded.self_collision_config.collision_pairs) > 0
 
 
 @pytest.mark.gpu
