@@ -3,6 +3,8 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -180,6 +182,16 @@ def test_a_plug_in_is_a_definition_or_a_file(tmp_path, monkeypatch):
 def test_a_stored_robot_that_cannot_be_read_says_why(stored, message):
     with pytest.raises(InputError, match=message):
         robot_from_json(stored)
+
+
+@pytest.mark.parametrize(
+    "path", ["arm.speed", "arm.links", "arm.posture.rest", "gripper.links", "gripper.mechanism.drive"]
+)
+def test_a_stored_description_with_a_piece_missing_is_refused(path):
+    description = json.loads(json.dumps(load_robot("panda").description))
+    reduce(getitem, path.split("."), description).pop()
+    with pytest.raises(InputError, match="damaged"):
+        robot_from_json({"name": "mine", "description": description})
 
 
 def test_a_robot_that_was_changed_in_python_is_stored_whole():

@@ -92,6 +92,8 @@ def test_each_robot_follows_its_actions_and_its_gripper_is_no_faster_than_told(n
     assert np.abs(trace.arm[-1] - arms[-1]).max() < 1e-4
     assert trace.opening[-1] == pytest.approx(0.02, abs=1e-4)
     assert 0.9 * gripper.speed < np.abs(np.diff(trace.opening)).max() * scene.fps < 1.02 * gripper.speed
+    rates = gripper.opening_rate(trace.fingers, trace.qvel[:, scene.robot.joint_count :])
+    assert rates[3] == pytest.approx(-gripper.speed, rel=0.05)
     assert np.allclose(trace.fingers, gripper.joints(trace.opening), atol=1e-4)
 
 

@@ -56,6 +56,13 @@ class Arm:
     trunk_radius: float  # m: a cylinder about the first joint's axis, from which the hand keeps away
     trunk_top: float  # m
 
+    def __post_init__(self) -> None:
+        if not FULL_FREEDOM - 1 <= self.joint_count == len(self.links) - 1 <= MOST_JOINTS:
+            raise ValueError(f"{self.joint_count} joints and {len(self.links)} links don't make an arm")
+        for name, values in (vars(self) | vars(self.posture)).items():
+            if isinstance(values, np.ndarray) and name != "spheres" and values.shape != (self.joint_count,):
+                raise ValueError(f"`{name}` needs one value for each joint")
+
     @property
     def joint_count(self) -> int:
         return len(self.joint_names)

@@ -67,6 +67,16 @@ class Gripper:
     outline: Array  # (K, 3) points in the tool's frame: however it is turned, one is the open gripper's lowest
     shade_boxes: tuple[tuple[int, Triple, Triple, float], ...]  # link, centre, half, reach: they darken what is near
 
+    def __post_init__(self) -> None:
+        mechanism = self.mechanism
+        _check_tree(self.links, self.boxes)
+        _check_tree(mechanism.bodies, mechanism.boxes)
+        count = len(mechanism.bodies) - 1
+        posed = count if self.link_paths is None else self.link_paths.shape[-1]
+        shapes = {mechanism.drive.shape, mechanism.levers.shape, mechanism.coupling.shape[1:]}
+        if shapes != {(count,)} or posed != len(self.links) - 1:
+            raise ValueError("the gripper's joints don't match its links")
+
     @property
     def joint_count(self) -> int:
         return len(self.mechanism.drive)
@@ -86,6 +96,12 @@ class Gripper:
         stroke = (joints * self.mechanism.drive.astype(joints.dtype)).sum(axis=-1)
         return polynomial(self.opening_by_stroke, stroke).astype(joints.dtype)
 
+    def opening_rate(self, joints: np.ndarray, joint_rates: np.ndarray) -> np.ndarray:
+        """How fast (m/s) the opening grows (...), from the joints (..., G) and their rates (..., G)."""
+        drive = self.mechanism.drive
+        opening_per_stroke = polynomial(np.polynomial.polynomial.polyder(self.opening_by_stroke), joints @ drive)
+        return opening_per_stroke * (joint_rates @ drive)
+
     def grip_centre(self, opening: ArrayLike) -> np.ndarray:
         """(..., 3) in the tool's frame: the point midway between the pads, FINGERTIP behind their ends."""
         return polynomial(self.centre_by_opening, np.asarray(opening)[..., None])
@@ -104,6 +120,12 @@ class Gripper:
         """Box to tool (..., B, 4, 4) for each of `boxes`, at an opening (...)."""
         frames = self.frames(transform(np.eye(3), -self.tool), self.joints(opening))
         return np.stack([frames[box.link] @ box.transform for box in self.boxes], axis=-3)
+
+
+def _check_tree(links: tuple[Link, ...], boxes: tuple[Box, ...]) -> None:
+    in_order = all(0 <= link.parent < index for index, link in enumerate(links) if index)
+    if not in_order or not boxes or not all(0 <= box.link < len(links) for box in boxes):
+        raise ValueError("the gripper's links and boxes don't fit together")
 
 
 def polynomial(coefficients: np.ndarray, value: ArrayLike) -> np.ndarray:

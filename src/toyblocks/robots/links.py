@@ -1,6 +1,7 @@
 """What arms and grippers are made of: rigid links, with their mass and their looks. Metres and kilograms."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -33,6 +34,7 @@ def _read_only(values: Any) -> np.ndarray:
 Array = Annotated[np.ndarray, PlainValidator(_read_only), PlainSerializer(np.ndarray.tolist)]
 
 
+@cache
 def package_folder(package: str) -> Path:
     """The folder into which a distribution is installed. It is not imported."""
     try:
@@ -114,6 +116,10 @@ class Link:
     axis: Array  # (3,) in the link's frame
     inertia: Inertia | None
     visuals: tuple[Visual, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.origin.shape != (4, 4) or self.axis.shape != (3,):
+            raise ValueError(f"the link '{self.name}' needs an origin of 4 by 4 numbers, and an axis of 3")
 
     def placed(self, value: np.ndarray) -> np.ndarray:
         """Link to parent (..., 4, 4) with the joint at `value` (...), in radians or metres."""

@@ -54,15 +54,17 @@ class Workspace:
         `outward` (...) is the component of the tool's z axis that points away from the base, and `height` (...) its z.
         """
         table = self.lean_table
-        return _look_up(table, table.nearest, outward, height), _look_up(table, table.furthest, outward, height)
+        outward = np.asarray(outward)
+        if len(table.heights) == 1:
+            return np.interp(outward, table.leans, table.nearest[0]), np.interp(outward, table.leans, table.furthest[0])
+        # With the table's rows end to end, a lean's place in one row gives its place in all.
+        row, upper_share = np.divmod(np.interp(np.asarray(height), table.heights, range(len(table.heights))), 1)
+        below = row * len(table.leans) + np.interp(outward, table.leans, range(len(table.leans)))
+        above = below + len(table.leans)
+        places = np.arange(table.nearest.size)
 
+        def look_up(values: np.ndarray) -> np.ndarray:
+            lower = np.interp(below, places, values.ravel())
+            return lower + upper_share * (np.interp(above, places, values.ravel()) - lower)
 
-def _look_up(table: LeanReach, values: np.ndarray, outward: ArrayLike, height: ArrayLike) -> np.ndarray:
-    """Bilinear interpolation in `values` (H, L)."""
-    outward, height = np.asarray(outward), np.asarray(height)
-    total = np.zeros(())
-    for row, weights in zip(values, np.eye(len(values)), strict=True):
-        share = np.interp(height, table.heights, weights)
-        if share.any():
-            total = total + share * np.interp(outward, table.leans, row)
-    return total
+        return look_up(table.nearest), look_up(table.furthest)

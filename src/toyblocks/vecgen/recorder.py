@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from toyblocks.motion.queries import Asking
 from toyblocks.motion.timing import Momentum, Trajectory
-from toyblocks.robots.gripper import Gripper, polynomial
 from toyblocks.sim.simulator import Trace
 from toyblocks.skills.registry import SKILLS
 from toyblocks.vecgen.engine import Act, Reset, Rewind
@@ -36,13 +35,6 @@ class _Piece:
 def _before_each_action(first: np.ndarray, later: list[np.ndarray]) -> np.ndarray:
     """One row for each action, from the value at the start and the values after the actions."""
     return np.concatenate([first[None], *later], dtype=np.float32)[:-1]
-
-
-def _opening_rates(gripper: Gripper, joints: np.ndarray, joint_rates: np.ndarray) -> np.ndarray:
-    """(T,) m/s, from the gripper's joints (T, G) and their rates (T, G), by the chain rule."""
-    drive = gripper.mechanism.drive
-    opening_per_stroke = polynomial(np.polynomial.polynomial.polyder(gripper.opening_by_stroke), joints @ drive)
-    return (opening_per_stroke * (joint_rates @ drive)).astype(np.float32)
 
 
 class Recorder:
@@ -173,7 +165,7 @@ class Recorder:
         return Frames(
             arm=_before_each_action(start.arm, [trace.arm for trace in traces]),
             fingers=fingers,
-            velocity=np.column_stack([arm_rates, _opening_rates(robot.gripper, fingers, finger_rates)]),
+            velocity=np.column_stack([arm_rates, robot.gripper.opening_rate(fingers, finger_rates).astype(np.float32)]),
             torque=_before_each_action(np.zeros(robot.joint_count), [trace.torque for trace in traces]),
             block_poses=_before_each_action(start.poses, [trace.block_poses for trace in traces]),
             action=np.vstack([no_actions, *(trace.actions for trace in traces)]),
