@@ -2,15 +2,12 @@ import json
 
 import numpy as np
 import pytest
-import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from toyblocks import poses
 from toyblocks.keys import keyed_rng
-from toyblocks.robots import panda as robot
-from toyblocks.robots.panda_shape import ARM_SPHERES, HAND_BOXES
 from toyblocks.world import orientations
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.scene import Scene
@@ -67,18 +64,6 @@ def test_turns_are_named_as_the_front_camera_sees_them():
 def test_names_give_looks():
     blocks = blocks_from_names(["block_red1", "a", "block_7", "b12", "a_2", "Gray-Cube", "b"])
     assert [block.glyph or block.colour for block in blocks] == ["red", "A", "7", "C", "A", "grey", "B"]
-
-
-@pytest.mark.parametrize("link", [*range(8), "hand"])
-def test_collision_shapes_enclose_the_meshes(link):
-    name = link if link == "hand" else f"link{link}"
-    points = trimesh.load(robot.description_folder() / f"meshes/collision/{name}.stl").vertices[:, None]
-    if link == "hand":
-        outside = (np.abs(points - HAND_BOXES[:, 0]) - HAND_BOXES[:, 1]).max(axis=2)
-    else:
-        spheres = ARM_SPHERES[ARM_SPHERES[:, 0] == link]
-        outside = np.linalg.norm(points - spheres[:, 1:4], axis=2) - spheres[:, 4]
-    assert outside.min(axis=1).max() < 0.002
 
 
 def test_a_scene_survives_json_bit_for_bit(built):

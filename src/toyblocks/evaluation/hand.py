@@ -3,10 +3,7 @@
 import numpy as np
 
 from toyblocks.robots import Robot
-from toyblocks.vecgen.recorder import _opening_rates
 from toyblocks.world.scene import Scene
-
-opening_rate = _opening_rates  # TRANSITION: Gripper.opening_rate
 
 
 def grip_points(robot: Robot, arms: np.ndarray, openings: np.ndarray | float) -> np.ndarray:

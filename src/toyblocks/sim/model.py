@@ -18,8 +18,6 @@ from toyblocks.world.clock import Clock
 from toyblocks.world.regions import BIN
 from toyblocks.world.scene import Scene
 
-ROBOT_JOINTS = 9  # TRANSITION: robot.simulated_joint_count
-
 BLOCK_DENSITY = 600.0  # kg/m^3: beech wood
 NOMINAL_EDGE = 0.04  # m
 WALLS_PER_BIN = 4

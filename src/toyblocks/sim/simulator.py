@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from toyblocks.robots import Robot, load_robot
+from toyblocks.robots import Robot
 from toyblocks.world.scene import Scene
 
 POSE_SIZE = 7  # a block's share of qpos
@@ -21,7 +21,7 @@ class Trace:
     torque: np.ndarray  # (T, J) N m
     actions: np.ndarray  # (T, J + 1) float32
     unstable: bool = False  # the simulator broke down on the way, so the states mean nothing
-    robot: Robot = field(default_factory=load_robot, kw_only=True)  # TRANSITION: the default goes
+    robot: Robot = field(kw_only=True)
 
     @property
     def arm(self) -> np.ndarray:

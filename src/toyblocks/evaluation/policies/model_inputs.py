@@ -8,7 +8,6 @@ import numpy as np
 
 from toyblocks.dataset.layout import IMAGES
 from toyblocks.evaluation.env.trial import Trial
-from toyblocks.evaluation.hand import opening_rate
 from toyblocks.evaluation.oracles.oracle_high import Subgoal
 from toyblocks.evaluation.suites.cases import Case
 from toyblocks.keys import keyed_rng
@@ -24,7 +23,7 @@ def _velocity(scene: Scene) -> np.ndarray:
     if scene.velocity is None:
         return np.zeros(scene.robot.action_size, np.float32)
     arm_rates, finger_rates, _ = np.split(scene.velocity, np.cumsum([len(scene.arm), len(scene.fingers)]))
-    return np.append(arm_rates, opening_rate(scene.robot.gripper, scene.fingers, finger_rates)).astype(np.float32)
+    return np.append(arm_rates, scene.robot.gripper.opening_rate(scene.fingers, finger_rates)).astype(np.float32)
 
 
 def _calibrations(case: Case, scene: Scene, cameras: Sequence[str]) -> Observation:

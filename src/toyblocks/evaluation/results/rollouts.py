@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from toyblocks.errors import InputError
-from toyblocks.evaluation.hand import opening_rate
 from toyblocks.evaluation.results.attempts import SkillTry
 from toyblocks.evaluation.results.metrics import Result
 from toyblocks.evaluation.results.records import RECORD_PATTERN, RECORDS, read_arrays, read_header
@@ -61,7 +60,7 @@ def _frames(scene: Scene, arrays: dict[str, np.ndarray]) -> Frames:
     joint_counts = np.cumsum([len(scene.arm), len(scene.fingers)])
     arm, fingers, poses = np.split(arrays["qpos"][:count], joint_counts, axis=1)
     arm_rates, finger_rates = np.split(arrays["qvel"][:count], joint_counts[:1], axis=1)
-    opening_rates = opening_rate(scene.robot.gripper, fingers, finger_rates)
+    opening_rates = scene.robot.gripper.opening_rate(fingers, finger_rates).astype(np.float32)
     return Frames(
         arm=arm,
         fingers=fingers,
