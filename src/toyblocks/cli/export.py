@@ -31,12 +31,20 @@ def _lerobot(dataset: Path, out: Path, given: dict[str, Any]) -> None:
         print("The videos were encoded again." if exported.encoded_again else "The videos were copied as they are.")
 
 
+def _evaluation(folder: Path, out: Path, given: dict[str, Any]) -> None:
+    from toyblocks.evaluation.results.export import export_evaluation
+
+    if given:
+        raise InputError(f"{folder} is an evaluation, whose episodes are exported as they are: give only --out.")
+    print(f"Wrote {export_evaluation(folder, out)} episodes to {out}, with success as a label.")
+
+
 def command(
     kind: Annotated[
         Literal["lerobot", "pointing"],
         typer.Argument(help="lerobot: a copy for a trainer. pointing: pictures, prompts and Molmo 2's points."),
     ],
-    dataset: Annotated[Path, typer.Argument(help="A dataset folder, such as results/quickstart/dataset.")],
+    dataset: Annotated[Path, typer.Argument(help="A dataset, such as results/quickstart/dataset; or an evaluation.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the copy, or for samples.jsonl and its images.")],
     layout: Annotated[
         Literal["minimal", "droid", "so101"] | None,
@@ -63,6 +71,8 @@ def command(
     ] = None,
 ) -> None:
     """Write a copy of a dataset for another trainer, or training samples for a high-level model."""
+    from toyblocks.evaluation.layout import is_evaluation
+
     options = {"layout": layout, "format": version, "like": like, "cameras": cameras, "codec": codec}
     given = {name: value for name, value in options.items() if value}
     if kind == "pointing":
@@ -72,4 +82,5 @@ def command(
     else:
         if per_decision:
             raise InputError("--per-decision is for `export pointing`.")
-        _lerobot(dataset, out, given)
+        export = _evaluation if is_evaluation(dataset) else _lerobot
+        export(dataset, out, given)

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from toyblocks.errors import InputError, ToyBlocksError
+from toyblocks.evaluation.layout import RECORD_PATTERN, RECORDS, record_name
 from toyblocks.evaluation.policies.agents import Agent
 from toyblocks.evaluation.policies.loading import open_agent, policy_name, with_its_oracle
 from toyblocks.evaluation.policies.policy_files import policy_identity
 from toyblocks.evaluation.results.folder import NAMES, RunInfo, write_results
 from toyblocks.evaluation.results.metrics import Result
-from toyblocks.evaluation.results.records import RECORD_PATTERN, RECORDS, Record, record_name, write_record
+from toyblocks.evaluation.results.records import Record, write_record
 from toyblocks.evaluation.results.report import METRICS
 from toyblocks.evaluation.runner import run_cases
 from toyblocks.evaluation.suites.benchmark import Benchmark

@@ -1,14 +1,16 @@
 """An evaluation in the workflow: played in shards, each by a job of its own, and then gathered."""
 
 import json
-from collections.abc import Iterable, Sequence
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from toyblocks.evaluation.layout import RECORD_PATTERN, RECORDS, record_name
 from toyblocks.evaluation.policies.loading import open_agent, with_its_oracle
 from toyblocks.evaluation.results.folder import RunInfo, write_results
-from toyblocks.evaluation.results.records import RECORD_PATTERN, record_name, write_record
+from toyblocks.evaluation.results.records import write_record
 from toyblocks.evaluation.runner import run_cases
 from toyblocks.evaluation.suites.benchmark import Benchmark
 from toyblocks.experiment.evaluation import RunSettings
@@ -33,10 +35,20 @@ def play_shard(
 
 
 def gather_shards(
-    out: Path, shards: Sequence[Path], policy: str, benchmark: Benchmark, settings: RunSettings, title: str
+    out: Path,
+    shards: Mapping[str, Sequence[Path]],
+    policy: str,
+    benchmark: Benchmark,
+    settings: RunSettings,
+    title: str,
 ) -> dict[str, Any]:
-    """Write into `out` what `toyblocks eval` does, from the folders of `play_shard` in the order of the suites."""
-    cameras = json.loads((shards[0] / CAMERAS).read_bytes())
+    """Write into `out` what `toyblocks eval` does, from each suite's folders of `play_shard`."""
+    first_shard = shards[settings.suites[0]][0]
+    cameras = json.loads((first_shard / CAMERAS).read_bytes())
     run = RunInfo(policy, with_its_oracle(policy, settings), benchmark.select(settings, cameras), title=title)
-    records = [path for shard in shards for path in sorted(shard.glob(RECORD_PATTERN))]
+    records = []
+    for suite, folders in shards.items():
+        for path in (path for folder in folders for path in sorted(folder.glob(RECORD_PATTERN))):
+            (out / RECORDS / suite).mkdir(parents=True, exist_ok=True)
+            records.append(shutil.copyfile(path, out / RECORDS / suite / path.name))
     return write_results(OwnFiles(out), records, benchmark, run)

@@ -7,12 +7,14 @@ import pytest
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from playwright.sync_api import sync_playwright
 
+from toyblocks.cli import main
 from toyblocks.dataset.reading.reader import read_episode
 from toyblocks.errors import InputError
 from toyblocks.evaluation.evaluate import evaluate
+from toyblocks.evaluation.layout import is_evaluation, record_paths
 from toyblocks.evaluation.results.export import export_evaluation
 from toyblocks.evaluation.results.report import write_comparison
-from toyblocks.evaluation.results.rollouts import is_evaluation, read_evaluated, record_paths
+from toyblocks.evaluation.results.rollouts import read_evaluated
 from toyblocks.sim.replay import replay
 
 
@@ -76,7 +78,8 @@ def test_episodes_are_read_as_rollouts_that_replay(run, dataset):
 
 def test_episodes_become_a_lerobot_dataset_with_success_as_a_label(run, tmp_path):
     out, policy = run
-    assert export_evaluation(out, tmp_path / "trials") == 2
+    with pytest.raises(SystemExit, match="0"):
+        main(["export", "lerobot", str(out), "--out", str(tmp_path / "trials")])
     data = LeRobotDataset("local/trials", root=tmp_path / "trials", video_backend="pyav")
     lengths = list(data.meta.episodes["length"])
     ends = [data[int(row)] for row in np.cumsum(lengths) - 1]

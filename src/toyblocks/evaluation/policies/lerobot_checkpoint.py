@@ -83,8 +83,9 @@ def _training_rig(folder: Path) -> dict[str, Any]:
         rig["fps"] = info["fps"]
         if info["robot_type"] in ROBOTS:
             rig["robot"] = info["robot_type"]
-        rig["robot"] = Dataset(root).robot.name  # from here on, only for a dataset of ours that is no export
-        rig["action_space"] = layout.read_json(root / layout.FORMAT)["action"]
+        dataset = Dataset(root)  # raises for an export, and for any dataset that is not ours
+        rig["robot"] = dataset.robot.name
+        rig["action_space"] = dataset.format["action"]
     return rig
 
 

@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from toyblocks.dataset.export.recordings import Recording, write_recordings
 from toyblocks.errors import InputError
 from toyblocks.evaluation.env.observations import Sensors
+from toyblocks.evaluation.layout import record_paths
 from toyblocks.evaluation.results.records import read_arrays
-from toyblocks.evaluation.results.rollouts import read_whole_header, record_paths
+from toyblocks.evaluation.results.rollouts import read_whole_header
 from toyblocks.evaluation.results.videos import as_frame
 from toyblocks.evaluation.suites.cases import Case
 from toyblocks.render.settings import VideoSettings

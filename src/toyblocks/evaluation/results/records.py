@@ -15,12 +15,6 @@ from toyblocks.storage.archives import intact, open_archive, write_archive
 from toyblocks.tasks.failures import FailedState
 
 FORMAT_VERSION = 2  # format 1 has only `result`, `failures`, `qpos` and `actions`
-RECORDS = "episodes"  # the folder of a run's records, which has one for each suite
-RECORD_PATTERN = "[0-9]" * 6 + "*.npz"
-
-
-def record_name(index: int) -> str:
-    return f"{index:06}.npz"
 
 
 @dataclass(frozen=True, eq=False)

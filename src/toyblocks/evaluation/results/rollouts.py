@@ -10,8 +10,7 @@ import numpy as np
 from toyblocks.errors import InputError
 from toyblocks.evaluation.results.attempts import SkillTry
 from toyblocks.evaluation.results.metrics import Result
-from toyblocks.evaluation.results.records import RECORD_PATTERN, RECORDS, read_arrays, read_header
-from toyblocks.experiment.evaluation import SUITES
+from toyblocks.evaluation.results.records import read_arrays, read_header
 from toyblocks.storage.archives import intact
 from toyblocks.vecgen.rollout import Attempt, Frames, Rollout
 from toyblocks.world.formulas import formula_from_json
@@ -28,20 +27,6 @@ PHASE = "policy"
 class EvaluatedEpisode:
     result: Result  # with its suite, task text and outcome
     rollout: Rollout  # its `failure` is the outcome, unless that is success
-
-
-def is_evaluation(folder: Path) -> bool:
-    """Whether `toyblocks eval` has stored episodes in this folder."""
-    return any((folder / RECORDS).glob(f"*/{RECORD_PATTERN}"))
-
-
-def record_paths(folder: Path) -> list[Path]:
-    """The episodes' files, suite by suite."""
-    by_suite = (sorted((folder / RECORDS / suite).glob(RECORD_PATTERN)) for suite in SUITES)
-    paths = [path for of_suite in by_suite for path in of_suite]
-    if not paths:
-        raise InputError(f"{folder} holds no episodes of `toyblocks eval`: they would be in {RECORDS}/<suite>/.")
-    return paths
 
 
 def read_whole_header(path: Path) -> dict[str, Any]:
@@ -102,7 +87,7 @@ def _attempts(tries: Sequence[SkillTry], frames: Frames, succeeded: bool) -> Ite
 
 
 def read_evaluated(path: Path) -> EvaluatedEpisode:
-    """The episode in one of `record_paths`."""
+    """The episode in one of `layout.record_paths`."""
     header = read_whole_header(path)
     with intact(path):
         result = Result(**header["result"])

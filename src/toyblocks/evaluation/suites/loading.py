@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from toyblocks.dataset import layout
@@ -92,12 +91,13 @@ def _benchmark_of(path: Path, problem_names: set[str], look: str | None) -> Benc
 def from_dataset(path: Path, look: str | None = None, split: str | None = None) -> Benchmark:
     """For a dataset's episodes, or those of one split, and for new scenes of their problems."""
     dataset = Dataset(path)
-    with layout.blaming(path / layout.FACTS):
-        facts = pq.read_table(path / layout.FACTS, columns=["problem", "split"], use_threads=False).to_pydict()
-    indices = [index for index, name in enumerate(facts["split"]) if split in (None, name)]
+    dataset.load_plugins()
+    facts = list(dataset.facts(["problem", "split"]))
+    indices = [index for index, row in enumerate(facts) if split in (None, row["split"])]
     if not indices:
-        raise InputError(f"{path} has no '{split}' episodes. {suggest(split or '', sorted(set(facts['split'])))}")
-    benchmark = _benchmark_of(path, {facts["problem"][index] for index in indices}, look)
+        hint = suggest(split or "", sorted({row["split"] for row in facts}))
+        raise InputError(f"{path} has no '{split}' episodes. {hint}")
+    benchmark = _benchmark_of(path, {facts[index]["problem"] for index in indices}, look)
     # Points stay in the camera that the dataset's labels use, which in format 1 may be one that was not filmed.
     benchmark = replace(benchmark, points_camera=dataset.points_camera, recorded_indices=indices)
     return replace(benchmark, recorded_case=partial(_recorded_case, dataset, benchmark, look is None))

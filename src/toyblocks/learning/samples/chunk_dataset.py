@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from toyblocks.dataset.layout import FORMAT, IMAGES, read_json
+from toyblocks.dataset.layout import IMAGES
 from toyblocks.errors import InputError
 from toyblocks.learning.samples.demonstrations import (
     Demonstrations,
-    filmed_cameras,
     open_labelled,
     picture_size,
     require_cameras,
@@ -46,14 +45,14 @@ class ChunkDataset(torch.utils.data.Dataset):
         if not 0 < horizon <= LONGEST_CHUNK:
             raise InputError(f"A chunk's horizon is 1 to {LONGEST_CHUNK} frames, not {horizon}.")
         dataset = open_labelled(root)
-        self.cameras = tuple(filmed_cameras(dataset) if cameras is None else cameras)
+        self.cameras = tuple(dataset.cameras if cameras is None else cameras)
         require_cameras(dataset, self.cameras)
         self._picture_size = picture_size(dataset)
         self._offsets = np.arange(horizon)
         self._frame_keys = (*_FRAME_KEYS, *columns)
         self._demonstrations = Demonstrations(root, (*self._frame_keys, *_CHUNK_KEYS), split)
         self._rows = self._demonstrations.rows(failed, recovery)
-        self._actions_are_deltas = read_json(dataset.root / FORMAT)["action"].endswith("_delta")
+        self._actions_are_deltas = dataset.format["action"].endswith("_delta")
 
     def __len__(self) -> int:
         return len(self._rows)

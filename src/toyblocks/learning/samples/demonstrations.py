@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from toyblocks.dataset import layout
 from toyblocks.dataset.columns import Columns, to_numpy
@@ -25,19 +24,14 @@ _ALWAYS_READ = ("episode_index", "frame_index", "plan.done", "plan.attempt", "pl
 def open_labelled(root: Path | str) -> Dataset:
     """The dataset, if it has been annotated."""
     dataset = Dataset(root)
-    if "goal.action" not in dataset.features:
+    if not dataset.is_annotated:
         raise InputError(f"{root} has no labels. Did you mean {dataset.root.parent / 'dataset'}?")
     return dataset
 
 
-def filmed_cameras(dataset: Dataset) -> list[str]:
-    colour_videos = [key for key in dataset.videos if not key.endswith(("_depth", "_mask"))]
-    return [key.removeprefix(layout.IMAGES) for key in colour_videos]
-
-
 def require_cameras(dataset: Dataset, cameras: Iterable[str]) -> None:
     """Refuse a dataset that has no colour video of one of these."""
-    filmed = filmed_cameras(dataset)
+    filmed = dataset.cameras
     for camera in cameras:
         if camera not in filmed:
             hint = suggest(camera, filmed) if filmed else "Give its experiment a pass in `render.passes`."
@@ -50,14 +44,13 @@ def picture_size(dataset: Dataset) -> tuple[int, int]:
         height, width, _ = dataset.features[dataset.videos[0]]["shape"]
         return width, height
     with layout.blaming(dataset.root / layout.PROVENANCE):
-        width, height = layout.read_json(dataset.root / layout.PROVENANCE)["config"]["render"]["size"]
+        width, height = dataset.provenance["config"]["render"]["size"]
     return width, height
 
 
 def _chosen_episodes(dataset: Dataset, split: str | None, count: int | None) -> set[int]:
     """The episodes of `count` rollouts, taken from the problems in turn, so that a larger count only adds to them."""
-    with layout.blaming(dataset.root / layout.FACTS):
-        facts = pq.read_table(dataset.root / layout.FACTS, columns=["problem", "rollout", "split"]).to_pylist()
+    facts = list(dataset.facts(["problem", "rollout", "split"]))
     in_split = {index: row for index, row in enumerate(facts) if split in (None, row["split"])}
     if not in_split:
         hint = suggest(split or "", sorted({row["split"] for row in facts}))

@@ -140,6 +140,7 @@ def _write_export(dataset: Dataset, folder: Path, per_decision: int) -> Exported
 def export_pointing(root: Path, out: Path, per_decision: int = 3) -> Exported:
     """Write SAMPLES and their pictures into `out`. An earlier export there is replaced once this one is complete."""
     dataset = open_labelled(root)
+    dataset.load_plugins()  # its labels may name a plug-in's skills
     require_cameras(dataset, [dataset.points_camera])
     for path in (out / SAMPLES, out / PICTURES):
         if os.path.lexists(path) and not (out / RECORD).is_file():

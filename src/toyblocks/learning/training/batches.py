@@ -21,7 +21,6 @@ from toyblocks.learning.models.situations import (
 )
 from toyblocks.learning.samples.demonstrations import (
     Demonstrations,
-    filmed_cameras,
     open_labelled,
     picture_size,
     require_cameras,
@@ -45,6 +44,7 @@ class Batches(torch.utils.data.Dataset):
 
     def __init__(self, root: Path, settings: TrainSettings) -> None:
         dataset = open_labelled(root)
+        dataset.load_plugins()  # its labels may name a plug-in's skills
         self._settings = settings
         self._robot = dataset.robot
         self._clock = Clock(dataset.fps)
@@ -55,7 +55,7 @@ class Batches(torch.utils.data.Dataset):
         cameras: tuple[str, ...] = ()
         if settings.input == "images":
             require_cameras(dataset, [self._points_camera])
-            cameras = tuple(dict.fromkeys([self._points_camera, *filmed_cameras(dataset)]))
+            cameras = tuple(dict.fromkeys([self._points_camera, *dataset.cameras]))
         else:
             self._keys += BLOCK_KEYS
             self._keys += [key for key in Calibration.keys(self._points_camera) if key in dataset.features]

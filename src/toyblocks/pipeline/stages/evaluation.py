@@ -15,11 +15,10 @@ from toyblocks.storage.files import partial_path
 def evaluation(work: Work, *, policy: str, spec: str, run: dict[str, Any], rig: dict[str, Any], **scenes: Any) -> None:
     """Measure and film one policy's trials. `rig` and `scenes` are the arguments of `read_benchmark`."""
     settings = RunSettings(**run)
-    shards = [
-        work.folder / piece.path(layout.TRIALS, policy=policy, suite=suite)
+    shards = {
+        suite: [work.folder / piece.path(layout.TRIALS, policy=policy, suite=suite) for piece in work.pieces]
         for suite in settings.suites
-        for piece in work.pieces
-    ]
+    }
     out = work.out / layout.EVALUATION.format(policy=policy)
     out.mkdir(parents=True)
     gather_shards(out, shards, spec, read_benchmark(work, **scenes, **rig), settings, title=policy)
