@@ -42,7 +42,7 @@ def gather_shards(
     settings: RunSettings,
     title: str,
 ) -> dict[str, Any]:
-    """Write into `out` what `toyblocks eval` does, from each suite's folders of `play_shard`."""
+    """Write into `out` what `toyblocks eval` does, from the folders that `play_shard` wrote, by suite."""
     first_shard = shards[settings.suites[0]][0]
     cameras = json.loads((first_shard / CAMERAS).read_bytes())
     run = RunInfo(policy, with_its_oracle(policy, settings), benchmark.select(settings, cameras), title=title)

@@ -35,10 +35,10 @@ def start_misfit(first_action: np.ndarray, space: ActionSpace, scene: Scene) -> 
     jump = space.distance_to_standstill(numbers, scene)
     if jump < JUMP:
         return ""
-    for other in ACTION_SPACES.values():
-        has_that_size = len(other.standstill(scene)) == len(numbers)
-        if has_that_size and other.distance_to_standstill(numbers, scene) < NEARER * jump:
-            is_relative = not other.standstill(scene).any()
-            kind = "deltas or velocities" if is_relative else other.name
-            return f"its first action, {np.round(first_action, 2).tolist()}, looks like {kind}"
-    return ""
+    of_that_size = [other for other in ACTION_SPACES.values() if len(other.standstill(scene)) == len(numbers)]
+    nearest = min(of_that_size, key=lambda other: other.distance_to_standstill(numbers, scene))
+    if nearest.distance_to_standstill(numbers, scene) >= NEARER * jump:
+        return ""
+    is_relative = not nearest.standstill(scene).any()
+    kind = "deltas or velocities" if is_relative else nearest.name
+    return f"its first action, {np.round(first_action, 2).tolist()}, looks like {kind}"
