@@ -7,7 +7,7 @@ policies:
   all: {}
   no_recovery: {recovery: false}
 tests:
-  stack: {generator: stack, problems: 200}
-  flip: {generator: flip, problems: 40}
-  rotate: {generator: rotate, problems: 40}
-  towers: {generator: towers, problems: 40}
+  stack: {generator: stack, start: any, problems: 200}
+  flip: {generator: flip, start: any, problems: 40}
+  rotate: {generator: rotate, start: any, problems: 40}
+  towers: {generator: towers, start: any, problems: 40}

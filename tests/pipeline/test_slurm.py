@@ -45,7 +45,7 @@ def test_a_cluster_builds_the_dataset_with_gpu_requests_and_a_cancelled_job(proj
     assert done.returncode == 0, done.stderr
     assert check(project.results / "dataset") == []
 
-    # Plans and rollouts share a job, as do annotation and the summary; the first and last rules stay local.
+    # Plans and rollouts share a job, as do annotation and the summary; the problems are written on the login node.
     cancelled, simulate, render, merge, finish = (
         dict(re.findall(r"(\w+)=(\S+)", line)) for line in done.stdout.splitlines()
     )
