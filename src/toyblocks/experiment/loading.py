@@ -73,6 +73,8 @@ def _expanded(name: str, experiment: Experiment, folder: Path) -> Loaded:
     fewest = sum(task.problems if isinstance(task, Generator) else 1 for task in experiment.tasks)
     _refuse_too_many_shards(experiment, fewest)
     robot = load_robot(experiment.robot, folder)
+    lowest, highest = experiment.physics.for_robot(robot).table_height
+    experiment.render.check_cameras(robot, table_height=(lowest + highest) / 2)
     problems = expand_tasks(experiment, folder, robot)
     _refuse_too_many_shards(experiment, len(problems))
     _refuse_swapped_wording(experiment, problems)

@@ -11,7 +11,7 @@ from toyblocks.evaluation.policies.policy_files import policy_identity
 from toyblocks.experiment.evaluation import DECISIVE, PACING, RIG_KEYS
 from toyblocks.experiment.loading import Loaded
 from toyblocks.pipeline.graph.code import OwnCode, library_version
-from toyblocks.pipeline.graph.foreign_code import foreign_code, named_plugins, strategy_names
+from toyblocks.pipeline.graph.foreign_code import foreign_code, strategy_names
 from toyblocks.pipeline.graph.steps import Step, StepKind
 from toyblocks.pipeline.layout import Piece
 from toyblocks.storage.digests import digest, file_digest
@@ -52,7 +52,9 @@ def _behaviour(loaded: Loaded) -> list[str]:
     """Hashes of what any episode may depend on, besides our code: the robot, and plug-ins' skills and facts."""
     experiment = loaded.experiment
     installed = [*plugins.installed("skill").values(), *plugins.installed("fact").values()]
-    references = [*installed, *experiment.plugins, *named_plugins("robot", experiment.robot)]
+    references = [*installed, *experiment.plugins]
+    if plugins.is_reference(robot := plugins.installed("robot").get(experiment.robot, experiment.robot)):
+        references.append(robot)
     return [loaded.robot.digest, foreign_code(references)]
 
 
@@ -124,7 +126,7 @@ class _Graph:
                 "device": self.loaded.backends.device,
             }
             files = _file_digests(film.files())
-            materials = foreign_code(named_plugins("material", settings["film"]))
+            materials = foreign_code(film.look.plugin_materials())
             for copy in range(entry.copies):
                 filming = StepKind(
                     "renders",
@@ -164,7 +166,8 @@ class _Graph:
         """One policy's trials, and then its results."""
         evaluation = self.experiment.evaluation
         files = self.pictures | {spec: policy_identity(spec, file_digest)}
-        also = [self.behaviour, foreign_code(named_plugins("material", self.config["render"]))]
+        materials = [reference for film in self.films for reference in film.look.plugin_materials()]
+        also = [self.behaviour, foreign_code(materials)]
         shared = {
             "policy": name,
             "spec": spec,

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
@@ -62,21 +62,6 @@ def foreign_code(references: Iterable[str] = (), imports: Iterable[str] = ()) ->
             else:
                 found[name] = file_digest(path)
     return digest(found) if found else ""
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
-
-
-def named_plugins(kind: str, settings: Any) -> list[str]:
-    """The `module:object` of each plug-in of this kind that the JSON value `settings` names."""
-    installed = plugins.installed(kind)
-    references = (installed.get(text, text) for text in _strings(settings))
-    return list(filter(plugins.is_reference, references))
 
 
 @cache

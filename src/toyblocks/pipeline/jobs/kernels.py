@@ -22,8 +22,9 @@ def _warp_physics(kernels: Kernels) -> None:
 
 def _render(kernels: Kernels) -> None:
     from toyblocks.render.stage import warm_up
+    from toyblocks.robots import robot_from_json
 
-    warm_up(kernels.device)
+    warm_up(kernels.device, robot_from_json(kernels.robot))
 
 
 COMPILERS = {"plans": _motion, "rollouts": _warp_physics, "renders": _render}
