@@ -78,7 +78,6 @@ EDITS = {
     "plugins": (["reruns_plugin:anything"], PLANS),
     "robot": ("toyblocks.robots.arms.panda:ROBOT", PLANS + Counter(problems=1)),
     "fps": (10, PLANS + Counter(problems=1)),
-    "glyph_faces": ("two", PLANS + Counter(problems=1)),
     "episodes": (4, shards(len(TASKS))),
     "shard_size": (1, shards(3 * len(TASKS))),
     "problems_per_job": (3, NOTHING),
@@ -145,6 +144,7 @@ EDITS = {
     "dataset.language": (False, ANNOTATION),
     "dataset.license": ("mit", ANNOTATION),
     "dataset.validation": (0.5, MERGE),
+    "dataset.paraphrases": (True, MERGE),
     "dataset.data_file_mb": (7, MERGE),
     "dataset.video_file_mb": (7, MERGE),
     # With no policy these make nothing due; test_evaluation.py has their reruns.
@@ -154,9 +154,11 @@ EDITS = {
     **{f"evaluation.{key}": (7, NOTHING) for key in ("episodes", "seed", "time_limit", "horizon", "videos")},
     **{f"evaluation.{key}": (7, NOTHING) for key in ("batch_size", "timeout")},
 }
+#: These have tests of their own, here and in test_stored_tasks.py.
+TESTED_APART = ("glyph_faces", "tasks.dataset", "tasks.simulate")
 #: Every key of a look redoes its pass, and takes one of these values.
 LOOK = "render.passes.look."
-LOOK_VALUES = (0.07, 2, 33, 5000, "stone", "room", "wrist", "randomized", True, False)
+LOOK_VALUES = (0.07, 2, 33, 5000, "stone", "room", "wrist", "randomized", True, False, [])
 #: The keys of a calibration go together: each with its value in one calibration, and in another.
 CALIBRATION = {
     "pose": ([1.2, 0, 0.6, 0.32, -0.63, -0.63, 0.32], [1.21, 0, 0.6, 0.32, -0.63, -0.63, 0.32]),
@@ -259,11 +261,15 @@ def edited(key, value, task="towers"):
     return values
 
 
-@pytest.mark.parametrize("key", [key for key in keys() if not key.startswith(LOOK)])
+@pytest.mark.parametrize("key", [key for key in keys() if not key.startswith(LOOK) and key not in TESTED_APART])
 def test_a_key_reruns_what_depends_on_it(shared, key):
     assert key in EDITS, f"Add a line for '{key}' to EDITS: a new value, and the jobs that it must rerun."
     value, expected, *task = EDITS[key]
     assert shared.due(edited(key, value, *task)) == expected
+
+
+def test_glyph_faces_rerun_everything(one_task):
+    assert one_task.due(ONE_TASK | {"glyph_faces": "all"}) == shards(1) + Counter(problems=1)
 
 
 def test_no_edit_is_of_a_key_that_is_gone():
@@ -313,18 +319,20 @@ def test_a_project_can_move(built):
 
 
 def with_task(task):
-    return BASE | {"tasks": [*BASE["tasks"], task]}
+    return ONE_TASK | {"tasks": [*ONE_TASK["tasks"], task]}
 
 
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        (with_task({"generator": "search", "strategy": "reruns_plugin:look", "copies": 2}), shards(2)),
-        (with_task({"generator": "search", "strategy": "importing.py:look", "copies": 2}), shards(2)),
-        (BASE | {"plugins": ["reruns_plugin:anything"]}, PLANS),
+        (with_task({"generator": "reruns_plugin:Mine"}), shards(1)),
+        (with_task({"generator": "search", "strategy": "reruns_plugin:look"}), shards(1)),
+        (with_task({"generator": "search", "strategy": "importing.py:look"}), shards(1)),
+        (ONE_TASK | {"plugins": ["reruns_plugin:anything"]}, shards(1)),
     ],
 )
-def test_editing_a_plugin_or_what_it_imports_reruns_what_it_made(built, package, values, expected):
+def test_editing_a_plugin_or_what_it_imports_reruns_what_it_made(tmp_path, package, values, expected):
+    built = Built(tmp_path, ONE_TASK)
     (built.folder / "importing.py").write_text("import reruns_plugin.tables\ndef look(view):\n    yield\n")
     built.finish(values)
     (package / "tables.py").write_text("import reruns_helper  # a comment\n")

@@ -20,6 +20,7 @@ rule annotated:
         writes=files("dataset"),
         name=setting("name"),
         config=setting("config"),  # all of it, which the dataset records
+        copied=setting("copied"),  # the problems whose episodes are from another dataset
     message:
         "Annotating"
     shell:

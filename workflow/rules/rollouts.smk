@@ -27,3 +27,30 @@ rule rollouts:
         "Simulating {wildcards.problem}, shard {wildcards.shard}"
     shell:
         RUN_STAGE
+
+
+rule stored_rollouts:
+    """The same for the problems of a `{dataset: ...}` task, taken from that dataset with no simulation."""
+    input:
+        problems=made("problems"),
+        dataset=user_files,
+    output:
+        result("receipts/jobs/stored_rollouts/{problem}/{shard}.{fingerprint}.json"),
+    log:
+        result("logs/stored_rollouts/{problem}/{shard}.{fingerprint}.log"),
+    priority: 1
+    conda:
+        environment
+    threads: 1
+    resources:
+        **placement(),
+        mem_mb=growing(2000),
+        runtime=growing(10, per_episode=0.01),
+    params:
+        writes=files("rollouts/{problem}/{shard}.npz", "rollouts/{problem}/{shard}.failed.npz"),
+        dataset=setting("dataset"),
+        stored_names=setting("stored_names"),
+    message:
+        "Reading {wildcards.problem}, shard {wildcards.shard}, from its dataset"
+    shell:
+        RUN_STAGE

@@ -2,8 +2,10 @@
 
 import math
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toyblocks.config.backends import Backends, resolve
 from toyblocks.config.reading import read_yaml
@@ -13,7 +15,10 @@ from toyblocks.planning.limits import check_plannable
 from toyblocks.robots import Robot, load_robot
 from toyblocks.tasks.entries import Generator
 from toyblocks.tasks.problem import Problem
-from toyblocks.tasks.sources import PddlTask, SentenceTask, expand
+from toyblocks.tasks.sources import DatasetTask, PddlTask, SentenceTask, StoredProblems, expand
+
+if TYPE_CHECKING:
+    from toyblocks.dataset.reading.stored import StoredEpisodes
 
 #: Of an experiment, each render counted. At 4 ms a job, Snakemake takes most of an hour to lay out more.
 MAX_SHARDS = 200_000
@@ -28,15 +33,22 @@ class Loaded:
     problems: tuple[Problem, ...]
     backends: Backends
     robot: Robot
+    datasets: tuple[Path, ...] = ()  # those that its tasks name
+    copied: Mapping[str, "StoredEpisodes"] = field(default_factory=dict)  # by problem: the episodes taken from those
+
+    def episodes(self, problem: str) -> int:
+        """How many the problem of this name is to deliver."""
+        return self.copied[problem].episodes if problem in self.copied else self.experiment.episodes
 
 
-def _refuse_too_many_shards(experiment: Experiment, problems: int) -> None:
+def _refuse_too_many_shards(experiment: Experiment, counts: list[int]) -> None:
+    """`counts` has the number of episodes of each problem."""
     takes = max(1, sum(entry.copies for entry in experiment.render.passes))
-    shards = problems * math.ceil(experiment.episodes / experiment.shard_size) * takes
+    shards = takes * sum(math.ceil(count / experiment.shard_size) for count in counts)
     if shards > MAX_SHARDS:
         raise InputError(f"that is more than {MAX_SHARDS:,} shards to make. Raise shard_size, or split the experiment.")
     evaluation = experiment.evaluation
-    episodes = evaluation.episodes or problems * experiment.episodes
+    episodes = evaluation.episodes or sum(counts)
     trials = len(evaluation.policies) * len(evaluation.suites) * math.ceil(episodes / experiment.shard_size)
     if trials > MAX_SHARDS:
         raise InputError(
@@ -45,7 +57,7 @@ def _refuse_too_many_shards(experiment: Experiment, problems: int) -> None:
         )
 
 
-def _refuse_swapped_wording(experiment: Experiment, problems: list[Problem]) -> None:
+def _refuse_swapped_wording(experiment: Experiment, problems: Sequence[Problem]) -> None:
     swapping = [entry.name for entry in experiment.render.passes if entry.swap_glyphs or entry.swap_colours]
     worded = [problem.name for problem in problems if problem.task]
     if swapping and worded:
@@ -55,7 +67,9 @@ def _refuse_swapped_wording(experiment: Experiment, problems: list[Problem]) -> 
         )
 
 
-def expand_tasks(experiment: Experiment, folder: Path, robot: Robot) -> list[Problem]:
+def expand_tasks(
+    experiment: Experiment, folder: Path, robot: Robot, stored: StoredProblems | None = None
+) -> list[Problem]:
     """The problems of the experiment's `tasks`, whose paths are relative to `folder`."""
     return expand(
         experiment.tasks,
@@ -65,22 +79,36 @@ def expand_tasks(experiment: Experiment, folder: Path, robot: Robot) -> list[Pro
         robot=robot,
         fps=experiment.fps,
         glyph_faces=experiment.glyph_faces,
+        stored=stored,
     )
 
 
+def _with_problems(name: str, experiment: Experiment, folder: Path) -> Loaded:
+    backends = resolve(experiment.backend)
+    if not any(isinstance(task, DatasetTask) for task in experiment.tasks):
+        robot = load_robot(experiment.robot, folder)
+        return Loaded(name, experiment, tuple(expand_tasks(experiment, folder, robot)), backends, robot)
+
+    from toyblocks.experiment.stored_tasks import StoredTasks  # PyArrow is slow to import
+
+    stored = StoredTasks(experiment, folder)
+    problems = expand_tasks(stored.experiment, folder, stored.robot, stored.problems)
+    return Loaded(name, stored.experiment, tuple(problems), backends, stored.robot, stored.folders, stored.copied)
+
+
 def _expanded(name: str, experiment: Experiment, folder: Path) -> Loaded:
-    # Drawing a great many problems takes minutes, so the fewest that there can be are counted first.
-    fewest = sum(task.problems if isinstance(task, Generator) else 1 for task in experiment.tasks)
-    _refuse_too_many_shards(experiment, fewest)
-    robot = load_robot(experiment.robot, folder)
-    lowest, highest = experiment.physics.for_robot(robot).table_height
-    experiment.render.check_cameras(robot, table_height=(lowest + highest) / 2)
-    problems = expand_tasks(experiment, folder, robot)
-    _refuse_too_many_shards(experiment, len(problems))
-    _refuse_swapped_wording(experiment, problems)
-    for problem in problems:
-        check_plannable(problem, experiment.physics)
-    return Loaded(name, experiment, tuple(problems), resolve(experiment.backend), robot)
+    # Drawing a great many problems takes minutes, so those of the generators are counted first.
+    drawn = sum(task.problems for task in experiment.tasks if isinstance(task, Generator))
+    _refuse_too_many_shards(experiment, [experiment.episodes] * drawn)
+    loaded = _with_problems(name, experiment, folder)
+    _refuse_too_many_shards(experiment, [loaded.episodes(problem.name) for problem in loaded.problems])
+    _refuse_swapped_wording(experiment, loaded.problems)
+    lowest, highest = experiment.physics.for_robot(loaded.robot).table_height
+    experiment.render.check_cameras(loaded.robot, table_height=(lowest + highest) / 2)
+    for problem in loaded.problems:
+        if problem.name not in loaded.copied:
+            check_plannable(problem, experiment.physics)
+    return loaded
 
 
 def load_experiment(path: Path) -> Loaded:

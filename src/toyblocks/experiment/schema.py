@@ -44,7 +44,7 @@ class Experiment(Settings):
     glyph_faces: GlyphFaces = "one"
     """Which faces of a block carry its glyph. With `two`, the face opposite has its small letter."""
     tasks: tuple[TaskSettings, ...] = Field(min_length=1)
-    """Where the problems come from: generators, PDDL files and goal sentences."""
+    """Where the problems come from: generators, PDDL files, goal sentences and datasets."""
     episodes: int = Field(16, ge=1, le=1_000_000)
     """Verified episodes per problem."""
     shard_size: int = Field(16, ge=1, le=4096)

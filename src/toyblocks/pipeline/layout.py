@@ -52,6 +52,7 @@ EXPERIMENT_STAGES = {
     "problems": Stage("problems", (PROBLEMS,), "Writing problems"),
     "plans": Stage("simulation", (PLANS,), "Planning"),
     "rollouts": Stage("simulation", (ROLLOUTS, FAILURES), "Simulating"),
+    "stored_rollouts": Stage("stored_rollouts", (ROLLOUTS, FAILURES), "Reading episodes"),
     "renders": Stage("renders", (RENDERS,), "Rendering"),
     "merged": Stage("merged", (MERGED,), "Merging"),
     "annotated": Stage("annotated", (DATASET,), "Annotating"),

@@ -24,7 +24,7 @@ LINE_SECONDS = 15.0
 #: Looking at a shared file system is slow, so no more than this share of the time goes into it.
 LOOKING_SHARE = 0.02
 #: These stages work through episodes. The others have one job, or one for each policy.
-BY_EPISODE = ("plans", "rollouts", "renders", "trials")
+BY_EPISODE = ("plans", "rollouts", "stored_rollouts", "renders", "trials")
 
 
 def duration(seconds: float) -> str:

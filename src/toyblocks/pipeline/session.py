@@ -160,6 +160,11 @@ class Session:
         from toyblocks.pipeline.graph.experiments import experiment_steps, resolved_config
 
         loaded = self._load(folder.name)
+        if (folder / layout.DATASET).resolve() in loaded.datasets:
+            shown = self.request.out if self.request else folder
+            raise InputError(
+                f"{shown / layout.DATASET} is a task of the experiment, which would replace it. Build elsewhere."
+            )
         steps = experiment_steps(loaded, OwnCode())
         compiling = {"plans", "renders", "rollouts"} if loaded.backends.physics == "warp" else {"plans", "renders"}
         versions = {step.stage: step.kind.code for step in steps if step.stage in compiling}

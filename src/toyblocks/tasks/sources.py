@@ -1,8 +1,8 @@
-"""An experiment's `tasks`: generators, PDDL files and sentences, and the problems that they stand for."""
+"""An experiment's `tasks`: generators, PDDL files, sentences and datasets, and the problems that they stand for."""
 
 import glob
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain, count
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from pydantic import BeforeValidator, Discriminator, Field, SerializeAsAny, Tag
 
 from toyblocks.config.punctuation import plain_text
+from toyblocks.config.settings import Settings
 from toyblocks.errors import InputError, suggest
 from toyblocks.plugins import PluginError
 from toyblocks.robots import Robot
@@ -58,8 +59,22 @@ class SentenceTask(Entry):
     """The names of all the scene's blocks. By default, those that the goal needs."""
 
 
+class DatasetTask(Settings):
+    """The stored episodes of a dataset, filmed and labelled anew. The robot and `fps` follow from it."""
+
+    dataset: str = Field(min_length=1)
+    """The dataset's folder, relative to the experiment file. All its episodes are taken, whatever `episodes` is."""
+
+    simulate: bool = False
+    """Take only its problems, and plan and simulate `episodes` of each. This runs any strategy file that it holds."""
+
+
+#: Gives the problems of such an entry, under names that are not among those given.
+type StoredProblems = Callable[[DatasetTask, Collection[str]], Iterable[Problem]]
+
+
 #: The entries that are no generators, by the key that tells each.
-_OTHER_SOURCES = {"pddl": PddlTask, "goal": SentenceTask, "failures": FailuresTask}
+_OTHER_SOURCES = {"pddl": PddlTask, "goal": SentenceTask, "failures": FailuresTask, "dataset": DatasetTask}
 _SOURCE_KEYS = ("generator", *_OTHER_SOURCES)
 _PLUG_IN = "plug-in"
 
@@ -100,7 +115,7 @@ def _tag(entry: Any) -> str:
 
 
 if TYPE_CHECKING:
-    type TaskSettings = Generator | PddlTask | SentenceTask | FailuresTask
+    type TaskSettings = Generator | PddlTask | SentenceTask | FailuresTask | DatasetTask
 else:
     _MEMBERS = {**GENERATORS.built_in, **_OTHER_SOURCES, _PLUG_IN: SerializeAsAny[Generator]}
     _UNION = reduce(or_, (Annotated[member, Tag(f"<{name}>")] for name, member in _MEMBERS.items()))
@@ -147,7 +162,7 @@ def _read_files(task: PddlTask, folder: Path) -> Iterator[tuple[Problem, Path]]:
                 raise
 
 
-def _unused(name: str, taken: Container[str], detail: str = "") -> str:
+def unused_name(name: str, taken: Container[str], detail: str = "") -> str:
     """`name`; if that is taken, with `detail` added, and then with a number."""
     longer = f"{name}_{detail}" if detail and detail != name else name
     numbered = (f"{longer}_{number}" for number in count(2))
@@ -171,7 +186,7 @@ class _Expansion:
     glyph_faces: GlyphFaces
     identities: set[str] = field(default_factory=set)  # of the generators so far
 
-    def problems(self, task: TaskSettings) -> Iterator[_Found]:
+    def problems(self, task: Generator | PddlTask | SentenceTask | FailuresTask) -> Iterator[_Found]:
         if isinstance(task, FailuresTask):
             yield from (_Found(self._resumed(problem)) for problem in read_failures(task, self.folder))
             return
@@ -182,7 +197,7 @@ class _Expansion:
             yield _Found(problem, detail)
 
     def _generated(self, task: Generator, room: Room) -> Iterator[_Found]:
-        identity = _unused(task.identity, self.identities)
+        identity = unused_name(task.identity, self.identities)
         self.identities.add(identity)
         try:
             yield from map(_Found, task.generate(self.seed, identity, self.folder, self.glyph_faces, room))
@@ -226,6 +241,7 @@ def expand(
     robot: Robot | None = None,
     fps: int = DEFAULT_FPS,
     glyph_faces: GlyphFaces = "one",
+    stored: StoredProblems | None = None,
 ) -> list[Problem]:
     """Every entry's problems in order, checked against `physics` and the robot. Names are unique and safe in paths.
 
@@ -237,10 +253,15 @@ def expand(
     tried: set[tuple] = set()
     for number, task in enumerate(tasks):
         try:
+            if isinstance(task, DatasetTask):
+                if stored is None:
+                    raise InputError("a dataset can be an entry only of an experiment's `tasks`.")
+                problems |= {problem.name: problem for problem in stored(task, problems)}
+                continue
             for problem, detail in expansion.problems(task):
                 if not problem.start:
                     check_problem(problem, physics, tried)
-                name = _unused(problem.name, problems, detail)
+                name = unused_name(problem.name, problems, detail)
                 problems[name] = replace(problem, name=name)
         except InputError as error:
             raise InputError(f"tasks[{number}]: {error}") from None

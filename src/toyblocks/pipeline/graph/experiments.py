@@ -21,6 +21,8 @@ from toyblocks.tasks.entries import Generator
 DIVISION = {"shard_size", "problems_per_job"}
 #: A goal in play takes about 7 s, and a three-block tower about 40 s.
 GOALS_PER_TOWER = 6
+#: Reading a stored episode takes less than a hundredth of the time that a job takes to start.
+STORED_PROBLEMS_PER_JOB = 64
 
 type Json = dict[str, Any]
 
@@ -71,7 +73,7 @@ class _Graph:
         self.problems_step = StepKind("problems", code, {"problems": self.problems}).step()
         self.behaviour = _behaviour(loaded)
         self.problem_digests = self._problem_digests()
-        self.wordings = digest([problem["task"] for problem in self.problems])
+        self.wordings = digest([(problem["task"], problem["split"]) for problem in self.problems])
 
         passes = self.experiment.render.passes
         self.films = [self.experiment.render.film(entry.name) for entry in passes]
@@ -96,25 +98,43 @@ class _Graph:
             digests.append(digest(problem | {"task": ""}, code_of(made_by), strategy))
         return digests
 
-    def simulation(self) -> tuple[list[Step], list[Step]]:
-        """The plans and the rollouts, by problem and then shard."""
+    def _simulating(self) -> tuple[StepKind, StepKind]:
         shared = self._sections("seed", "physics", "backend")
         also = list(self.behaviour)
         if self.loaded.backends.motion == "curobo":
             also += [library_version("nvidia-curobo"), library_version("torch")]
         planning = StepKind("plans", self.code, shared, also=also, gpu=self.gpu)
-        simulating = StepKind("rollouts", self.code, shared | self._sections("execution"), also=also, gpu=self.gpu)
+        return planning, StepKind("rollouts", self.code, shared | self._sections("execution"), also=also, gpu=self.gpu)
+
+    def _copying(self, dataset: str) -> StepKind:
+        sources = {name: source for name, source in self.loaded.copied.items() if source.dataset == dataset}
+        renamed = {name: source.problem for name, source in sources.items() if source.problem != name}
+        # A step's fingerprint has the content of its own episodes, wherever they lie.
+        settings = {"dataset": dataset}
+        return StepKind("stored_rollouts", self.code, settings, pace={"stored_names": renamed}, files={dataset: ""})
+
+    def simulation(self) -> tuple[list[Step], list[Step]]:
+        """The plans and the rollouts, by problem and then shard. Episodes from a dataset have no plans."""
+        planning, simulating = self._simulating()
+        copying = cache(self._copying)
         lookups = [self.problems_step]
         plans = []
         rollouts = []
         for index, (problem, content) in enumerate(zip(self.problems, self.problem_digests, strict=True)):
-            for piece in _pieces(
-                problem["name"], self.experiment.episodes, self.experiment.shard_size, _weight(problem)
-            ):
-                batch = (index // self.experiment.problems_per_job, piece.shard)
-                plan = planning.step([piece], lookups=lookups, looked_up=content, batch=batch)
-                plans.append(plan)
-                rollouts.append(simulating.step([piece], [plan], lookups=lookups, batch=batch))
+            name = problem["name"]
+            source = self.loaded.copied.get(name)
+            for piece in _pieces(name, self.loaded.episodes(name), self.experiment.shard_size, _weight(problem)):
+                if source:
+                    batch = (index // STORED_PROBLEMS_PER_JOB, piece.shard)
+                    stored = [problem["blocks"], name, source.digest]
+                    rollouts.append(
+                        copying(source.dataset).step([piece], lookups=lookups, looked_up=stored, batch=batch)
+                    )
+                else:
+                    batch = (index // self.experiment.problems_per_job, piece.shard)
+                    plan = planning.step([piece], lookups=lookups, looked_up=content, batch=batch)
+                    plans.append(plan)
+                    rollouts.append(simulating.step([piece], [plan], lookups=lookups, batch=batch))
         return plans, rollouts
 
     def renders(self, rollouts: list[Step]) -> list[Step]:
@@ -154,7 +174,7 @@ class _Graph:
         )
 
         recorded = {key: value for key, value in self.config.items() if key not in {*DIVISION, "evaluation"}}
-        provenance = {"name": self.loaded.name, "config": recorded}
+        provenance = {"name": self.loaded.name, "config": recorded, "copied": list(self.loaded.copied)}
         robot_file = {self.experiment.robot: Path(self.experiment.robot).name}  # its content has shaped the rollouts
         annotating = StepKind("annotated", self.code, provenance, files=self.pictures | robot_file)
         annotated = annotating.step(pieces, [merged, self.problems_step])
@@ -206,7 +226,8 @@ class _Graph:
         if not policies:
             return []
         self._refuse_idle_suites()
-        episodes = self.experiment.evaluation.episodes or len(self.problems) * self.experiment.episodes
+        generated = sum(self.loaded.episodes(problem["name"]) for problem in self.problems)
+        episodes = self.experiment.evaluation.episodes or generated
         pieces = _pieces("", episodes, self.experiment.shard_size)
         steps = [step for name, spec in policies.items() for step in self._policy(name, spec, pieces)]
         results = [step for step in steps if step.stage == "evaluation"]

@@ -16,7 +16,7 @@ from toyblocks.storage.digests import digest
 def _check_policy(study: Study, name: str, data: Loaded) -> None:
     training = study.training_of(name)
     plays = any(problem.director for problem in data.problems)  # then a scene gives many demonstrations
-    most = math.inf if plays else len(data.problems) * data.experiment.episodes
+    most = math.inf if plays else sum(data.episodes(problem.name) for problem in data.problems)
     if (training.demonstrations or 0) > most:
         raise InputError(f"policies.{name}.demonstrations: '{study.data}' makes only {most}.")
     render = data.experiment.render
