@@ -18,6 +18,8 @@ from toyblocks.storage.files import FULL_DISK, FULL_DISK_SIGNS
 
 #: Of Snakemake's output, this many lines are held back, to be shown if nothing else says why it failed.
 HELD_LINES = 200
+#: What Snakemake prints before this line is about the machine.
+BANNER_END = "Building DAG of jobs...\n"
 #: Seconds to wait for the last of them. A job that outlives the run keeps the pipe open.
 DRAIN_SECONDS = 2.0
 
@@ -115,7 +117,8 @@ def _explain_failure(held: str, out: Path) -> str:
     """For a failure that no job gave a reason for."""
     if any(sign in held for sign in FULL_DISK_SIGNS):
         return f"error: {FULL_DISK}"
-    return f"{held}error: The run stopped. Snakemake's logs are in {out / '.snakemake/log'}."
+    cause = held.rpartition(BANNER_END)[2]
+    return f"{cause}error: The run stopped. Snakemake's logs are in {out / '.snakemake/log'}."
 
 
 def launch(
