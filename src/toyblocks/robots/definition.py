@@ -52,7 +52,7 @@ class ArmDefinition(ModelSource):
     joints: Annotated[tuple[str, ...], Field(min_length=FULL_FREEDOM - 1, max_length=MOST_JOINTS)]
     """Five to seven hinges, from the base outwards."""
     flange: str = ""
-    """The link or site on which a gripper from another model is mounted, with z pointing out of the arm."""
+    """The link or site on which a gripper from another model is mounted, with z or x pointing out of the arm."""
     base_turn: float = 0.0
     """Radians by which the model is turned about the vertical, so that the table lies along +x."""
     lower: tuple[float, ...] | None = None

@@ -58,12 +58,11 @@ def _place_fixed_geoms(
     geom_pos_in: wp.array2d[wp.vec3],
     geom_quat_in: wp.array2d[wp.quat],
     geom_xpos_out: wp.array2d[wp.vec3],
-    geom_xmat_out: wp.array2d[wp.mat33],
+    geom_xquat_out: wp.array2d[wp.quat],
 ) -> None:
     world, geom = wp.tid()
-    quat = geom_quat_in[world, geom]  # MuJoCo has w first, and Warp last
     geom_xpos_out[world, geom] = geom_pos_in[world, geom]
-    geom_xmat_out[world, geom] = wp.quat_to_matrix(wp.quat(quat[1], quat[2], quat[3], quat[0]))
+    geom_xquat_out[world, geom] = geom_quat_in[world, geom]
 
 
 @wp.kernel
@@ -169,7 +168,7 @@ class Worlds:
             _place_fixed_geoms,
             dim=(size, self._fixed_geom_count),
             inputs=[model.geom_pos, model.geom_quat],
-            outputs=[data.geom_xpos, data.geom_xmat],
+            outputs=[data.geom_xpos, data.geom_xquat],
         )
         self._restore(all_awake=True)
         mjw.fwd_kinematics(model, data)

@@ -15,7 +15,7 @@ from toyblocks.robots.measuring.shapes import enclosing_spheres
 
 LIMIT_MARGIN = 0.06  # rad that plans keep from each joint limit: blended legs overshoot their ends a little
 ENDLESS_RANGE = 2 * np.pi  # rad to each side, for a joint without limits
-ALIGNED = 0.999  # the cosine between two axes that count as parallel
+ALIGNED = 0.99999  # the cosine between two axes that count as parallel
 STIFFNESS_PER_TORQUE = 50.0  # 1/rad: a servo has its full torque at 0.02 rad of error
 ARMATURE_PER_TORQUE = 0.01  # s^2
 LARGEST_ARMATURE = 0.1  # kg m^2
@@ -159,7 +159,14 @@ def _check_axes(origins: np.ndarray, tool: np.ndarray, definition: ArmDefinition
     if abs(origins[0, 2, 2]) < ALIGNED:
         raise InputError(f"arm.joints: the first joint, '{definition.joints[0]}', must turn about the vertical.")
     if abs(tool[2, 2]) < ALIGNED:
-        raise InputError(f"arm.joints: the last joint, '{definition.joints[-1]}', must turn about the fingers' length.")
+        off = np.degrees(np.arccos(abs(tool[2, 2])))
+        advice = (
+            "The z or x axis of `flange` must point out of the arm." if definition.flange else "Check `gripper.pads`."
+        )
+        raise InputError(
+            f"arm: the fingers must lie along the axis of the last joint, '{definition.joints[-1]}',"
+            f" but are {off:.1f} degrees from it. {advice}"
+        )
     if len(origins) < FULL_FREEDOM and np.abs(origins[2:-1, 2, 2]).min() < ALIGNED:
         raise InputError("arm.joints: in an arm of five joints, the middle three must be parallel.")
 

@@ -29,6 +29,9 @@ def _mounted_gripper(model: Model, arm: ArmSurvey, definition: RobotDefinition) 
     carrier, flange = model.named_frame(definition.arm.flange, "arm.flange")
     if model.mj.body_weldid[carrier] != arm.bodies[-1]:
         raise InputError(f"arm.flange: '{definition.arm.flange}' is not fixed to the arm's last link.")
+    points_along_x = abs(flange[:3, 0] @ arm.frames[-1][:3, 2]) > np.sqrt(0.5)  # as an `ee_link` of ROS does
+    if points_along_x:
+        flange = flange @ transform(axis_rotation(1, np.pi / 2), np.zeros(3))
     turn = transform(axis_rotation(2, definition.gripper_turn), np.zeros(3))
     flange_to_last_link = tidy(invert(arm.frames[-1]) @ flange @ turn)
 

@@ -14,6 +14,8 @@ from toyblocks.robots.workspace import LeanReach, Workspace
 ROUNDS = 40
 SOLVED = 1e-3  # m and rad
 HOME_TRIES = 256
+TURN_COST = 0.1  # m of the links' mean height that is worth a radian of the joints' mean turn
+RISE_STEPS = 8
 NATURAL = 1.7  # rad from the first guess, for most joints
 NATURAL_SWIVEL = 0.85  # for those that swing the elbow out
 NATURAL_BEARING = 1.2  # for the first joint of an arm that can't
@@ -81,17 +83,21 @@ def find_home(chain: Chain) -> np.ndarray:
     seeds[0] = (lower + upper) / 2
     if len(lower) > FULL_FREEDOM:  # half of the tries start with the elbow in the arm's plane
         seeds[::2, ::2] = np.clip(0.0, lower, upper)[::2]
-    for lowering in (1.0, 0.7, 0.4):
-        pose = _ahead(chain, size * HOME_POSITION[0], size * HOME_POSITION[1] * lowering)
-        arms, solved = _solve(chain, pose, seeds)
-        if solved.any():
-            arms = arms[solved]
-            heights = np.stack(chain_frames(chain.origins, arms), axis=1)[..., 2, 3].mean(axis=1)
-            turned = np.abs(arms - (lower + upper) / 2)[:, :-1].mean(axis=1)
-            home = arms[(heights / size - 0.2 * turned - 0.2 * np.abs(arms[:, 0])).argmax()]
-            home[-1] = (home[-1] + np.pi) % (2 * np.pi) - np.pi
-            return home.clip(chain.lower, chain.upper).round(3) + 0.0
-    raise InputError("arm: the tool can't point down at a table along +x. Check `joints`, `base_turn` and the limits.")
+    # Near the table, it is plain which way the elbow is up. The tool then rises from there.
+    arms, solved = _solve(chain, _ahead(chain, size * REST_POSITION[0], size * REST_POSITION[1]), seeds)
+    if not solved.any():
+        raise InputError("arm: the tool can't point down at a table along +x. Check `base_turn` and the limits.")
+    arms = arms[solved]
+    height = np.stack(chain_frames(chain.origins, arms), axis=1)[..., 2, 3].mean(axis=1) / size
+    turned = np.abs(arms - (lower + upper) / 2)[:, :-1].mean(axis=1) + np.abs(arms[:, 0])
+    home = arms[(height - TURN_COST * turned).argmax()]
+    for radius, level in np.linspace(REST_POSITION, HOME_POSITION, RISE_STEPS) * size:
+        raised, solved = _solve(chain, _ahead(chain, radius, level), home)
+        if not solved:
+            break
+        home = raised
+    home[-1] = (home[-1] + np.pi) % (2 * np.pi) - np.pi
+    return home.clip(chain.lower, chain.upper).round(3) + 0.0
 
 
 def measure_lift(chain: Chain, home: np.ndarray) -> np.ndarray:
