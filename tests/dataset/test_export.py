@@ -25,7 +25,7 @@ from toyblocks.robots import load_robot
 
 FRONT = "observation.images.front"
 KEPT_COLUMNS = {"action", "observation.state", "timestamp", "frame_index", "episode_index", "index", "task_index"}
-RECORDED_FRAMES = 7
+RECORDED_FRAMES = 45
 
 
 @pytest.fixture(autouse=True)
@@ -65,19 +65,23 @@ def packets(root):
     return found
 
 
-def record(root, motors, camera="front", shape=(32, 32, 3), codec="h264", fps=25, robot="franka", most=(2, 0.08)):
-    """One episode of grey pictures that grow lighter, as `lerobot-record` would write it."""
+def record(root, motors, camera="front", shape=(32, 32, 3), codec="h264", **options):
+    """Episodes of grey pictures that grow lighter, as `lerobot-record` would write them."""
     hardware = dict.fromkeys(motors, float)
     features = hw_to_dataset_features(hardware, "action")
     features |= hw_to_dataset_features(hardware | {camera: shape}, "observation")
-    encoder = RGBEncoderConfig(vcodec=codec)
+    encoder = RGBEncoderConfig(vcodec=codec, preset=options.get("preset"), crf=10)
+    fps = options.get("fps", 25)
+    robot = options.get("robot", "franka")
     recording = LeRobotDataset.create("local/real", fps, features, root=root, robot_type=robot, rgb_encoder=encoder)
-    values = np.append(np.full(len(motors) - 1, most[0]), most[1]).astype(np.float32)
-    for frame in range(RECORDED_FRAMES):
-        picture = np.full(shape, 30 * frame + 20, np.uint8)
-        row = {"action": values, "observation.state": values, f"observation.images.{camera}": picture}
-        recording.add_frame(row | {"task": "A real task."})
-    recording.save_episode(parallel_encoding=False)
+    angle, opening = options.get("most", (2, 0.08))
+    values = np.append(np.full(len(motors) - 1, angle), opening).astype(np.float32)
+    for _ in range(options.get("episodes", 1)):
+        for frame in range(RECORDED_FRAMES):
+            picture = np.full(shape, 5 * frame + 20, np.uint8)
+            row = {"action": values, "observation.state": values, f"observation.images.{camera}": picture}
+            recording.add_frame(row | {"task": "A real task."})
+        recording.save_episode(parallel_encoding=False)
     recording.finalize()
     return root
 
@@ -108,26 +112,35 @@ def test_minimal_has_state_action_videos_and_task_and_encodes_nothing_again(shop
     assert_shows_our_episodes(shop, load(tmp_path / "out"), dataset)
 
 
-@pytest.mark.parametrize(("codec", "side"), [("h264", 32), ("libsvtav1", 64)])
-def test_it_merges_with_a_recording_in_either_order(shop, small, export, tmp_path, codec, side):
-    motors = [f"motor{number}.pos" for number in range(8)]
-    real = load(record(tmp_path / "real", motors, "top", (side, side, 3), codec))
-    said = export(small, tmp_path / "ours", "--like", real.root, "--camera", "front=top")
-    assert ("encoded again" in said) == (codec != "h264")
-    ours = load(tmp_path / "ours")
-    key = "observation.images.top"
-    for name, parts, our_row, real_row in (("a", [ours, real], 0, len(ours)), ("b", [real, ours], len(real), 0)):
-        merged = load(dataset_tools.merge_datasets(parts, "local/both", tmp_path / name).root)
+def assert_merges_in_either_order(shop, source, ours, real, key, folder, count=3):
+    """With three parts, each kind of video is also added to a file that holds both."""
+    for name, parts in (("a", [ours, real, ours][:count]), ("b", [real, ours, real][:count])):
+        merged = load(dataset_tools.merge_datasets(parts, "local/both", folder / name).root)
         assert len(list(merged.root.rglob("*.mp4"))) == 1
-        assert_shows_our_episodes(shop, merged, small, key, our_row)
-        greys = [float(merged[real_row + frame][key].mean()) * 255 for frame in range(RECORDED_FRAMES)]
-        np.testing.assert_allclose(greys, 30 * np.arange(RECORDED_FRAMES) + 20, atol=4)
+        first_row = 0
+        for part in parts:
+            if part is ours:
+                assert_shows_our_episodes(shop, merged, source, key, first_row)
+            else:
+                greys = [float(merged[first_row + frame][key].mean()) * 255 for frame in range(RECORDED_FRAMES)]
+                np.testing.assert_allclose(greys, 5 * np.arange(RECORDED_FRAMES) + 20, atol=2.4)
+            first_row += len(part)
 
 
-def test_the_datasets_own_videos_have_the_time_base_of_lerobots(small, tmp_path):
-    real = record(tmp_path / "real", ["joint.pos", "gripper.pos"])
-    with av.open(str(next(small.rglob("*.mp4")))) as ours, av.open(str(next(real.rglob("*.mp4")))) as theirs:
-        assert ours.streams.video[0].time_base == theirs.streams.video[0].time_base
+@pytest.mark.parametrize(("preset", "count"), [(None, 3), ("ultrafast", 2)], ids=["decoded ahead", "not ahead"])
+def test_minimal_merges_with_a_recording_of_the_same_robot(shop, small, export, tmp_path, preset, count):
+    motors = shop.meta(small, "info")["features"]["action"]["names"]
+    real = load(record(tmp_path / "real", motors, robot="panda", preset=preset))
+    export(small, tmp_path / "ours")
+    assert_merges_in_either_order(shop, small, load(tmp_path / "ours"), real, FRONT, tmp_path, count)
+
+
+def test_it_is_made_like_a_recording_with_other_names_codec_size_and_time_base(shop, small, export, tmp_path):
+    motors = [f"motor{number}.pos" for number in range(8)]
+    whole = load(record(tmp_path / "whole", motors, "top", (64, 64, 3), "libsvtav1", episodes=2))
+    real = load(dataset_tools.delete_episodes(whole, [0], tmp_path / "real").root)
+    assert "encoded again" in export(small, tmp_path / "ours", "--like", real.root, "--camera", "front=top")
+    assert_merges_in_either_order(shop, small, load(tmp_path / "ours"), real, "observation.images.top", tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from toyblocks.dataset.columns import BOOKKEEPING, Columns, keys_of
 from toyblocks.dataset.settings import DatasetSettings
 from toyblocks.dataset.statistics import MOMENTS, Stats, stats_fields
 from toyblocks.dataset.videos import EncodedFrames
-from toyblocks.dataset.writing.joining import VideoFile, VideoJoiner
+from toyblocks.dataset.writing.joining import Timing, VideoFile, VideoJoiner
 from toyblocks.dataset.writing.writer import DatasetWriter, Description, Tally, open_parquet
 
 V21_DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
@@ -32,11 +32,11 @@ class ExportedEpisode:
 class Version3Writer:
     """Many episodes to a file."""
 
-    def __init__(self, root: Path, description: Description) -> None:
+    def __init__(self, root: Path, description: Description, timings: Mapping[str, Timing]) -> None:
         settings = DatasetSettings()
         self._tables = DatasetWriter(root, description, settings)
         self._joiners = {
-            key: VideoJoiner(root, key, description.fps, settings.video_file_mb)
+            key: VideoJoiner(root, key, description.fps, settings.video_file_mb, timings.get(key))
             for key in keys_of(description.features, "video")
         }
 
@@ -65,9 +65,10 @@ def _append_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
 class Version21Writer:
     """A data file and a video file for each episode, and tables as lines of JSON."""
 
-    def __init__(self, root: Path, description: Description) -> None:
+    def __init__(self, root: Path, description: Description, timings: Mapping[str, Timing]) -> None:
         self._root = root
         self._fps = description.fps
+        self._timings = timings
         self._tally = Tally(description)
         self._data_files: list[Path] = []
 
@@ -80,7 +81,7 @@ class Version21Writer:
             file.write_table(rows)
         for key, frames in episode.videos.items():
             path = self._root / V21_VIDEO.format(video_key=key, **place)
-            with closing(VideoFile(path, frames.stream, self._fps)) as video:
+            with closing(VideoFile(path, frames.stream, self._fps, self._timings.get(key))) as video:
                 video.append(frames)
 
         entry = {"episode_index": index, "tasks": [episode.task], "length": len(rows)}

@@ -15,6 +15,7 @@ from toyblocks.dataset.reading.reader import Dataset, is_dataset
 from toyblocks.dataset.statistics import stats_in
 from toyblocks.dataset.videos import video_key
 from toyblocks.dataset.writing.card import card_header, markdown_text
+from toyblocks.dataset.writing.joining import Timing
 from toyblocks.dataset.writing.writer import Description
 from toyblocks.errors import InputError, suggest
 from toyblocks.storage.publishing import publishing
@@ -39,6 +40,15 @@ class Exported:
     episodes: int
     videos: dict[str, str]  # for each exported key, the key in our dataset
     encoded_again: bool
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What will be written."""
+
+    layout: Layout
+    description: Description
+    timings: dict[str, Timing]  # of the videos that have to fit a recording's
 
 
 def _camera_names(dataset: Dataset, options: ExportOptions, recording: Counterpart | None) -> dict[str, str]:
@@ -70,18 +80,19 @@ def _describe(dataset: Dataset, chosen: Layout, codec: Codec | None) -> Descript
     return Description(chosen.robot_type, dataset.fps, features)
 
 
-def _plan(dataset: Dataset, options: ExportOptions) -> tuple[Layout, Description]:
-    """What will be written. Raises InputError if the dataset does not fit the options."""
+def _plan(dataset: Dataset, options: ExportOptions) -> _Plan:
+    """Raises InputError if the dataset does not fit the options."""
     if options.like and options.codec:
         raise InputError("--like takes the codec from the recording, so leave --codec out.")
     recording = Counterpart(options.like) if options.like else None
     cameras = _camera_names(dataset, options, recording)
     chosen = LAYOUTS[options.layout](dataset, cameras, options.format)
     description = _describe(dataset, chosen, options.codec)
-    if recording:
-        description = recording.matched(description)
-        recording.refuse_other_units(chosen.convert(dataset.stored_at(0).rows))
-    return chosen, description
+    if recording is None:
+        return _Plan(chosen, description, {})
+    description = recording.matched(description)
+    recording.refuse_other_units(chosen.convert(dataset.stored_at(0).rows))
+    return _Plan(chosen, description, recording.timings())
 
 
 def _refuse_place(out: Path, dataset: Path) -> None:
@@ -93,9 +104,11 @@ def _refuse_place(out: Path, dataset: Path) -> None:
         raise InputError(f"--out {out} holds a dataset that is no export of ours. Name another folder.")
 
 
-def _write_episodes(dataset: Dataset, root: Path, chosen: Layout, description: Description, version: str) -> None:
-    encodings = {key: Encoding.of(description.features[key]) for key in chosen.videos}
-    with closing(WRITERS[version](root, description)) as writer, closing(Footage(dataset)) as footage:
+def _write_episodes(dataset: Dataset, root: Path, plan: _Plan, version: FormatName) -> None:
+    chosen = plan.layout
+    encodings = {key: Encoding.of(plan.description.features[key]) for key in chosen.videos}
+    writer = WRITERS[version](root, plan.description, plan.timings)
+    with closing(writer), closing(Footage(dataset)) as footage:
         for stored in dataset.stored():
             with layout.blaming(dataset.root):
                 columns = chosen.convert(stored.rows)
@@ -145,16 +158,17 @@ def export_lerobot(path: Path, out: Path, options: ExportOptions) -> Exported:
     dataset = Dataset(path)
     _refuse_place(out, path)
     try:
-        chosen, description = _plan(dataset, options)
+        plan = _plan(dataset, options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    chosen = plan.layout
     with publishing(out) as root:
-        _write_episodes(dataset, root, chosen, description, options.format)
+        _write_episodes(dataset, root, plan, options.format)
         if options.format == "v2.1":
             layout.write_json(root / MODALITY, _modality(chosen))
         _write_record(dataset, root, chosen, options)
     encoded_again = any(
-        Encoding.of(description.features[key]) != Encoding.of(dataset.features[ours])
+        Encoding.of(plan.description.features[key]) != Encoding.of(dataset.features[ours])
         for key, ours in chosen.videos.items()
     )
     return Exported(len(dataset), dict(chosen.videos), encoded_again)

@@ -11,6 +11,7 @@ import numpy as np
 from toyblocks.dataset import layout
 from toyblocks.dataset.columns import BOOKKEEPING, Columns, Feature, keys_of
 from toyblocks.dataset.export.footage import Codec, Encoding
+from toyblocks.dataset.writing.joining import Timing
 from toyblocks.dataset.writing.writer import Description
 from toyblocks.errors import InputError
 
@@ -72,6 +73,15 @@ class Counterpart:
         with layout.blaming(self._root / layout.INFO):
             features = {key: self._feature(key, ours.features[key]) for key in theirs.features}
         return replace(theirs, features=features)
+
+    def timings(self) -> dict[str, Timing]:
+        """Of each video's first file. LeRobot's tools that delete or split episodes change the time base."""
+        timings = {}
+        for key in self.videos:
+            files = sorted(path for path in (self._root / "videos").rglob("*.mp4") if key in path.parts)
+            if files:
+                timings[key] = Timing.of_file(files[0])
+        return timings
 
     def refuse_other_units(self, episode: Columns) -> None:
         """Compare one of our episodes with the recording's statistics, the arm and the gripper each by itself."""

@@ -15,6 +15,8 @@ from toyblocks.dataset.statistics import Stats, stats_fields
 from toyblocks.dataset.videos import EncodedFrames, encoded_frames, pixel_stats
 from toyblocks.render.shots import Clip
 
+_LEAST_TICKS_PER_SECOND = 10_000  # FFmpeg doubles a video's rate until it has this many
+
 
 @contextmanager
 def clip_frames(path: Path, length: int, fps: int) -> Iterator[EncodedFrames]:
@@ -29,16 +31,46 @@ def clip_frames(path: Path, length: int, fps: int) -> Iterator[EncodedFrames]:
         yield frames
 
 
+@dataclass(frozen=True)
+class Timing:
+    """How an MP4 counts time. LeRobot merges videos by laying their packets end to end, so theirs have to agree."""
+
+    tick: Fraction  # s: the time base
+    decode_lead: int  # ticks by which a frame's decoding time comes before its display time
+
+    @classmethod
+    def like_lerobots(cls, stream: av.VideoStream, fps: int) -> "Timing":
+        """Fits the videos that LeRobot records in the codec of `stream`.
+
+        Its H.264 is decoded a frame ahead, or with some encoders not ahead at all. Decoding times have to keep rising
+        where two videos meet. With a tick less than a frame they do so beside either kind, in either order.
+        """
+        ticks_per_frame = 1
+        while fps * ticks_per_frame < _LEAST_TICKS_PER_SECOND:
+            ticks_per_frame *= 2
+        is_h264 = stream.codec_context.codec.canonical_name == "h264"
+        return cls(Fraction(1, fps * ticks_per_frame), ticks_per_frame - 1 if is_h264 else 0)
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Timing":
+        with layout.blaming(path), av.open(str(path)) as container:
+            first = next(container.demux(video=0))
+            if first.pts is None or first.dts is None or first.time_base is None:
+                raise ValueError("its frames have no times")
+            timing = cls(first.time_base, first.pts - first.dts)
+        return timing
+
+
 class VideoFile:
     """An MP4 that grows by frames which are encoded like those of `template`."""
 
-    def __init__(self, path: Path, template: av.VideoStream, fps: int) -> None:
+    def __init__(self, path: Path, template: av.VideoStream, fps: int, timing: Timing | None = None) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._frame_time = Fraction(1, fps)
+        self._timing = timing or Timing.like_lerobots(template, fps)
+        self._ticks_per_frame = 1 / (fps * self._timing.tick)
         self._container = av.open(str(path), "w", options={"movflags": "faststart", "fflags": "bitexact"})
         self._stream = self._container.add_stream_from_template(template, opaque=True)
-        # FFmpeg derives the file's time base from this, as for LeRobot's own videos. Merging needs the two equal.
-        self._stream.time_base = self._frame_time
+        self._stream.time_base = self._timing.tick
         self.codec_header = template.codec_context.extradata
         self.frames = 0
         self.bytes = 0
@@ -47,11 +79,12 @@ class VideoFile:
         for packet in frames.packets:
             self.bytes += packet.size
             packet.stream = self._stream
-            # Counted in whole frames, so that no rounding builds up over a long file.
-            packet.time_base = self._frame_time
-            packet.pts = self.frames
-            packet.dts = self.frames
-            packet.duration = 1
+            # Counted from the file's start, so that no rounding builds up over a long file.
+            shown_at = round(self.frames * self._ticks_per_frame)
+            packet.time_base = self._timing.tick
+            packet.pts = shown_at
+            packet.dts = shown_at - self._timing.decode_lead
+            packet.duration = round(self._ticks_per_frame)
             self._container.mux(packet)
             self.frames += 1
 
@@ -62,7 +95,8 @@ class VideoFile:
 class VideoJoiner:
     """The files of one video feature, growing by an episode at a time."""
 
-    def __init__(self, root: Path, key: str, fps: int, file_mb: float) -> None:
+    def __init__(self, root: Path, key: str, fps: int, file_mb: float, timing: Timing | None = None) -> None:
+        self._timing = timing
         self._root = root
         self._key = key
         self._fps = fps
@@ -79,7 +113,7 @@ class VideoJoiner:
         self.close()
         self._file_number += 1
         name = layout.VIDEO.format(video_key=self._key, **layout.file_place(self._file_number))
-        self._file = VideoFile(self._root / name, stream, self._fps)
+        self._file = VideoFile(self._root / name, stream, self._fps, self._timing)
         return self._file
 
     def add(self, frames: EncodedFrames) -> Row:
