@@ -146,3 +146,9 @@ def test_memory_does_not_grow_with_the_number_of_episodes(shop, rollouts, tmp_pa
         tracemalloc.stop()
     episode_bytes = sum(values.nbytes for values in vars(source.frames).values())
     assert peaks[1] - peaks[0] < 32 * episode_bytes / 4
+
+
+def test_rollouts_that_were_held_out_before_stay_so_and_count_towards_the_share(shop, rollouts, tmp_path):
+    again = [replace(rollouts[0], split="validation"), *rollouts[1:]]
+    facts = shop.facts(shop.build(tmp_path, shop.shards(tmp_path, again, copies=0), validation=0.25))
+    assert [row["rollout"] for row in facts if row["split"] == "validation"] == [rollouts[0].name]
