@@ -14,8 +14,9 @@ from scipy.spatial.transform import Rotation
 
 from toyblocks.motion.native import NativeMotion
 from toyblocks.motion.queries import CARRIED, ITSELF, RELEASED, TABLE, UNTOUCHED, Check, Reach
-from toyblocks.poses import axis_rotation, transform
+from toyblocks.poses import axis_rotation, transform, transform_to_pose
 from toyblocks.robots import ROBOTS, load_robot
+from toyblocks.robots.links import package_folder
 from toyblocks.sim.model import layout_of, nominal_model, scene_parameters
 from toyblocks.sim.simulator import scene_qpos
 from toyblocks.skills.grasps import DOWNWARD
@@ -73,6 +74,7 @@ def test_ik_reaches_the_whole_workspace(built, name, shares, yaw, tilt):
     position = lower + shares * (upper - lower)
     target = transform(axis_rotation(0, tilt * has_all_rotations) @ axis_rotation(2, yaw) @ DOWNWARD[0], position)
     assume(has_all_rotations or abs(robot.arm.wrist_angle(bearing(robot, position), yaw)) < 2.6)
+    assume(has_all_rotations or np.hypot(*position[:2]) < workspace.reach_radius(position[2] + 0.015))
     (answer,) = NativeMotion().reach([reach(scene, target[None])])
     arm = answer.arms[0, 0]
     assert answer.free[0] and (arm > robot.arm.lower).all() and (arm < robot.arm.upper).all()
@@ -154,6 +156,31 @@ def test_the_held_block_collides_too(built):
 
 def test_the_hand_may_not_touch_the_trunk(built):
     assert mask(built(a=(0.5, 0)), np.array([0, -0.3, 0, -3.05, 0, 1.6, 0.8])) & ITSELF
+
+
+def test_the_gripper_may_not_touch_the_forearm_where_the_makers_model_says(built):
+    scene = with_robot(built(a=(1.0, 0.6), table_height=-1.0), "ur5e_robotiq")
+    robot, source = scene.robot, ROBOTS["ur5e_robotiq"].arm
+    spec = mujoco.MjSpec.from_file(str(package_folder(source.package) / source.model))
+    for index, (box, frame) in enumerate(zip(robot.gripper.boxes, robot.gripper.box_frames(0.08), strict=True)):
+        pose = transform_to_pose(transform(axis_rotation(2, -np.pi / 2), [0, 0, 0.164]) @ frame)
+        flange = spec.body("wrist_3_link").add_frame(pos=[0, 0.1, 0], quat=spec.site("attachment_site").quat)
+        geom = spec.body("wrist_3_link").add_geom(name=f"box{index}", size=box.half, pos=pose[:3], quat=pose[3:])
+        geom.type = mujoco.mjtGeom.mjGEOM_BOX
+        geom.set_frame(flange)
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    forearm = np.flatnonzero((model.geom_bodyid == model.body("forearm_link").id) & (model.geom_contype > 0))
+    boxes = [model.geom(f"box{index}").id for index in range(len(robot.gripper.boxes))]
+    rng, seen = np.random.default_rng(0), set()
+    for _ in range(300):
+        data.qpos = arm = np.append([0, -1.4, 0.8], rng.uniform(-np.pi, np.pi, 3))
+        mujoco.mj_kinematics(model, data)
+        least = min(mujoco.mj_geomDistance(model, data, *pair, 0.1, None) for pair in product(forearm, boxes))
+        if not -0.01 < least < 0.03:  # the spheres only come near the true surface
+            assert bool(mask(scene, arm) & ITSELF) == (least < 0)
+            seen.add(least < 0)
+    assert seen == {True, False}
 
 
 def test_answers_do_not_depend_on_the_batch(built):

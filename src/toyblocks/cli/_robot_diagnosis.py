@@ -76,7 +76,7 @@ def _home(robot: Robot) -> Note:
     opening = np.array([robot.gripper.max_opening])
     query = Check(scene, 0, scene.arm[None], opening, np.array([RELEASED]), np.zeros(1), np.eye(4))
     mask = int(NativeMotion().check([query])[0][0])
-    for bit, obstacle in ((TABLE, "the table"), (ITSELF, "its own base")):
+    for bit, obstacle in ((TABLE, "the table"), (ITSELF, "itself")):
         if mask & bit:
             return Note("home", f"the robot touches {obstacle}. Change `arm.home`.", is_fault=True)
     x, y, z = robot.tool_transform(scene.arm)[:3, 3]

@@ -1,7 +1,7 @@
 """Collision checks as Warp functions: arm spheres, gripper boxes and the held block against blocks, bins and table.
 
 A result is a bit mask: bit i for block slot i, TABLE for the table or a wall that is fixed to it, and ITSELF for the
-hand near the robot's own trunk.
+wrist or the gripper near the robot's own trunk or arm.
 """
 
 from typing import Any
@@ -23,13 +23,14 @@ from toyblocks.motion.kinematics import (
 )
 from toyblocks.motion.queries import CARRIED, ITSELF, TABLE, UNTOUCHED
 from toyblocks.robots import Robot
-from toyblocks.robots.arm import FIRST_REACHING_LINK, MOST_JOINTS
+from toyblocks.robots.arm import FIRST_REACHING_LINK, MOST_JOINTS, SPHERE_SHRINK, Arm
 
 GRIPPER_MARGIN = 0.002  # m; the servos follow a slow, straight leg within about 1 mm
 CONTACT_SLACK = 0.001  # m that a carried block may overlap what it stands on
 PAD_STRIDE = 0.015  # m that a pad moves between two checks of closing fingers: about its own thickness
 OPENING_STEPS = 8  # between the openings at which the gripper's boxes are stored
 WRIST_LINKS = 2  # the arm's last, which are kept from the trunk as the gripper is
+LINKS_APART = 3  # links that are nearer each other in the chain are left to their joints' limits
 PARALLEL_NOISE = 1e-7  # m: keeps the cross product of parallel edges, which is rounding noise, from separating boxes
 
 
@@ -45,6 +46,7 @@ class Shape:
     opening_step: float  # m between the rows of `boxes`
     finger_stride: float  # m of opening in which a pad moves by PAD_STRIDE
     gripper_radius: float  # m around the tool that holds the hand, the fingers and a carried block
+    wrist_radius: float  # m around the last joint that holds the spheres of the wrist's links
     trunk_top: wp.vec3  # the upper end of its axis
     trunk_radius: float
 
@@ -63,9 +65,15 @@ class World:
     acted: wp.array[int]  # slot of the block that the skill handles
 
 
+def _wrist_radius(arm: Arm) -> float:
+    links, centres, radii = arm.spheres[:, 0], arm.spheres[:, 1:4], arm.spheres[:, 4]
+    last_joint = np.where(links[:, None] == arm.joint_count, 0, arm.joint_origins[-1, :3, 3])  # in each link's frame
+    reach = np.linalg.norm(centres - last_joint, axis=1) + SPHERE_SHRINK * radii
+    return float(reach.max(where=links > arm.joint_count - WRIST_LINKS, initial=0))
+
+
 def shape_of(robot: Robot, device: Any) -> Shape:
     arm, gripper = robot.arm, robot.gripper
-    reaching = arm.spheres[arm.spheres[:, 0] >= FIRST_REACHING_LINK]
     frames = gripper.box_frames(np.linspace(0, gripper.max_opening, OPENING_STEPS + 1))
     halves = np.array([box.half for box in gripper.boxes])
     turns = np.abs(frames[..., :3, :3] - np.eye(3)).max(axis=(0, 2, 3)) > 0
@@ -73,14 +81,16 @@ def shape_of(robot: Robot, device: Any) -> Shape:
     moving_pads = {box.link for box in gripper.boxes if box.is_pad and box.link}
 
     shape = Shape()
-    shape.spheres = wp.array(reaching[:, 1:], dtype=wp.vec4, device=device)
-    shape.first_sphere = wp.array(np.searchsorted(reaching[:, 0], range(1, MOST_JOINTS + 2)), dtype=int, device=device)
+    shape.spheres = wp.array(arm.spheres[:, 1:], dtype=wp.vec4, device=device)
+    first_spheres = np.searchsorted(arm.spheres[:, 0], range(1, MOST_JOINTS + 2))
+    shape.first_sphere = wp.array(first_spheres, dtype=int, device=device)
     shape.boxes = frame_array(frames, device)
     shape.box_halves = wp.array(halves, dtype=wp.vec3, device=device)
     shape.box_turns = wp.array(turns.astype(int), dtype=int, device=device)
     shape.opening_step = gripper.max_opening / OPENING_STEPS
     shape.finger_stride = PAD_STRIDE * len(moving_pads)
     shape.gripper_radius = float(np.linalg.norm(furthest_corners + GRIPPER_MARGIN, axis=-1).max())
+    shape.wrist_radius = _wrist_radius(arm)
     shape.trunk_top = wp.vec3(*arm.axis, arm.trunk_top)
     shape.trunk_radius = arm.trunk_radius
     return shape
@@ -181,6 +191,43 @@ def _gripper_box(shape: Shape, tool: Frame, index: int, width: float) -> Frame:
 
 
 @wp.func
+def _sphere_centre(link: Frame, sphere: wp.vec4) -> wp.vec3:
+    return link.origin + rotate(link, wp.vec3(sphere[0], sphere[1], sphere[2]))
+
+
+@wp.func
+def _touches_link(shape: Shape, joint: int, link: Frame, centre: wp.vec3, radius: float) -> bool:
+    """Whether a sphere touches the link after `joint`."""
+    for index in range(shape.first_sphere[joint], shape.first_sphere[joint + 1]):
+        sphere = shape.spheres[index]
+        if wp.length(_sphere_centre(link, sphere) - centre) < radius + SPHERE_SHRINK * sphere[3]:
+            return True
+    return False
+
+
+@wp.func
+def _folds(chain: Chain, shape: Shape, arm: Joints, width: float, wrist: Frame, last_link: Frame, tool: Frame) -> bool:
+    """Whether the last two links or the gripper touch the upper arm or the forearm."""
+    last = chain.joint_count - 1
+    link = next_link(base_frame(), chain.origins[0], arm[0])
+    for joint in range(1, last - LINKS_APART + 1):
+        link = next_link(link, chain.origins[joint], arm[joint])
+        for index in range(shape.first_sphere[joint], shape.first_sphere[joint + 1]):
+            centre = _sphere_centre(link, shape.spheres[index])
+            radius = SPHERE_SHRINK * shape.spheres[index][3]
+            if wp.length(centre - last_link.origin) < shape.wrist_radius + radius:
+                if _touches_link(shape, last, last_link, centre, radius):
+                    return True
+                if joint < last - LINKS_APART and _touches_link(shape, last - 1, wrist, centre, radius):
+                    return True
+            if wp.length(centre - tool.origin) < shape.gripper_radius + radius:
+                for box in range(shape.box_halves.shape[0]):
+                    if _distance(_gripper_box(shape, tool, box, width), shape.box_halves[box], centre) < radius:
+                        return True
+    return False
+
+
+@wp.func
 def hits(
     chain: Chain,
     shape: Shape,
@@ -197,16 +244,22 @@ def hits(
     obstacles = wp.where(touch == UNTOUCHED, -1, ~(1 << acted))
     mask = int(0)
     link = base_frame()
+    wrist = base_frame()  # the link before the last
     for joint in range(chain.joint_count):
+        wrist = link
         link = next_link(link, chain.origins[joint], arm[joint])
+        if joint + 1 < FIRST_REACHING_LINK:
+            continue
         for index in range(shape.first_sphere[joint], shape.first_sphere[joint + 1]):
             sphere = shape.spheres[index]
-            centre = link.origin + rotate(link, wp.vec3(sphere[0], sphere[1], sphere[2]))
+            centre = _sphere_centre(link, sphere)
             mask |= _sphere_hits(world, scene, obstacles, centre, sphere[3])
             if joint >= chain.joint_count - WRIST_LINKS:
                 mask |= _near_trunk(shape.trunk_top, centre, shape.trunk_radius + sphere[3])
 
     tool = tool_frame(link, chain.origins[MOST_JOINTS])
+    if _folds(chain, shape, arm, width, wrist, link, tool):
+        mask |= ITSELF
     near = _sphere_hits(world, scene, obstacles, tool.origin, shape.gripper_radius + margin)
     for index in range(shape.box_halves.shape[0]):
         box = _gripper_box(shape, tool, index, width)

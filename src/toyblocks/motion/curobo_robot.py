@@ -70,7 +70,7 @@ def robot_config(robot: Robot, urdf: Path) -> dict[str, Any]:
     spheres = {link.name: arm.spheres[arm.spheres[:, 0] == index, 1:] for index, link in enumerate(arm.links) if index}
     spheres = {name: rows for name, rows in spheres.items() if len(rows)} | {TOOL_LINK: _gripper_spheres(robot)}
     names = [*spheres, HELD_LINK]
-    # As in our own check, only the far end of the arm is kept from the trunk.
+    # The far end of the arm is kept from the trunk. Whether it touches the rest is left to our own check.
     far_end = {*(link.name for link in arm.links[-WRIST_LINKS:]), TOOL_LINK, HELD_LINK}
     ignored = {name: names[index + 1 :] for index, name in enumerate(names)}
     trunk = arm.links[1].name

@@ -12,6 +12,9 @@ from toyblocks.robots.links import Array, Link
 #: Links before this one stay over the stand, out of the way of the table and the blocks.
 FIRST_REACHING_LINK = 3
 
+#: The spheres bulge out of the links. With their radii shrunk by this, they lie near the true surface.
+SPHERE_SHRINK = 0.8
+
 #: With fewer joints than this, an arm can't give its tool every rotation.
 FULL_FREEDOM = 6
 MOST_JOINTS = 7

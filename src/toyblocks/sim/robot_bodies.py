@@ -7,7 +7,7 @@ import numpy as np
 
 from toyblocks.poses import matrix_to_quat
 from toyblocks.robots import Robot
-from toyblocks.robots.arm import FIRST_REACHING_LINK, Arm
+from toyblocks.robots.arm import FIRST_REACHING_LINK, SPHERE_SHRINK, Arm
 from toyblocks.robots.gripper import Gripper
 from toyblocks.robots.links import Link
 
@@ -20,7 +20,6 @@ GRIP_LAG = 0.03  # s
 FINGER_ARMATURE = 0.2  # kg
 REFERENCE_STIFFNESS = 1200.0  # N/m
 FINGER_PLAY = 0.002  # m that a pad can go past each end of its travel, so that its stops are idle in normal use
-SPHERE_SHRINK = 0.8  # the planner's spheres bulge out of the links; shrunk, they lie near the true surface
 ROBOT_FRICTION = 0.5  # of all but the pads
 
 _JOINT_TYPES = {"hinge": mujoco.mjtJoint.mjJNT_HINGE, "slide": mujoco.mjtJoint.mjJNT_SLIDE}

@@ -178,16 +178,16 @@ class Model:
         rgba = model.geom_rgba[geom] if material < 0 else model.mat_rgba[material]
         red, green, blue = (round(255 * float(value)) for value in rgba[:3])
 
-        def shape(name: Any, scale: Any, lift: float = 0.0, **file: str) -> Visual:
+        def shape(name: Any, scale: Any, lift: float = 0.0, file: dict[str, str] | None = None) -> Visual:
             placed = invert(frame) @ to_world @ transform(np.diag(scale), [0, 0, lift])
-            return Visual(name, placed.round(DECIMALS) + 0.0, (red, green, blue), **file)
+            return Visual(name, placed.round(DECIMALS) + 0.0, (red, green, blue), **(file or {}))
 
         if geom in self._meshes:
             if kind == _GEOM.mjGEOM_MESH:  # MuJoCo has moved the mesh to its centre of mass
                 mesh = model.geom_dataid[geom]
                 to_world = to_world @ invert(pose_to_transform(np.append(model.mesh_pos[mesh], model.mesh_quat[mesh])))
             file, scale = self._meshes[geom]
-            return [shape("mesh", scale, **self._mesh_file(file))]
+            return [shape("mesh", scale, file=self._mesh_file(file))]
         half = model.geom_aabb[geom, 3:]
         if kind == _GEOM.mjGEOM_CAPSULE:
             radius, length = model.geom_size[geom, :2]
