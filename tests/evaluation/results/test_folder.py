@@ -105,8 +105,8 @@ def test_episodes_become_a_lerobot_dataset_with_success_as_a_label(run, tmp_path
 def test_the_report_fits_a_phone(run, tmp_path):
     out, _ = run
     write_comparison([out] * 4, tmp_path)
-    cut_off = """() => [...document.querySelectorAll('td b')].filter(
-        rate => rate.getBoundingClientRect().right > rate.parentElement.getBoundingClientRect().right).length"""
+    cut_off = """() => [...document.querySelectorAll('td')].filter(
+        cell => cell.scrollWidth > cell.clientWidth || cell.getBoundingClientRect().right > innerWidth).length"""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 390, "height": 800})

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -52,14 +53,18 @@ def read_run(folder: Path, page: Path, name: str = "") -> Run:
     return Run(name or folder.resolve().name, metrics, rows, link)
 
 
+@cache
+def _template() -> jinja2.Template:
+    templates = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    return templates.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
+
+
 def report_page(folders: Sequence[Path], page: Path, name: str = "") -> bytes:
     """The content of a report at `page` that compares these runs. Each goes by its folder's name, or else by `name`."""
     names_collide = len({folder.resolve().name for folder in folders}) < len(folders)
     runs = [read_run(folder, page, str(folder) if names_collide else name) for folder in folders]
     row_names = {part: list(dict.fromkeys(key for run in runs for key in run.metrics[part])) for part in TABLES}
-    templates = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    template = templates.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
-    return template.render(title=TITLE, runs=runs, most_rows=MOST_ROWS, **row_names).encode(errors="replace")
+    return _template().render(title=TITLE, runs=runs, most_rows=MOST_ROWS, **row_names).encode(errors="replace")
 
 
 def write_report(folders: Sequence[Path], page: Path, name: str = "") -> None:
