@@ -59,7 +59,7 @@ def test_snakemake_lays_out_a_study_from_nothing(project):
     command = [sys.executable, "-m", "snakemake", f"--snakefile={CHECKOUT / 'Snakefile'}", "-n", "results/tiny"]
     printed = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
     counts = {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", printed, re.MULTILINE)}
-    assert {"rollouts": 1, "dataset": 1, "policy": 2, "policy_test": 2, "study": 1}.items() <= counts.items(), printed
+    assert {"rollouts": 1, "annotated": 1, "policy": 2, "policy_test": 2, "study": 1}.items() <= counts.items(), printed
 
 
 def test_a_study_is_tabulated_and_redoes_only_what_changed(project, unfilmed):
