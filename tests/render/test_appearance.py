@@ -11,7 +11,7 @@ from scipy.ndimage import binary_erosion
 
 from toyblocks.render import shots
 from toyblocks.render.assets.materials import MATERIALS
-from toyblocks.world.orientations import FACE_FRONT, QUATERNIONS
+from toyblocks.world.orientations import FACE_FRONT, FACE_UP, QUATERNIONS
 
 HEAD_ON = {"x": 0.52, "z": 0.02, "elevation": 0, "distance": 0.5, "fov": 5.725, "keep_in_view": False}  # 1 mm a pixel
 ABOVE = {"x": 0.6, "z": 0, "elevation": 90, "distance": 10, "fov": 5, "keep_in_view": False}
@@ -24,8 +24,8 @@ GREY_TABLE = {"material": "laminate", "seed": 1, "gloss": 0}
 def front_face(make_scene, shoot):
     """The brightness (40, 40) of the face that a block in one of the 24 orientations shows to the front."""
 
-    def show(name, orientation, marks=True):
-        scene = make_scene({name: [0.5, 0, 0.02, *QUATERNIONS[orientation]]}, arm=FOLDED)
+    def show(name, orientation, marks=True, glyph_faces="one"):
+        scene = make_scene({name: [0.5, 0, 0.02, *QUATERNIONS[orientation]]}, arm=FOLDED, glyph_faces=glyph_faces)
         look = {"cameras": {"front": HEAD_ON}, "blocks": {"marks": marks}}
         return shoot(scene, look, size=(50, 50))[0][5:45, 5:45].mean(axis=-1)
 
@@ -51,6 +51,28 @@ def test_only_face_five_tells_the_glyph(front_face):
 def test_every_orientation_is_recognisable_from_the_front(front_face, name):
     faces = [front_face(name, orientation) for orientation in range(24)]
     assert min((np.abs(one - other) > 10).sum() for one, other in itertools.combinations(faces, 2)) > 25
+
+
+def test_with_all_faces_the_glyph_is_upright_just_where_the_interface_says(front_face):
+    upright_under = {"one": "four", "two": "three"}  # on the other four faces, when face one is up
+    upright = front_face("f", 1)
+    for orientation in range(24):
+        same = np.abs(front_face("f", orientation, glyph_faces="all") - upright).max() < 12
+        assert same == (FACE_UP[orientation] == upright_under.get(FACE_FRONT[orientation], "one"))
+
+
+def test_with_two_faces_the_small_letter_is_upright_on_face_six(front_face):
+    behind = next(index for index in range(24) if (FACE_FRONT[index], FACE_UP[index]) == ("six", "one"))
+
+    def ink(name, orientation):
+        face = front_face(name, orientation, glyph_faces="two")[4:-4, 4:-4]
+        rows, columns = np.nonzero(face < (face.min() + face.max()) / 2)
+        return rows - 15.5, columns - 15.5
+
+    assert 0.6 < np.ptp(ink("o", behind)[0]) / np.ptp(ink("o", 1)[0]) < 0.9
+    rows, columns = ink("b", behind)
+    assert (columns[rows < -9] < 0).all() and (columns[rows > 5] > 5).any()  # its stem rises on the left
+    np.testing.assert_array_equal(front_face("7", behind, glyph_faces="two"), front_face("7", behind))
 
 
 def test_blank_faces_all_look_alike(front_face):

@@ -1,18 +1,15 @@
 """The rasterizer against MuJoCo's ray cast, and against itself without its caches."""
 
-import mujoco
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.ndimage import binary_erosion, maximum_filter, minimum_filter
 
-from toyblocks.poses import quat_to_matrix, transform_to_pose
 from toyblocks.render import shots
-from toyblocks.render.assets.meshes import full_meshes
 from toyblocks.render.look.draws import draw_look
 from toyblocks.render.look.schema import Look, load_look
 from toyblocks.render.renderer import Renderer
-from toyblocks.robots.panda import link_transforms
-from toyblocks.robots.table import TABLE_LOWER, TABLE_UPPER
 
 CAMERAS = ("front", "wrist")
 
@@ -25,36 +22,8 @@ def state(rollout, row):
     return rollout.frames.arm[row], rollout.frames.fingers[row], rollout.frames.block_poses[row]
 
 
-def ray_cast(scene, arm, fingers, poses, track, size):
-    """Depth and instances of the unsimplified robot, sharp cubes and the table's top, from the recorded camera."""
-    spec, box = mujoco.MjSpec(), mujoco.mjtGeom.mjGEOM_BOX
-    for index, pose in enumerate(transform_to_pose(link_transforms(arm, fingers))):
-        mesh = full_meshes(scene.robot)[index]
-        spec.add_mesh(name=str(index), uservert=mesh.vertices.ravel(), userface=mesh.faces.ravel())
-        kind = mujoco.mjtGeom.mjGEOM_MESH
-        spec.worldbody.add_geom(type=kind, meshname=str(index), pos=pose[:3], quat=pose[3:], contype=0, conaffinity=0)
-    for edge, pose in zip(scene.sizes, poses, strict=True):
-        spec.worldbody.add_geom(type=box, size=[edge / 2] * 3, pos=pose[:3], quat=pose[3:])
-    middle, half = (TABLE_UPPER + TABLE_LOWER) / 2, (TABLE_UPPER - TABLE_LOWER) / 2
-    spec.worldbody.add_geom(type=box, size=[*half, 0.02], pos=[*middle, scene.table_height - 0.02])
-    model = spec.compile()
-    data = mujoco.MjData(model)
-    mujoco.mj_forward(model, data)
-    instances = [shots.ROBOT] * 11 + [shots.FIRST_BLOCK + slot for slot in range(len(poses))]
-    instances += [shots.TABLE, shots.BACKDROP]
-    fx, fy, cx, cy = track.intrinsics
-    eye, rotation = track.poses[0, :3].astype(float), quat_to_matrix(track.poses[0, 3:].astype(float))
-    depth, mask, geom = np.zeros(size[::-1]), np.zeros(size[::-1], dtype=int), np.zeros(1, dtype=np.int32)
-    for row, column in np.ndindex(depth.shape):
-        ray = rotation @ [(column + 0.5 - cx) / fx, (row + 0.5 - cy) / fy, 1]
-        length = np.linalg.norm(ray)
-        depth[row, column] = max(mujoco.mj_ray(model, data, eye, ray / length, None, 1, -1, geom), 0) / length
-        mask[row, column] = instances[geom[0]]
-    return depth, mask
-
-
 @pytest.mark.parametrize(("camera", "size"), [("front", (250, 142)), ("wrist", (126, 150))])
-def test_depth_and_masks_match_an_independent_ray_cast(rollouts, camera, size):
+def test_depth_and_masks_match_an_independent_ray_cast(rollouts, ray_cast, pinhole_slopes, camera, size):
     rollout = rollouts[0]
     arm, fingers, poses = state(rollout, len(rollout.frames) // 2)
     look = Look.model_validate({"extends": "randomized", "blocks": {"bevel": 0}})
@@ -62,7 +31,8 @@ def test_depth_and_masks_match_an_independent_ray_cast(rollouts, camera, size):
     renderer.render(arm, fingers, poses)
     view = renderer.views[camera]
     depth, mask = view.labels()
-    true_depth, true_mask = ray_cast(rollout.scene, arm, fingers, poses, view.camera.track(arm[None]), size)
+    scene = replace(rollout.scene, arm=arm, fingers=fingers, poses=poses)
+    true_depth, true_mask = ray_cast(scene, view.camera.track(arm[None]).poses[0], pinhole_slopes(view.camera))
 
     hit = true_mask != shots.BACKDROP  # the ray cast has no stand
     assert (mask == true_mask)[hit].mean() > 0.99

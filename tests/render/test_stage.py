@@ -10,13 +10,14 @@ import pytest
 
 from toyblocks.errors import ToyBlocksError
 from toyblocks.render import shots
-from toyblocks.render.cameras import project
+from toyblocks.render.cameras import Camera, project
 from toyblocks.render.look.schema import Look
 from toyblocks.render.overlap import MOST_THREADS, side_by_side
 from toyblocks.render.renderer import Renderer
-from toyblocks.render.settings import RenderSettings
+from toyblocks.render.settings import RenderSettings, VideoSettings
 from toyblocks.render.stage import render_shard
-from toyblocks.render.unfilmed import unfilmed_shot
+from toyblocks.render.unfilmed import unfilmed_shot, visible_by_geometry
+from toyblocks.render.video import open_clip
 from toyblocks.vecgen.storage import write_rollouts
 
 SIZE = (98, 66)
@@ -91,16 +92,46 @@ def test_visible_is_the_mask_at_the_annotated_point_and_geometry_agrees(rollouts
     for index, (rollout, entry) in enumerate(zip(rollouts, (None, behind, None, behind), strict=True)):
         common = {"entry": entry, "size": (160, 160)}
         (shot,) = film(tmp_path / f"{index}", [rollout], cameras=["front"], masks=True, **common)
-        (blind,) = film(tmp_path / f"{index}-blind", [rollout], cameras=["wrist"], **common)
+        camera = Camera.in_scene(rollout.scene, Look.model_validate(shot.look).cameras["front"], common["size"])
         track, frames = shot.cameras["front"], np.arange(len(rollout.frames))
         centres = rollout.frames.block_poses[frames, rollout.acted_block, :3]
         u, v = project(centres.astype(float), track.poses.astype(float), track.intrinsics).astype(int).T
         shown = decoded(track.clips["mask"])[frames, v, u, 0]
         np.testing.assert_array_equal(shot.visible, shown == shots.FIRST_BLOCK + rollout.acted_block)
         assert (shown >= shots.ROBOT).all()
-        rows.append([shot.visible, blind.visible])
+        rows.append([shot.visible, visible_by_geometry(rollout, camera)])
     rendered, reckoned = np.hstack(rows)
     assert 0.05 < rendered.mean() < 0.97 and (rendered == reckoned).mean() > 0.93
+
+
+@pytest.mark.parametrize("name", ["lab", "wrist"])
+def test_visible_refers_to_the_filmed_camera_through_its_lens(rollouts, tmp_path, name):
+    rollout = rollouts[0]
+    lab = {"pose": [0.9, 0.3, 0.5, 0.2, -0.4, -0.8, 0.4], "intrinsics": [400, 380, 300, 200], "resolution": [640, 360]}
+    entry = {"look": {"cameras": {"lab": lab | {"distortion": [-0.3, 0.1, 0, 0, 0]}}}}
+    (shot,) = film(tmp_path, [rollout], entry=entry, cameras=[name], masks=True)
+    track = shot.cameras[name]
+    rows = np.arange(len(rollout.frames))
+    pixels = track.project(rollout.frames.block_poses[rows, rollout.acted_block, :3].astype(float))
+    inside = ((pixels >= 0) & (pixels < SIZE)).all(axis=1)
+    u, v = pixels[inside].astype(int).T
+    shown = decoded(track.clips["mask"])[rows[inside], v, u, 0]
+    assert shot.points_camera == name and track.distortion.any() == (name == "lab")
+    assert shot.visible.mean() > 0.5 and not shot.visible[~inside].any()
+    np.testing.assert_array_equal(shot.visible[inside], shown == shots.FIRST_BLOCK + rollout.acted_block[inside])
+
+
+@pytest.mark.parametrize("fps", [5, 15, 25, 30, 97])
+def test_clips_have_exact_times_in_the_time_base_of_a_plain_recording(tmp_path, fps):
+    with av.open(str(tmp_path / "plain.mp4"), "w") as container:  # as LeRobot writes its videos
+        stream = container.add_stream("libx264", fps, width=16, height=16)
+        container.mux([*stream.encode(av.VideoFrame(16, 16, "yuv420p")), *stream.encode(None)])
+    with open_clip(tmp_path / "ours.mp4", "rgb", (16, 16), VideoSettings(), fps) as writer:
+        for _ in range(7):
+            writer.write(np.zeros((16, 16, 4), np.uint8))
+    with av.open(str(tmp_path / "plain.mp4")) as plain, av.open(str(tmp_path / "ours.mp4")) as ours:
+        assert ours.streams.video[0].time_base == plain.streams.video[0].time_base
+        assert [frame.pts * frame.time_base * fps for frame in ours.decode(video=0)] == list(range(7))
 
 
 def test_without_video_a_block_behind_another_is_not_visible(rollouts):

@@ -16,19 +16,24 @@ from toyblocks.world.scene import Scene
 _TO_OPENGL = np.diag([1, -1, -1])  # MuJoCo's cameras look along -z, with y up
 
 
+def _drawn_links(scene: Scene) -> list[int]:
+    return [index for index, mesh in enumerate(full_meshes(scene.robot)) if len(mesh.faces)]
+
+
 def _model(scene: Scene, look: Look, camera: Camera) -> mujoco.MjModel:
     """Geoms in the order links, blocks, table. Only the first key light is there, and no other."""
     spec = mujoco.MjSpec()
     world = spec.worldbody
     box = mujoco.mjtGeom.mjGEOM_BOX
     still = {"contype": 0, "conaffinity": 0}
-    for index, mesh in enumerate(full_meshes()):
+    for index in _drawn_links(scene):
+        mesh = full_meshes(scene.robot)[index]
         spec.add_mesh(name=str(index), uservert=mesh.vertices.ravel(), userface=mesh.faces.ravel())
         world.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=str(index), rgba=[0.9, 0.9, 0.9, 1], **still)
     for block, size in zip(scene.blocks, scene.sizes, strict=True):
         rgba = np.divide([*BLOCK_COLOURS.get(block.colour, PAINTED), 255], 255)
         world.add_geom(type=box, size=[size / 2] * 3, rgba=rgba, **still)
-    lower, upper = table_corners(scene.table_height)
+    lower, upper = table_corners(scene)
     world.add_geom(type=box, size=(upper - lower) / 2, pos=(upper + lower) / 2, rgba=[0.7, 0.5, 0.3, 1], **still)
     for light in look.key_lights[:1]:
         direction = facing_back(light.azimuth, light.elevation)[:, 2]
@@ -50,6 +55,7 @@ class RayTracer:
         self._offsets = pose_to_transform(np.hstack([model.geom_pos, model.geom_quat]))[:-1]
         self._camera = camera
         self._robot = scene.robot
+        self._links = _drawn_links(scene)
         with wp.ScopedDevice("cpu"):
             self._model = mujoco_warp.put_model(model)
             self._data = mujoco_warp.put_data(model, data)
@@ -58,7 +64,8 @@ class RayTracer:
             )
 
     def pose(self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray) -> None:
-        bodies = np.concatenate([self._robot.link_transforms(arm, fingers), pose_to_transform(block_poses)])
+        links = self._robot.link_transforms(arm, fingers)[self._links]
+        bodies = np.concatenate([links, pose_to_transform(block_poses)])
         poses = transform_to_pose(bodies @ self._offsets)
         self._data.geom_xpos.numpy()[0, :-1] = poses[:, :3]
         self._data.geom_xquat.numpy()[0, :-1] = poses[:, 3:]

@@ -54,7 +54,7 @@ def _ray_traced(rollout: Rollout, camera: str) -> _Timing:
     scene = rollout.scene
     frames = rollout.frames
     look = _drawn(rollout, SIZE)
-    tracer = RayTracer(scene, look, Camera.from_look(look.cameras[camera], SIZE, scene.table_height))
+    tracer = RayTracer(scene, look, Camera.in_scene(scene, look.cameras[camera], SIZE))
     tracer.render()
     rows = range(min(STRIDE, len(frames)) // 2, len(frames), STRIDE)
     seconds = 0.0

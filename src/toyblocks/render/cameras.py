@@ -16,7 +16,7 @@ from toyblocks.poses import (
 from toyblocks.render import lenses
 from toyblocks.render.look.cameras import CameraLook
 from toyblocks.render.shots import Track
-from toyblocks.robots import Robot, load_robot
+from toyblocks.robots import Robot
 from toyblocks.world.scene import Scene
 
 #: An aimed wrist camera counts z up the hand, and the tool's z runs along the fingers.
@@ -91,10 +91,6 @@ class Camera:
         if drawn.mount == "table":
             to_mount[2, 3] += table_height
         return cls(robot, drawn.mount == "wrist", to_mount, intrinsics, size, np.array(drawn.distortion))
-
-    @classmethod
-    def from_look(cls, drawn: CameraLook, size: tuple[int, int], table_height: float) -> "Camera":  # TRANSITION
-        return cls.on_rig(load_robot("panda"), table_height, drawn, size)
 
     def to_base(self, arm: np.ndarray) -> np.ndarray:
         """Camera to base (..., 4, 4) for joint angles (..., J)."""

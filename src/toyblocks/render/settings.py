@@ -108,10 +108,6 @@ class Film(_Dressing, _Shared):
         """The camera in whose picture points are given."""
         return points_camera(self.cameras, self.look)
 
-    def for_own_wording(self) -> "Film":
-        """For a problem whose task text is the user's. That can't be rewritten, so its blocks keep their looks."""
-        return self.model_copy(update={"swap_glyphs": False, "swap_colours": False})
-
     def files(self) -> list[Path]:
         """The user's HDRIs and pictures that it can draw."""
         return [*self.look.hdri_files(), *self.look.table_files()]

@@ -140,13 +140,7 @@ class ClipWriter:
 
 
 @contextmanager
-def open_clip(
-    path: Path,
-    kind: str,
-    size: tuple[int, int],
-    settings: VideoSettings,
-    fps: int = 25,  # TRANSITION
-) -> Iterator[ClipWriter]:
+def open_clip(path: Path, kind: str, size: tuple[int, int], settings: VideoSettings, fps: int) -> Iterator[ClipWriter]:
     """A writer whose file appears at `path` only if the block succeeds."""
     with atomic_file(path) as partial, av.open(str(partial.absolute()), "w", format="mp4") as container:
         writer = ClipWriter(_add_stream(container, kind, size, settings, fps), path, kind)

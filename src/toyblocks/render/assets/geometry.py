@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from toyblocks.render.assets.clusters import (
     FIRST_BLOCK_BODY,
     FIRST_BLOCK_GROUP,
+    FIRST_FLOOR_PAINT,
     FIRST_REGION_GROUP,
-    FIRST_REGION_PAINT,
+    FIRST_RIM_PAINT,
     FURNITURE_BODY,
     PLATE_PAINT,
     STAND_GROUP,
@@ -28,7 +29,7 @@ from toyblocks.world.scene import Scene
 
 TABLE_BEVEL = 0.004
 FRAME_BEVEL = 0.005  # of the legs and the stand
-WALL_BEVEL = 0.001
+ZONE_BORDER = 0.14  # of its shorter side
 FLOOR = -0.75  # z at which the legs and the stand end
 LEG_INSET = 0.07  # from the table's edges to a leg's axis, in a workspace of scale 1
 LEG_HALF = 0.025
@@ -73,8 +74,6 @@ def rounded_box(
 
 def table_corners(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """The lower and the upper corner (3,) of the table's top."""
-    if not isinstance(scene, Scene):  # TRANSITION
-        scene = Scene((), np.zeros(0), np.zeros((0, 7)), scene)
     workspace = scene.robot.workspace
     lower = np.append(workspace.table_lower, scene.table_height - workspace.table_thickness)
     upper = np.append(workspace.table_upper, scene.table_height)
@@ -146,14 +145,26 @@ def walls_of(region: Region) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack([region.to_local(poses[:, :2]), heights]), halves
 
 
+def _framed(half: np.ndarray, width: float) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
+    """A flat box (3,) cut up: the half extents of its middle, and the centre and half extents of four strips around."""
+    inner = half - [width, width, 0]
+    strips = []
+    for side in (-1, 1):
+        strips.append((np.array([side * (half[0] - width / 2), 0, 0]), np.array([width / 2, half[1], half[2]])))
+        strips.append((np.array([0, side * (half[1] - width / 2), 0]), np.array([inner[0], width / 2, half[2]])))
+    return inner, strips
+
+
 def regions(scene: Scene) -> list[Clusters]:
-    """The floors of zones and bins, and the bins' walls."""
+    """Each has a floor and a rim: the walls of a bin, or the border of a zone."""
     parts = []
     for index, (region, body) in enumerate(zip(scene.regions, region_bodies(scene), strict=True)):
-        group = FIRST_REGION_GROUP + index
-        paint = FIRST_REGION_PAINT + index
         _, floor = region.floor(scene.table_height)
-        parts.append(rounded_box(-floor, floor, 0.0, group, body, paint))
-        for centre, half in zip(*walls_of(region), strict=True):
-            parts.append(rounded_box(centre - half, centre + half, WALL_BEVEL, group, body, paint))
+        rim = list(zip(*walls_of(region), strict=True))
+        if not rim:
+            floor, rim = _framed(floor, ZONE_BORDER * min(region.size))
+        group = FIRST_REGION_GROUP + index
+        parts.append(rounded_box(-floor, floor, 0.0, group, body, FIRST_FLOOR_PAINT + index))
+        for centre, half in rim:
+            parts.append(rounded_box(centre - half, centre + half, 0.0, group, body, FIRST_RIM_PAINT + index))
     return parts

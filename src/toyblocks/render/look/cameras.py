@@ -20,7 +20,7 @@ Pixels = Annotated[int, Field(ge=1, le=65536)]
 Length = Literal["x", "y", "z", "distance"]
 
 LENGTHS: tuple[Length, ...] = ("x", "y", "z", "distance")
-AIM_KEYS = (*LENGTHS, "azimuth", "elevation", "roll", "fov", "shift_x", "shift_y", "keep_in_view", "follows_robot")
+AIM_KEYS = (*LENGTHS, "azimuth", "elevation", "roll", "fov", "shift_x", "shift_y", "follows_robot")
 NEEDED_FOR_CALIBRATION = {"pose": "[x, y, z, qw, qx, qy, qz]", "intrinsics": "[fx, fy, cx, cy]", "resolution": "[w, h]"}
 CALIBRATION_KEYS = (*NEEDED_FOR_CALIBRATION, "distortion", "vary")
 
@@ -75,7 +75,7 @@ class CameraLook(Settings):
     shift_y: Annotated[Any, Number(-0.5, 0.5)] = 0.0
     """The same, as a share of the height."""
     keep_in_view: bool = False
-    """Draw again, and as a last resort turn and back away, until every block stays in the picture."""
+    """Draw again until every block stays in the picture. As a last resort, a camera without `pose` backs away."""
     follows_robot: tuple[Length, ...] = ()
     """The lengths that are fitted to the robot's workspace or gripper. By default, those that the look leaves out."""
     pose: tuple[float, ...] | None = None
@@ -102,8 +102,7 @@ class CameraLook(Settings):
             if values.get(key) is None:
                 raise ValueError(f"a calibrated camera needs `{key}: {form}` too")
         for key in AIM_KEYS:
-            is_harmless = key == "keep_in_view" and not values.get(key)
-            if key in values and not is_harmless:
+            if key in values:
                 raise ValueError(f"`{key}` is for a camera without `pose`: to move a calibrated one, use `vary`")
         return {"mount": "base", **values}
 

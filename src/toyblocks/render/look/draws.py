@@ -36,11 +36,18 @@ def _varied_pose(camera: CameraLook, rng: np.random.Generator) -> tuple[float, .
     return (*position.tolist(), *matrix_to_quat(rotation @ turn).tolist())
 
 
-def _draw_calibrated(camera: CameraLook, rng: np.random.Generator) -> CameraLook:
+def _draw_calibrated(camera: CameraLook, rng: np.random.Generator, framing: Framing) -> CameraLook:
+    """With `keep_in_view`, the first draw that shows all blocks, or else the one that shows most."""
+    final = camera.model_copy(update={"vary": Variation(), "keep_in_view": False})
     if camera.vary == Variation():
-        return camera
-    varied = {"pose": _varied_pose(camera, rng), "intrinsics": _varied_intrinsics(camera, rng), "vary": Variation()}
-    return camera.model_copy(update=varied)
+        return final
+    draws = []
+    for _ in range(CAMERA_DRAWS):
+        varied = {"pose": _varied_pose(camera, rng), "intrinsics": _varied_intrinsics(camera, rng)}
+        draws.append(final.model_copy(update=varied))
+        if not camera.keep_in_view or camera.mount == "wrist" or framing.share_shown(draws[-1]) == 1:
+            return draws[-1]
+    return max(draws, key=framing.share_shown)
 
 
 def _draw_in_view(camera: CameraLook, rng: np.random.Generator, framing: Framing) -> CameraLook:
@@ -70,7 +77,7 @@ def _draw_in_view(camera: CameraLook, rng: np.random.Generator, framing: Framing
 
 def _draw_camera(camera: CameraLook, rng: np.random.Generator, framing: Framing) -> CameraLook:
     if camera.calibrated:
-        return _draw_calibrated(camera, rng)
+        return _draw_calibrated(camera, rng, framing)
     if camera.keep_in_view and camera.mount != "wrist":
         return _draw_in_view(camera, rng, framing)
     return draw_values(camera, rng)

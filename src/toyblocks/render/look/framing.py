@@ -1,9 +1,9 @@
-"""Whether an aimed camera keeps an episode's blocks in its picture, and how to move it so that it does."""
+"""Whether a fixed camera keeps an episode's blocks in its picture, and how to move it so that it does."""
 
 import numpy as np
 
 from toyblocks.poses import invert
-from toyblocks.render.cameras import Camera
+from toyblocks.render.cameras import Camera, pixels_of
 from toyblocks.render.look.cameras import CameraLook
 from toyblocks.world.scene import Scene
 
@@ -46,7 +46,16 @@ class Framing:
         sideways = np.hstack([centres[:, :2], -centres[:, :2]]) + radii * np.hypot(1, slopes)
         return (sideways / slopes - centres[:, 2:]).max(axis=0, initial=-1.0)
 
+    def share_shown(self, drawn: CameraLook) -> float:
+        """The share of the blocks' places that are wholly in the picture, through any lens."""
+        camera = self._camera(drawn)
+        right, down = camera.to_mount[:3, :2].T
+        rims = self._spheres[:, None, :3] + self._spheres[:, None, 3:] * np.array([right, down, -right, -down])
+        _, inside = pixels_of(rims.reshape(-1, 3), camera.track(self._scene.arm[None]), self._size)
+        return float(inside.reshape(rims.shape[:2]).all(axis=1).mean()) if len(rims) else 1.0
+
     def shows_all(self, drawn: CameraLook) -> bool:
+        """For a camera without distortion."""
         return bool(self._overhang(self._camera(drawn)).max() <= 0)
 
     def legibility(self, drawn: CameraLook) -> float:

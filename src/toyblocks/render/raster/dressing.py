@@ -34,9 +34,10 @@ BLOCK_COLOURS = {
 SHADES = (0.85, 1.03)  # the range of factors on a block's colour
 MARK_SHADE = 0.5  # a factor on it for the marks
 BLACK_MARKS = 0.06  # added to it instead, as nothing is darker than black
-#: A region is darker than any block of its colour, and a black one lighter, so that such a block shows on it.
-REGION_SHADE = 0.55
-DARKEST_REGION = 0.03
+#: A region's rim has the blocks' colour. So that they show on it, its floor is paler, or darker if the colour is light.
+LIGHT_LUMINANCE = 0.3
+FLOOR_WHITES = (0.05, 0.22)  # the white added to a paler floor, from a luminance of 0 up to that
+FLOOR_SHADE = 0.45  # the factor on a darker one
 
 #: Glyph blocks are pale with dark print and edges, as no colour block is.
 INKS = ((140, 24, 28), (22, 48, 128), (16, 88, 48), (34, 32, 36), (84, 34, 110), (12, 82, 100))
@@ -161,16 +162,23 @@ def _skin(scene: Scene, slot: int, finish: BlockFinish) -> Any:
     )
 
 
+def _floor_colour(rim: np.ndarray) -> np.ndarray:
+    luminance = rim @ lighting.LUMINANCE
+    if luminance > LIGHT_LUMINANCE:
+        return FLOOR_SHADE * rim
+    return rim + np.interp(luminance, (0, LIGHT_LUMINANCE), FLOOR_WHITES)
+
+
 def _paints(scene: Scene) -> np.ndarray:
     """(P, 3) the albedo of each paint."""
     robot = paints.albedo_of(robot_meshes(scene.robot)[0].palette)
     albedos = np.vstack([np.zeros((clusters.FIRST_ROBOT_PAINT, 3)), robot])
     albedos[clusters.STAND_PAINT] = STAND_ALBEDO
     albedos[clusters.PLATE_PAINT] = PLATE_ALBEDO
-    for paint, region in enumerate(scene.regions, clusters.FIRST_REGION_PAINT):
-        albedos[paint] = REGION_SHADE * linear_colour(BLOCK_COLOURS[region.colour])
-        if region.colour == "black":
-            albedos[paint] = DARKEST_REGION
+    for index, region in enumerate(scene.regions):
+        rim = linear_colour(BLOCK_COLOURS[region.colour])
+        albedos[clusters.FIRST_RIM_PAINT + index] = rim
+        albedos[clusters.FIRST_FLOOR_PAINT + index] = _floor_colour(rim)
     return albedos
 
 
@@ -209,7 +217,7 @@ def dress(scene: Scene, look: Look, lamps: Lamps) -> Any:
     light = shed_on_table(look)
     skins = [_skin(scene, slot, look.blocks) for slot in range(len(scene.blocks))]
     albedos = _paints(scene)
-    casters = [*block_boxes(skins, light), *wall_boxes(scene, light * albedos[clusters.FIRST_REGION_PAINT :])]
+    casters = [*block_boxes(skins, light), *wall_boxes(scene, light * albedos[clusters.FIRST_RIM_PAINT :])]
     balance = 1 / light_colour(look.sensor.white_balance, -look.sensor.tint)
     return struct(
         Scenery,

@@ -41,7 +41,7 @@ def block_boxes(skins: list[Any], light: np.ndarray) -> list[Any]:
 
 
 def wall_boxes(scene: Scene, lit_colours: np.ndarray) -> list[Any]:
-    """`lit_colours` (R, 3) is what leaves each region's floor."""
+    """`lit_colours` (R, 3) is what would leave each region's walls if they lay level."""
     return [
         struct(
             Box,

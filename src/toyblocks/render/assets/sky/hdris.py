@@ -104,9 +104,10 @@ def _opened(path: Path, format_name: str, title: str) -> Any:
     OpenImageIO.attribute("exr_threads", -1)  # none
     image = OpenImageIO.ImageBuf(str(path))
     spec = image.spec()
-    error = image.geterror()
-    if image.file_format_name != format_name:
-        raise ValueError(f"it is not {title}" + (f" that can be read ({error.splitlines()[0]})" if error else ""))
+    found = image.file_format_name
+    error = image.geterror().partition("\n")[0]
+    if found != format_name:
+        raise ValueError(f"it is not {title}" + (f" that can be read ({error})" if error else ""))
     refuse_huge(max(spec.width, spec.full_width), max(spec.height, spec.full_height))
     return image
 
@@ -126,7 +127,9 @@ def _channels(image: Any, trouble: str) -> dict[str, np.ndarray]:
 
 def _radiance(path: Path) -> np.ndarray:
     with path.open("rb") as file:
-        header = file.read(RADIANCE_HEADER_BYTES).partition(b"\n\n")[0]
+        header, _, body = file.read(RADIANCE_HEADER_BYTES).partition(b"\n\n")
+    if shape := re.match(rb"[-+]Y (\d+) [-+]X (\d+)", body):
+        refuse_huge(int(shape[2]), int(shape[1]))
     if b"FORMAT=32-bit_rle_xyze" in header:
         raise ValueError("it holds X, Y and Z; save it with R, G and B")
     image = _opened(path, "hdr", "a Radiance picture")

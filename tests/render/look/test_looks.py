@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,19 +10,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from toyblocks import cli
 from toyblocks.config.reading import read_yaml
 from toyblocks.errors import InputError
 from toyblocks.render.assets.materials import MATERIALS
 from toyblocks.render.cameras import Camera, project
 from toyblocks.render.look.draws import draw_look
 from toyblocks.render.look.schema import Look, load_look
+from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import Film, RenderSettings
-from toyblocks.robots.table import MAX_TOWER_TOP, WORKSPACE_CENTRE, WORKSPACE_LOWER, WORKSPACE_UPPER, reach_radius
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.scene import Scene
 
 SCENE = Scene(blocks_from_names(["a"]), np.array([0.04]), np.array([[0.5, 0, 0.02, 1, 0, 0, 0]]))
+WORKSPACE = SCENE.robot.workspace
 CORNERS = np.array(list(np.ndindex(2, 2, 2))) - 0.5
 
 
@@ -60,9 +59,9 @@ def test_editing_one_section_leaves_the_draws_of_the_others():
 @given(st.integers(0, 10**6), st.sampled_from(["plain", "randomized"]), st.sampled_from([(224, 224), (640, 360)]))
 def test_the_front_camera_keeps_every_block_in_view_and_legible(seed, name, size):
     rng = np.random.default_rng(seed)
-    height, top = rng.uniform(-0.05, 0.05), rng.uniform(0.1, MAX_TOWER_TOP)
-    places = np.column_stack([rng.uniform(WORKSPACE_LOWER, WORKSPACE_UPPER, (10, 2)), np.full(10, height + 0.025)])
-    places[0] = *places[0, :2] * min(reach_radius(top) / np.hypot(*places[0, :2]), 1), top
+    height, top = rng.uniform(-0.05, 0.05), rng.uniform(0.1, WORKSPACE.max_tower_top)
+    places = np.column_stack([rng.uniform(WORKSPACE.lower, WORKSPACE.upper, (10, 2)), np.full(10, height + 0.025)])
+    places[0] = *places[0, :2] * min(WORKSPACE.reach_radius(top) / np.hypot(*places[0, :2]), 1), top
     poses = np.column_stack([places, np.tile([1, 0, 0, 0], (10, 1))])
     scene = Scene(blocks_from_names(list("abcdefghij")), np.full(10, 0.05), poses, table_height=height)
     drawn = draw_look(load_look(name), (seed,), scene, poses[None], size)
@@ -70,7 +69,7 @@ def test_the_front_camera_keeps_every_block_in_view_and_legible(seed, name, size
     pixels = project(places[:, None] + 0.05 * CORNERS, track.poses[0], track.intrinsics)
     assert (pixels >= 0).all() and (pixels <= size).all()
     if name == "randomized":
-        block = project(np.append(WORKSPACE_CENTRE, height + 0.02) + 0.04 * CORNERS, track.poses[0], track.intrinsics)
+        block = project(np.append(WORKSPACE.centre, height + 0.02) + 0.04 * CORNERS, track.poses[0], track.intrinsics)
         assert np.ptp(block, axis=0).min() >= 12 * min(size) / 224
 
 
@@ -146,11 +145,19 @@ def test_settings_and_shots_import_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    "look", sorted((Path(__file__).parents[2] / "config/looks").glob("*.yaml")), ids=lambda path: path.stem
+    ("look", "camera", "expected"),
+    [
+        ({"extends": "randomized"}, "front", r"environment.source, .*look.draw\(scene"),
+        ({"fill_lights": {"tint": [0, 1]}}, "front", r"fill_lights\[0\].tint"),
+        ({"cameras": {"wrist": {"fov": {"choice": [60, 80]}}}}, "wrist", "cameras.wrist.fov"),
+        ({}, "wirst", "Did you mean 'wrist'"),
+    ],
 )
-def test_preview_shows_each_draw_through_each_camera(tmp_path, look):
-    with pytest.raises(SystemExit) as ended:
-        cli.main(["preview", str(look), "--out", str(tmp_path / "sheet.png"), "--draws", "2", "--size", "48", "32"])
-    sheet, width = np.asarray(Image.open(tmp_path / "sheet.png")), 48 * len(load_look(str(look)).cameras)
-    assert not ended.value.code and sheet.shape == (32, 2 * width + 4, 3)
-    assert sheet.std() > 20 and (sheet[:, :width] != sheet[:, -width:]).mean() > 0.5
+def test_a_renderer_says_what_is_wrong_with_its_look(look, camera, expected):
+    with pytest.raises(InputError, match=expected):
+        Renderer(SCENE, Look.model_validate(look), [camera], (16, 16))
+
+
+def test_a_look_is_drawn_by_seed():
+    first, again, other = (load_look("randomized").draw(SCENE, seed) for seed in (1, 1, 2))
+    assert first == again != other and first.open_keys() == []

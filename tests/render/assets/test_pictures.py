@@ -23,8 +23,8 @@ def radiance_file(packed):
     return b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 12 +X 24\n" + (b"".join(runs) if packed else RGBE.tobytes())
 
 
-def exr_file(folder, texels=TEXELS):
-    OpenEXR.File({}, {"RGB": texels}).write(str(folder / "made.exr"))
+def exr_file(folder, texels=TEXELS, **header):
+    OpenEXR.File(header, texels if isinstance(texels, dict) else {"RGB": texels}).write(str(folder / "made.exr"))
     return (folder / "made.exr").read_bytes()
 
 
@@ -38,6 +38,41 @@ def test_the_packaged_hdris_are_there_and_of_high_range(name):
 def test_radiance_files_are_read(tmp_path, packed):
     (tmp_path / "sky.HDR").write_bytes(radiance_file(packed))
     np.testing.assert_allclose(read_hdri(tmp_path / "sky.HDR"), TEXELS, rtol=0.04)
+
+
+#: From linear sRGB to CIE XYZ, as the standard gives it.
+TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]], dtype=np.float32)
+XYZ_PRIMARIES = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1 / 3, 1 / 3)
+
+
+def test_luminance_and_chroma_give_the_colours(tmp_path):
+    luminance = TEXELS @ TO_XYZ[1]
+    exr_file(tmp_path, {"Y": luminance, "RY": TEXELS[..., 0] / luminance - 1, "BY": TEXELS[..., 2] / luminance - 1})
+    np.testing.assert_allclose(read_hdri(tmp_path / "made.exr"), TEXELS, rtol=0.002)
+    exr_file(tmp_path, {"Y": luminance})
+    np.testing.assert_array_equal(read_hdri(tmp_path / "made.exr"), np.dstack([luminance] * 3))
+
+
+def test_other_primaries_are_converted(tmp_path):
+    exr_file(tmp_path, TEXELS @ TO_XYZ.T, chromaticities=XYZ_PRIMARIES)
+    np.testing.assert_allclose(read_hdri(tmp_path / "made.exr"), TEXELS, rtol=0.005)
+    red_for_blue = b"PRIMARIES= 0.15 0.06 0.30 0.60 0.64 0.33 0.3127 0.329\nFORMAT"
+    (tmp_path / "sky.hdr").write_bytes(radiance_file(True).replace(b"FORMAT", red_for_blue))
+    np.testing.assert_allclose(read_hdri(tmp_path / "sky.hdr"), TEXELS[..., ::-1], rtol=0.04)
+
+
+def test_a_radiance_file_stored_upside_down_is_turned(tmp_path):
+    (tmp_path / "sky.hdr").write_bytes(radiance_file(True).replace(b"-Y 12", b"+Y 12"))
+    np.testing.assert_allclose(read_hdri(tmp_path / "sky.hdr"), TEXELS[::-1], rtol=0.04)
+
+
+def test_a_cropped_exr_keeps_its_place_in_the_map(tmp_path):
+    def window(*corners):
+        return tuple(np.array(corner, dtype=np.int32) for corner in corners)
+
+    exr_file(tmp_path, TEXELS[2:6].copy(), dataWindow=window((0, 2), (23, 5)), displayWindow=window((0, 0), (23, 11)))
+    read = read_hdri(tmp_path / "made.exr")
+    assert read.shape == TEXELS.shape and (read[2:6] == TEXELS[2:6]).all() and not read[6:].any()
 
 
 def test_negative_and_infinite_texels_are_made_finite(tmp_path):
@@ -60,6 +95,23 @@ def plain_jpeg(folder):
     return (folder / "made.jpg").read_bytes()
 
 
+def deep_exr(folder):
+    samples = np.empty((4, 8), dtype=object)
+    for pixel in np.ndindex(samples.shape):
+        samples[pixel] = np.ones(2, dtype=np.float32)
+    header = {"type": OpenEXR.deepscanline, "compression": OpenEXR.ZIPS_COMPRESSION}
+    return exr_file(folder, dict.fromkeys("RGB", samples), **header)
+
+
+def light_probe(folder):
+    inside = np.hypot(*(np.indices((40, 40)) - 19.5)) < 20
+    return exr_file(folder, np.dstack([inside] * 3).astype(np.float32))
+
+
+#: Each row is one pixel, and then the order to repeat it 299 times.
+OLD_RUNS = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 8 +X 300\n" + 8 * bytes([128] * 4 + [1, 1, 1, 43, 1, 1, 1, 1])
+
+
 @pytest.mark.parametrize(
     ("name", "content", "expected"),
     [
@@ -68,7 +120,15 @@ def plain_jpeg(folder):
         ("a.hdr", lambda _: b"<html>", "not a Radiance"),
         ("a.hdr", lambda _: radiance_file(True)[:-40], "a.hdr can't be used"),
         ("a.hdr", lambda _: radiance_file(False)[:-40], "a.hdr can't be used"),
-        ("a.hdr", lambda _: b"#?RADIANCE\n\n-Y 90000 +X 90000\n", "scale it down"),
+        ("a.hdr", lambda _: radiance_file(True).replace(b"-Y 12 +X 24", b"-Y 9000 +X 18000"), "scale it down"),
+        ("a.hdr", lambda _: OLD_RUNS, "run-length coding"),
+        ("a.hdr", lambda _: radiance_file(True).replace(b"rgbe", b"xyze"), "X, Y and Z"),
+        ("a.exr", plain_jpeg, "not an OpenEXR"),
+        ("a.exr", deep_exr, "deep"),
+        ("a.exr", lambda folder: exr_file(folder, envmap=OpenEXR.ENVMAP_CUBE), "cube map"),
+        ("a.exr", lambda folder: exr_file(folder, TEXELS[:, :2].copy()), "cube map"),
+        ("a.exr", light_probe, "light probe"),
+        ("a.exr", lambda folder: exr_file(folder, {"Z": TEXELS[..., 0].copy()}), "no R, G and B channels, only Z"),
         ("a.exr", lambda folder: exr_file(folder)[:-100], "a.exr can't be used"),
         ("a.exr", lambda folder: exr_file(folder, 0 * TEXELS), "no light"),
         ("a.jpg", plain_jpeg, "no gain map"),
