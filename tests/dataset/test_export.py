@@ -205,6 +205,7 @@ def test_what_does_not_fit_is_refused_with_the_reason(small, export, tmp_path, o
 def test_no_dataset_is_written_over(shop, small, spare, export):
     before = shop.files(spare)
     assert "no export of ours" in export(small, spare, status=2)
+    assert "no folder can be made" in export(small, spare / "README.md/copy", status=2)
     for out in (spare, spare / "copy", spare.parent):
         assert "one inside the other" in export(spare, out, status=2)
     assert shop.files(spare) == before

@@ -138,8 +138,10 @@ def test_the_droid_layout_has_openpis_keys_and_droids_units(shop, droid_rig, tmp
     np.testing.assert_allclose(joints + 0.2 * actions[:, :7], sent[:, :7], atol=1e-6)
     np.testing.assert_allclose(0.085 * (1 - actions[:, 7]), sent[:, 7], atol=5e-4)
     np.testing.assert_allclose(0.085 * (1 - gripper), state[:, 7], atol=5e-4)
-    assert np.abs(actions).max() <= 1
-    np.testing.assert_allclose(droid.decode_action(load_robot("fr3_robotiq"), actions, state), sent, atol=1e-6)
+    in_range = np.abs(actions).max(axis=1) <= 1
+    assert bool(exported.caveat) != in_range.all()
+    decoded = droid.decode_action(load_robot("fr3_robotiq"), actions, state)
+    np.testing.assert_allclose(decoded[in_range], sent[in_range], atol=1e-6)
 
 
 def test_the_droid_layout_needs_its_cameras_and_its_rate(droid_rig, tmp_path):

@@ -29,6 +29,8 @@ def _lerobot(dataset: Path, out: Path, given: dict[str, Any]) -> None:
             print(f"  {key} is {ours}")
     if exported.videos:
         print("The videos were encoded again." if exported.encoded_again else "The videos were copied as they are.")
+    if exported.caveat:
+        print(exported.caveat)
 
 
 def _evaluation(folder: Path, out: Path, given: dict[str, Any]) -> None:

@@ -40,11 +40,11 @@ def command(
     from toyblocks.dataset.checks.comparison import first_difference, version_differences
     from toyblocks.dataset.reading.reader import Dataset
     from toyblocks.dataset.reproduction import experiment_of
+    from toyblocks.dataset.writing.folders import refuse_nested
     from toyblocks.pipeline.layout import DATASET
 
     original = Dataset(dataset)
-    if dataset.resolve().is_relative_to(out.resolve()) or out.resolve().is_relative_to(dataset.resolve()):
-        raise InputError(f"--out {out} and the dataset lie one inside the other. Name a folder apart from it.")
+    refuse_nested(out, dataset)
     experiment = experiment_of(original, files, trust_code)
     name = Path(str(original.provenance.get("name"))).name or "reproduced"
     _build(experiment, name, out, cores)

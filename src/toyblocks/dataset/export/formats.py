@@ -41,7 +41,7 @@ class Version3Writer:
         }
 
     def add(self, episode: ExportedEpisode) -> None:
-        video_fields = {}
+        video_fields: layout.Row = {}
         for key, joiner in self._joiners.items():
             video_fields |= joiner.add(episode.videos[key])
             video_fields |= stats_fields(key, episode.video_stats[key])

@@ -10,6 +10,7 @@ import pyarrow as pa
 from toyblocks.dataset.columns import Columns, Feature, to_numpy, vector
 from toyblocks.dataset.export import droid, so101
 from toyblocks.dataset.reading.reader import Dataset
+from toyblocks.dataset.statistics import Stats
 from toyblocks.dataset.videos import video_key
 from toyblocks.errors import InputError
 
@@ -28,6 +29,7 @@ class Layout:
     videos: Mapping[str, str]  # for each exported key, the key in our dataset
     convert: Callable[[pa.Table], Columns]  # from an episode's rows to the columns of `features`
     parts: Mapping[str, Any]  # `state` and `action` of GR00T's modality.json
+    caveat: Callable[[Mapping[str, Stats]], str] = lambda stats: ""  # what to tell the user, from the statistics
 
 
 def _arm_and_gripper(feature: Feature, arm: str = "single_arm") -> dict[str, dict[str, int]]:
@@ -84,6 +86,14 @@ def _droid_videos(dataset: Dataset, cameras: Mapping[str, str]) -> dict[str, str
     return {key: video_key(camera) for key, camera in roles.items()}
 
 
+def _droid_caveat(stats: Mapping[str, Stats]) -> str:
+    extremes = np.array([stats[droid.ACTIONS]["min"], stats[droid.ACTIONS]["max"]])
+    fastest = np.abs(extremes[:, :-1]).max()
+    if fastest <= 1:
+        return ""
+    return f"Joint velocities reach {fastest:.2f}. A DROID rig clips them at 1, so there the arm would lag a little."
+
+
 def _droid(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) -> Layout:
     robot = dataset.robot
     _refuse("droid", droid.misfit(robot, dataset.fps))
@@ -103,7 +113,7 @@ def _droid(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) ->
         return {key: values.astype(np.float32) for key, values in columns.items()}
 
     parts = {"state": state_parts, "action": action_parts}
-    return Layout(droid.ROBOT_TYPE, features, _droid_videos(dataset, cameras), convert, parts)
+    return Layout(droid.ROBOT_TYPE, features, _droid_videos(dataset, cameras), convert, parts, _droid_caveat)
 
 
 #: Each takes the dataset, the exported name of each of our cameras that is wanted, and the format.

@@ -15,6 +15,12 @@ def make_empty_folder(path: Path) -> None:
     path.mkdir(parents=True, exist_ok=True)
 
 
+def refuse_nested(out: Path, dataset: Path) -> None:
+    """A command that reads `dataset` must not write over it or into it."""
+    if dataset.resolve().is_relative_to(out.resolve()) or out.resolve().is_relative_to(dataset.resolve()):
+        raise InputError(f"--out {out} and the dataset lie one inside the other. Name a folder apart from it.")
+
+
 def link_tree(source: Path, target: Path) -> None:
     """Give `target` the files of `source` as hard links, or as copies on a file system that has none."""
 
