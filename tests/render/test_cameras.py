@@ -246,6 +246,7 @@ def test_a_wrist_camera_must_face_the_table():
         ({"resolution": [320, 180]}, "principal point"),
         ({"distortion": [0.1, 0, 0, 0, 0, 0.3, 0, 0]}, "five numbers"),
         ({"distortion": [-2, 0, 0, 0, 0]}, "folds"),
+        ({"distortion": [-0.3, 0, 0, 0], "vary": {"fov": 20}}, "folds"),
         ({"azimuth": 30}, "use `vary`"),
         ({"vary": {"postion": 0.1}}, "Did you mean 'position'"),
     ],

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from scipy.ndimage import binary_erosion, maximum_filter, minimum_filter
 
+from toyblocks.errors import InputError
 from toyblocks.render import shots
+from toyblocks.render.assets.clusters import MOST_BLOCKS_DRAWN
 from toyblocks.render.look.draws import draw_look
 from toyblocks.render.look.schema import Look, load_look
 from toyblocks.render.renderer import Renderer
@@ -98,3 +100,14 @@ def test_slow_motion_does_not_flicker(rollouts):
     assert net.max() > 10 and np.abs(steps).max() < 12  # a quarter of a shadow texel, which is under a pixel
     swing = np.minimum(steps.max(axis=0), -steps.min(axis=0))
     assert swing.max() <= 6  # the fingers are about a texel wide, and their shadow wavers this much
+
+
+def test_as_many_blocks_are_drawn_as_have_a_bit_and_more_are_refused(make_scene, shoot):
+    places = {
+        f"b{10 + slot}": [0.4 + slot // 5 * 0.06, slot % 5 * 0.08 - 0.16, 0.02] for slot in range(MOST_BLOCKS_DRAWN)
+    }
+    picture, _, mask = shoot(make_scene(places))
+    for slot in range(MOST_BLOCKS_DRAWN):
+        assert picture[mask == shots.FIRST_BLOCK + slot].max() > 150
+    with pytest.raises(InputError, match="at most"):
+        shoot(make_scene(places | {"red": [0.8, 0, 0.02]}))

@@ -9,7 +9,13 @@ from toyblocks.kernels import wp
 from toyblocks.keys import keyed_rng
 from toyblocks.poses import pose_to_transform
 from toyblocks.render.assets import geometry
-from toyblocks.render.assets.clusters import FIRST_BLOCK_BODY, FURNITURE_BODY, link_bodies, region_bodies
+from toyblocks.render.assets.clusters import (
+    FIRST_BLOCK_BODY,
+    FURNITURE_BODY,
+    MOST_BLOCKS_DRAWN,
+    link_bodies,
+    region_bodies,
+)
 from toyblocks.render.cameras import Camera
 from toyblocks.render.look.schema import Look
 from toyblocks.render.raster.dressing import dress
@@ -17,6 +23,7 @@ from toyblocks.render.raster.kernels.lanes import upload
 from toyblocks.render.raster.kernels.raster import EVERYTHING, body_bits
 from toyblocks.render.raster.lamps import Lamps
 from toyblocks.render.raster.viewport import Viewport
+from toyblocks.world.regions import MAX_REGIONS
 from toyblocks.world.scene import Scene
 
 POSE_STEP = 2.0**-15  # to which blocks' poses are rounded (30 micrometres), so that one at rest is not drawn again
@@ -25,7 +32,11 @@ NOISE_SEEDS = 2**30  # leaves room for a frame's number in a 32-bit integer
 KEYS_NAMED = 3  # in a message
 
 
-def _check(look: Look, cameras: Sequence[str]) -> None:
+def _check(scene: Scene, look: Look, cameras: Sequence[str]) -> None:
+    if len(scene.blocks) > MOST_BLOCKS_DRAWN or len(scene.regions) > MAX_REGIONS:
+        raise InputError(f"A Renderer draws at most {MOST_BLOCKS_DRAWN} blocks and {MAX_REGIONS} regions.")
+    if not any(scene.robot.visuals):
+        raise InputError(f"The model of the robot '{scene.robot.name}' has no meshes or shapes, so it can't be drawn.")
     if keys := look.open_keys():
         named = ", ".join(keys[:KEYS_NAMED]) + (", ..." if len(keys) > KEYS_NAMED else "")
         raise InputError(
@@ -53,7 +64,7 @@ class Renderer:
         device: str = "cpu",
         batch: int = 1,
     ) -> None:
-        _check(look, cameras)
+        _check(scene, look, cameras)
         self._scene = scene
         self._batch = batch
         bodies = link_bodies(scene).stop

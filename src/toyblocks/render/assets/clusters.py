@@ -17,6 +17,7 @@ FIRST_BLOCK_BODY = 1
 #: A group is what is shaded as one. Each has a bit in an integer.
 BACKDROP_GROUP, TABLE_GROUP, ROBOT_GROUP, STAND_GROUP, FIRST_REGION_GROUP = range(5)
 FIRST_BLOCK_GROUP = FIRST_REGION_GROUP + MAX_REGIONS
+MOST_BLOCKS_DRAWN = 32 - FIRST_BLOCK_GROUP
 
 #: A paint is the colour of a triangle that has no texture.
 STAND_PAINT, PLATE_PAINT, FIRST_RIM_PAINT = range(3)

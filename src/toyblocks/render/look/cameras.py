@@ -1,8 +1,10 @@
 """A camera as a look describes it: aimed at a point, or given by its calibration."""
 
+from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from toyblocks.config.settings import Settings
@@ -30,9 +32,24 @@ REFERENCE_GRIPPER_LENGTH = 0.1034
 
 FURTHEST = 10.0  # m from its mount
 QUATERNION_TOLERANCE = 0.02  # by which its length may miss 1: enough for one written with two decimals
-WIDEST_SLOPE = 3.5  # of a ray from the optical axis, along either side of the picture: 74 degrees
+WIDEST_SLOPE = 10.0  # of a ray from the optical axis, along either side of the picture: 84 degrees
+VIEW_ANGLES = np.radians([1, 170])  # the narrowest and widest that `vary.fov` can make a lens
 MOST_UNSEEN = 0.1  # the share of a picture, in its corners, that may lie outside the lens's field
 _PROBES = 32  # along each side of the grid of pixels at which a lens is checked
+
+
+def _check_lens(resolution: tuple[int, int], intrinsics: ArrayLike, distortion: ArrayLike) -> None:
+    pixels = lenses.pixel_grid(resolution, _PROBES, _PROBES)
+    slopes = lenses.pixels_to_slopes(pixels, np.array(intrinsics), np.array(distortion))
+    unseen = np.isnan(slopes[..., 0]).mean()
+    if unseen > MOST_UNSEEN:
+        raise ValueError(
+            f"`distortion` folds the picture, so that no ray reaches {unseen:.0%} of it. "
+            "Check that it is OpenCV's [k1, k2, p1, p2, k3] and not a fisheye model, or narrow `vary`"
+        )
+    if np.nanmax(np.abs(slopes)) > WIDEST_SLOPE:
+        widest = 2 * np.degrees(np.arctan(WIDEST_SLOPE))
+        raise ValueError(f"the lens is wider than {widest:.0f} degrees: are fx and fy in pixels?")
 
 
 class Variation(Settings):
@@ -142,6 +159,7 @@ class CameraLook(Settings):
 
     @model_validator(mode="after")
     def _plausible_lens(self) -> "CameraLook":
+        """At the ends of its ranges too, so that every draw of it is valid."""
         if self.intrinsics is None or self.resolution is None:
             return self
         width, height = self.resolution
@@ -151,18 +169,21 @@ class CameraLook(Settings):
                 f"the principal point ({cx:g}, {cy:g}) lies outside a picture of {width}x{height}: "
                 "`intrinsics` are [fx, fy, cx, cy] and `resolution` is [width, height]"
             )
-        pixels = lenses.pixel_grid(self.resolution, _PROBES, _PROBES)
-        slopes = lenses.pixels_to_slopes(pixels, np.array(self.intrinsics), np.array(self.distortion))
-        unseen = np.isnan(slopes[..., 0]).mean()
-        if unseen > MOST_UNSEEN:
-            raise ValueError(
-                f"`distortion` folds the picture, so that no ray reaches {unseen:.0%} of it. "
-                "Check that it is OpenCV's [k1, k2, p1, p2, k3], and not a fisheye model"
-            )
-        if np.nanmax(np.abs(slopes)) > WIDEST_SLOPE:
-            widest = 2 * np.degrees(np.arctan(WIDEST_SLOPE))
-            raise ValueError(f"the lens is wider than {widest:.0f} degrees: are fx and fy in pixels?")
+        for shift in set(product([-self.vary.centre, self.vary.centre], repeat=2)):
+            _check_lens(self.resolution, self.varied_intrinsics(self.vary.fov, shift), self.distortion)
         return self
+
+    def varied_intrinsics(self, widening: float, shift: ArrayLike) -> tuple[float, ...]:
+        """For a view that is that many degrees wider, and a principal point moved by shares (2,) of the picture."""
+        intrinsics = np.array(self.intrinsics)
+        resolution = np.array(self.resolution)
+        if widening:
+            shorter = resolution.argmin()
+            angle = 2 * np.arctan(resolution[shorter] / 2 / intrinsics[shorter])
+            wider = np.clip(angle + np.radians(widening), *VIEW_ANGLES)
+            intrinsics[:2] *= np.tan(angle / 2) / np.tan(wider / 2)
+        intrinsics[2:] = np.clip(intrinsics[2:] + resolution * shift, 0, resolution)
+        return tuple(intrinsics.tolist())
 
     @model_serializer(mode="wrap")
     def _own_keys(self, serialize: SerializerFunctionWrapHandler) -> Any:
@@ -185,8 +206,10 @@ class CameraLook(Settings):
             scale = robot.workspace.scale
             x, y = robot.workspace.centre - scale * np.array(REFERENCE_CENTRE)
             offsets = {"x": x, "y": y}
-        fitted = {key: Number.scaled(getattr(self, key), scale, offsets.get(key, 0.0)) for key in self.follows_robot}
-        return self.model_copy(update={**fitted, "follows_robot": ()})
+        fitted: dict[str, Any] = {"follows_robot": ()}
+        for key in self.follows_robot:
+            fitted[key] = Number.scaled(getattr(self, key), scale, offsets.get(key, 0.0))
+        return self.model_copy(update=fitted)
 
 
 def is_calibration(values: Any) -> bool:

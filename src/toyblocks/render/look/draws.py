@@ -11,21 +11,12 @@ from toyblocks.render.look.values import draw_values
 from toyblocks.world.scene import Scene
 
 CAMERA_DRAWS = 48  # before the camera is turned and moved instead
-VIEW_ANGLES = np.radians([2, 140])  # the narrowest and widest that `vary.fov` can make a lens
 
 
 def _varied_intrinsics(camera: CameraLook, rng: np.random.Generator) -> tuple[float, ...]:
-    intrinsics = np.array(camera.intrinsics)
-    resolution = np.array(camera.resolution)
-    widening = np.radians(camera.vary.fov) * rng.uniform(-1, 1)
-    if widening:
-        shorter = resolution.argmin()
-        angle = 2 * np.arctan(resolution[shorter] / 2 / intrinsics[shorter])
-        wider = np.clip(angle + widening, *VIEW_ANGLES)
-        intrinsics[:2] *= np.tan(angle / 2) / np.tan(wider / 2)
-    shift = camera.vary.centre * resolution * rng.uniform(-1, 1, 2)
-    intrinsics[2:] = np.clip(intrinsics[2:] + shift, 0, resolution)
-    return tuple(intrinsics.tolist())
+    widening = camera.vary.fov * rng.uniform(-1, 1)
+    shift = camera.vary.centre * rng.uniform(-1, 1, 2)
+    return camera.varied_intrinsics(widening, shift)
 
 
 def _varied_pose(camera: CameraLook, rng: np.random.Generator) -> tuple[float, ...]:
