@@ -50,6 +50,7 @@ def carry_out(dry=False):
     outputs = ["policies/few", "tests/few/stack", "policies/all", "tests/all/stack", "table.md"]
     due = [job for output in outputs if (job := session.maker(folder, "study", output)) and job.due]
     for job in [] if dry else due:
+        Order(job).write(folder)
         perform(Order(job), folder, job.settings, job.makes[0].outputs)
     return [job.makes[0].outputs[0] for job in due]
 

@@ -57,6 +57,11 @@ def test_an_edit_reruns_only_what_it_changes(tmp_path):
     assert due(policies={"mine": "mine:still", "later": "not/trained/yet"}) == measuring + Counter(trials=2)
     (tmp_path / "mine.py").write_text(POLICY.replace("50", "5"))
     assert due() == measuring + Counter(trials=2)
+    (tmp_path / "mine.py").write_text(f"import my_network\n{POLICY}")
+    (tmp_path / "my_network.py").write_text("WIDTH = 1\n")
+    before = products()
+    (tmp_path / "my_network.py").write_text("WIDTH = 2\n")
+    assert due() == measuring + Counter(trials=2)
     with pytest.raises(InputError, match="Did you mean 'expert'"):
         products(policies={"best": "exprt"})
     with pytest.raises(InputError, match="'lighting' would change nothing"):

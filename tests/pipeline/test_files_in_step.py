@@ -1,5 +1,6 @@
 """Generated files agree with what they are generated from."""
 
+import ast
 import re
 import tomllib
 
@@ -9,6 +10,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from toyblocks.experiment.loading import load_experiment
+from toyblocks.pipeline import layout
+from toyblocks.pipeline.graph.code import PACKAGE
 from toyblocks.pipeline.reference import reference
 
 
@@ -23,6 +26,20 @@ def test_the_example_of_the_reference_and_every_shipped_experiment_load(checkout
     files = [tmp_path / "example.yaml", *(checkout / "config/experiments").glob("*.yaml")]
     loaded = {file.stem: load_experiment(file) for file in files if file.stem != "towers_full"}
     assert (len(loaded["towers"].problems), loaded["towers"].experiment.episodes) == (4, 16)
+
+
+@pytest.mark.parametrize("name", layout.STAGES)
+def test_a_rule_names_its_stages_outputs_and_every_argument_of_its_function(checkout, name):
+    rules = "".join(path.read_text() for path in checkout.glob("workflow/rules/*.smk"))
+    rule = re.search(rf"^rule {name}:\n.*?RUN_STAGE", rules, re.DOTALL | re.MULTILINE)[0]
+    stage = layout.STAGES[name]
+    assert ast.literal_eval(re.search(r"writes=files\((.*)\)", rule)[1] + ",") == stage.outputs
+    assert f'"{layout.job_receipt(layout.job_pattern(name) + ".{fingerprint}")}"' in rule
+    module = ast.parse((PACKAGE / "pipeline/stages" / f"{stage.module}.py").read_text())
+    (arguments,) = (node.args for node in module.body if getattr(node, "name", "") == name)
+    wanted = {argument.arg for argument in arguments.kwonlyargs}
+    given = set(re.findall(r'(\w+)=setting\("\1"\)', rule))
+    assert wanted <= given if arguments.kwarg else wanted == given
 
 
 def pins(path):

@@ -45,6 +45,7 @@ def make(work, text):
 
 
 def run(folder, text="made", stage=make, job=JOB):
+    Order(job).write(folder)
     return perform(Order(job), folder, {"text": text}, OUTPUT.outputs, stage)
 
 
@@ -84,6 +85,17 @@ def test_a_job_writes_just_what_its_rule_declares(folder, change, message):
     with pytest.raises(ToyBlocksError, match=message):
         run(folder, stage=lambda work, text: make(work, text) or change(work.out))
     assert not (folder / "out").exists()
+
+
+def test_a_job_that_outlives_its_run_publishes_nothing_once_the_next_run_has_begun(folder):
+    def overtaken(work, text):
+        write(work.out / "out", {"first half": text})
+        results.claim(folder, {}).close()
+        make(work, text)
+
+    with pytest.raises(ToyBlocksError, match="Another run has taken"):
+        run(folder, stage=overtaken)
+    assert OUTPUT.state(folder) is State.ABSENT
 
 
 def test_a_job_refuses_an_input_that_was_damaged_since_the_run_began(folder):

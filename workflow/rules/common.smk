@@ -60,13 +60,12 @@ def user_files(wildcards):
 
 
 def training_data(wildcards):
-    """Input: the receipt of a policy's dataset. A finished policy does not need that to be there still."""
+    """Input: a policy's dataset. A finished policy does not need that to be there still."""
     job = session.job(wildcards)
     if not (session.is_main and job.due):
         return []
-    folder = session.folder({"experiment": job.settings["data"]})
-    maker = session.maker(folder, "annotated", layout.DATASET)
-    return [as_input(folder, maker)] if maker else []
+    experiment = {"experiment": job.settings["data"]}
+    return [*up_to_date(layout.DATASET)(experiment), *summary_if_cheap(experiment)]
 
 
 def files(*patterns):

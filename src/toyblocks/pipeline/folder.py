@@ -50,7 +50,8 @@ def claim(folder: Path, record: dict[str, Any]) -> HeldLock:
         raise ToyBlocksError(f"Another run is building {folder.absolute()}. Wait for it, or stop it.")
     with atomic_file(folder / layout.RECORD) as partial:
         partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **record}, indent=2) + "\n")
-    for name in (layout.SCRATCH, layout.ORDERS, layout.MESSAGES):
+    # The orders go first: a job of a killed run that loses its scratch folder must not publish what is left.
+    for name in (layout.ORDERS, layout.SCRATCH, layout.MESSAGES):
         shutil.rmtree(folder / name, ignore_errors=True)
         (folder / name).mkdir(exist_ok=True)
     return lock

@@ -64,7 +64,8 @@ def exchange(first: Path, second: Path) -> bool:
 def full_disk_message(error: BaseException | None) -> str | None:
     """What to tell the user if a full disk is the cause of `error`, however far back."""
     while error is not None:
-        if getattr(error, "errno", None) in _FULL:
+        # Libraries that write files in compiled code pass on only the text.
+        if getattr(error, "errno", None) in _FULL or any(sign in str(error) for sign in FULL_DISK_SIGNS):
             return FULL_DISK
         error = error.__cause__ or error.__context__
     return None

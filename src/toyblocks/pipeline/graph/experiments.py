@@ -11,7 +11,7 @@ from toyblocks.evaluation.policies.policy_files import policy_identity
 from toyblocks.experiment.evaluation import DECISIVE, PACING, RIG_KEYS
 from toyblocks.experiment.loading import Loaded
 from toyblocks.pipeline.graph.code import OwnCode, library_version
-from toyblocks.pipeline.graph.foreign_code import foreign_code, strategy_names
+from toyblocks.pipeline.graph.foreign_code import foreign_code, policy_code, strategy_names
 from toyblocks.pipeline.graph.steps import Step, StepKind
 from toyblocks.pipeline.layout import Piece
 from toyblocks.storage.digests import digest, file_digest
@@ -187,7 +187,7 @@ class _Graph:
         evaluation = self.experiment.evaluation
         files = self.pictures | {spec: policy_identity(spec, file_digest)}
         materials = [reference for film in self.films for reference in film.look.plugin_materials()]
-        also = [self.behaviour, foreign_code(materials)]
+        also = [self.behaviour, foreign_code(materials), policy_code(spec)]
         shared = {
             "policy": name,
             "spec": spec,

@@ -64,6 +64,20 @@ def foreign_code(references: Iterable[str] = (), imports: Iterable[str] = ()) ->
     return digest(found) if found else ""
 
 
+def policy_code(policy: str) -> str:
+    """`foreign_code` for a policy that is a Python object. A file's policy can import the modules beside it."""
+    if plugins.is_reference(policy) and ".py:" not in policy:
+        return foreign_code(imports=[policy])
+    file = Path(policy.rpartition(":")[0])
+    if file.suffix != ".py" or not file.is_file():
+        return ""
+    sys.path.insert(0, str(file.parent))
+    try:
+        return foreign_code(imports=outline(file.read_bytes()).imports)
+    finally:
+        sys.path.remove(str(file.parent))
+
+
 @cache
 def _imports_of(source: str) -> tuple[str, ...]:
     return tuple(outline(source).imports)

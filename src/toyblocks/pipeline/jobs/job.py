@@ -78,7 +78,13 @@ class Order:
     cores: Cores | None = None  # likewise
 
     def write(self, folder: Path) -> None:
-        _order_path(folder, self.job.fingerprint).write_bytes(_order_type().dump_json(self))
+        path = _order_path(folder, self.job.fingerprint)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(_order_type().dump_json(self))
+
+    def stands(self, folder: Path) -> bool:
+        """False once another run has taken the folder. A job can outlive a run that was killed."""
+        return _order_path(folder, self.job.fingerprint).exists()
 
     @staticmethod
     def read(folder: Path, fingerprint: str) -> "Order":

@@ -84,6 +84,8 @@ def perform(
         compile_kernels(job.stage, order.kernels)
         work = Work(folder, scratch, job.pieces, order.cores.borrow if order.cores else None)
         report = (stage or stage_function(job.stage))(work, **settings) or Report()
+        if not order.stands(folder):
+            raise ToyBlocksError(f"Another run has taken {folder.absolute()}, so {job.name} leaves nothing.")
         _check_outputs(scratch, job.stage, writes)
 
         share = 1 / len(job.makes)
@@ -157,7 +159,8 @@ def main(receipt: str, log: str, params: Iterable[str]) -> None:
         sys.stdout.flush()
         write_job_receipt(folder, order.job, report)
     except Exception as error:
-        tell(f"error: {_describe(error, order.job, Path(log))}")
+        if order.stands(folder):  # or else its message would be taken for one of the new run
+            tell(f"error: {_describe(error, order.job, Path(log))}")
         with suppress(OSError):
             traceback.print_exc()
         sys.exit(1)
