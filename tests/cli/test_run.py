@@ -89,7 +89,11 @@ def test_further_arguments_reach_snakemake(run):
 
 @pytest.mark.parametrize(
     ("line", "expected"),
-    [("OSError: [Errno 28] No space left on device", "error: The disk is full."), ("No rule for x", "No rule for x")],
+    [
+        ("OSError: [Errno 28] No space left on device", "error: The disk is full."),
+        ("Terminating processes on user request, this might take some time.", "Interrupted."),
+        ("No rule for x", "No rule for x"),
+    ],
 )
 def test_a_failure_of_snakemake_itself_is_explained(run, monkeypatch, line, expected):
     def fail(arguments):
@@ -100,7 +104,7 @@ def test_a_failure_of_snakemake_itself_is_explained(run, monkeypatch, line, expe
     status, message = run(SENTENCE, "--out", "out")
     assert status == 1
     assert message.startswith(expected)
-    assert message.count("error:") == 1
+    assert message.count("error:") <= 1
 
 
 def test_a_pddl_file_is_found_whatever_its_name(tmp_path):

@@ -199,6 +199,16 @@ def test_the_wheel_makes_the_same_data_anywhere_however_it_is_sharded(built, pro
     assert "Job stats" in next(awkward.glob(".snakemake/log/*")).read_text()
 
 
+def test_ctrl_c_is_one_line(project):
+    command = [sys.executable, "-m", "toyblocks.cli", "run", project.file, "--out", project.results]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
+        assert "Writing problems" in run.stderr.readline()
+        os.killpg(run.pid, signal.SIGINT)
+        rest = run.stderr.read()
+    assert run.returncode == 1
+    assert rest == "Interrupted. Run the same command again to go on: what was finished is kept.\n"
+
+
 def test_results_of_the_release_are_built_on_without_loss(checkout, tmp_path):
     with tarfile.open(checkout / "tests/release/format_1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")

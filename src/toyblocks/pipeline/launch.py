@@ -1,7 +1,9 @@
 """Running the workflow for one input and one folder, in a checkout or from an installed wheel."""
 
 import os
+import re
 import sys
+import textwrap
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -20,6 +22,9 @@ from toyblocks.storage.files import FULL_DISK, FULL_DISK_SIGNS
 HELD_LINES = 200
 #: What Snakemake prints before this line is about the machine.
 BANNER_END = "Building DAG of jobs...\n"
+INTERRUPTED = "Terminating processes on user request"
+MOST_CAUSES = 6  # lines
+LONGEST_LINE = 200  # a failed command has all its job's settings
 #: Seconds to wait for the last of them. A job that outlives the run keeps the pipe open.
 DRAIN_SECONDS = 2.0
 
@@ -113,12 +118,18 @@ def _run_snakemake(arguments: list[str], request: Request) -> int:
     return 0
 
 
-def _explain_failure(held: str, out: Path) -> str:
-    """For a failure that no job gave a reason for."""
+def _explain_failure(held: str, request: Request) -> str:
+    """For a failure that no job gave a reason for, from the `held` end of Snakemake's output."""
     if any(sign in held for sign in FULL_DISK_SIGNS):
         return f"error: {FULL_DISK}"
-    cause = held.rpartition(BANNER_END)[2]
-    return f"{cause}error: The run stopped. Snakemake's logs are in {out / '.snakemake/log'}."
+    if INTERRUPTED in held:
+        return "Interrupted. Run the same command again to go on: what was finished is kept."
+    cause = held.rpartition(BANNER_END)[2].splitlines()
+    if request.started:
+        # A job that is killed, as for lack of memory, says nothing itself.
+        cause = [line for line in cause if re.search("error|killed", line, re.IGNORECASE)][:MOST_CAUSES]
+    lines = [textwrap.shorten(line, LONGEST_LINE) if len(line) > LONGEST_LINE else line for line in cause]
+    return "\n".join([*lines, f"error: The run stopped. Snakemake's logs are in {request.out / '.snakemake/log'}."])
 
 
 def launch(
@@ -140,7 +151,7 @@ def launch(
     if verbose or request.explained:
         return status
     if status:
-        print(_explain_failure("".join(held), out), file=sys.stderr)
+        print(_explain_failure("".join(held), request), file=sys.stderr)
     elif not request.started and arguments:  # a dry run, say
         print("".join(held), end="", file=sys.stderr)
     elif not request.started:

@@ -245,8 +245,8 @@ class Session:
             for folder in self._started:
                 results.forget_superseded_jobs(folder)
             said = {folder: results.messages(folder) for folder in self._started}
-        for folder, jobs in self._started.items():
+        for folder, jobs in reversed(self._started.items()):  # a study was asked for before its data
             for message in said[folder]:
                 self._say(message)
-            if succeeded:
+            if succeeded and all((folder / job.receipt).exists() for job in jobs):  # --touch makes none
                 self._say(closing_lines(folder, jobs, shown_as=self.request.out if self.request else folder))
