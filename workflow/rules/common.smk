@@ -85,6 +85,11 @@ def setting(name):
     return lambda wildcards: f"{name}={json.dumps(session.job(wildcards).settings[name])}"
 
 
+def literally(text):
+    """With its braces doubled, which Snakemake would fill in."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 def job_command():
     """Shell: call the stage's function in src/toyblocks/pipeline/stages/ with the rule's params.
 
@@ -94,10 +99,8 @@ def job_command():
     python = "python" if in_conda else sys.executable
     script = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent / "scripts" / "job.py"
     search_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path if os.path.isdir(folder))
-    program, folders = (
-        text.replace("{", "{{").replace("}", "}}")
-        for text in (shlex.join([python, "-P", str(script)]), shlex.quote(search_path))
-    )
+    program = literally(shlex.join([python, "-P", str(script)]))
+    folders = literally(shlex.quote(search_path))
     return f"printf '%s\\n' {{params:q}} | {program} {{output:q}} {{log:q}} {folders}"
 
 
@@ -184,9 +187,10 @@ def written_by_its_job(pattern, beside=lambda wildcards: []):
 
 def older_and_newer():
     """Two temporary files, the second newer than the first."""
-    older, newer = session.temporary / "out_of_date", session.temporary / "now"
+    older = session.temporary / "out_of_date"
     older.touch()
     os.utime(older, (1, 1))
+    newer = session.temporary / "now"
     newer.touch()
     return str(older), str(newer)
 

@@ -60,7 +60,7 @@ class StoredTasks:
             raise InputError(
                 f"{dataset.root} was recorded at {dataset.fps} fps, and this experiment has {experiment.fps}."
             )
-        changes = {"fps": dataset.fps}
+        changes: dict[str, object] = {"fps": dataset.fps}
         if "robot" not in experiment.model_fields_set:
             changes["robot"] = stored.name
             # New scenes get today's revision of a robot of ours. Any other is stored whole.

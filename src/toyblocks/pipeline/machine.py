@@ -35,10 +35,14 @@ class MachineSettings(Settings):
         if self.account:
             resources["slurm_account"] = self.account
         if self.partition or self.gpu_partition:
-            resources["slurm_partition"] = (gpu and self.gpu_partition) or self.partition
+            resources["slurm_partition"] = self.gpu_partition if gpu and self.gpu_partition else self.partition
         if self.gpu_flag == "gres":
-            return resources | {"gres": ":".join(filter(None, ["gpu", self.gpu_model, "1"])) if gpu else None}
-        return resources | {"gpu": 1 if gpu else None, "gpu_model": self.gpu_model if gpu else None}
+            request = f"gpu:{self.gpu_model}:1" if self.gpu_model else "gpu:1"
+            resources["gres"] = request if gpu else None
+        else:
+            resources["gpu"] = 1 if gpu else None
+            resources["gpu_model"] = self.gpu_model if gpu else None
+        return resources
 
 
 def machine_settings(config: Mapping[str, Any]) -> MachineSettings:

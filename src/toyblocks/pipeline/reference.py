@@ -56,7 +56,8 @@ class Section:
 def _parts(annotation: Any) -> Iterator[Any]:
     """The annotation, and all that it is made of."""
     yield annotation
-    for part in (annotation.__value__,) if isinstance(annotation, TypeAliasType) else get_args(annotation):
+    inner = (annotation.__value__,) if isinstance(annotation, TypeAliasType) else get_args(annotation)
+    for part in inner:
         yield from _parts(part)
 
 
@@ -66,7 +67,7 @@ def _models(field: FieldInfo) -> list[type[BaseModel]]:
 
 def _kind(model: type[BaseModel]) -> str:
     if generator := model.model_fields.get("generator"):
-        return f"generator: {generator.default}"
+        return f"generator: {'module:object' if generator.is_required() else generator.default}"
     return next(f"{name}: ..." for name, field in model.model_fields.items() if field.is_required())
 
 
@@ -106,16 +107,19 @@ def _allowed(field: FieldInfo) -> str:
     for rule in field.metadata:
         if isinstance(rule, Number):
             words.append(f"{rule.lowest:,} to {rule.highest:,}")
-        words += [
-            f"{text} {bound:,}" for name, text in _BOUNDS.items() if (bound := getattr(rule, name, None)) is not None
-        ]
+        for name, text in _BOUNDS.items():
+            if (bound := getattr(rule, name, None)) is not None:
+                words.append(f"{text} {bound:,}")
     return ", ".join(words)
 
 
 def _description(model: type[BaseModel], name: str) -> str:
     """A field that is only given another default keeps the meaning that it inherits."""
-    fields = (getattr(parent, "model_fields", {}).get(name) for parent in model.__mro__ if parent is not BaseModel)
-    return " ".join(next((field.description for field in fields if field and field.description), "").split())
+    for parent in model.__mro__:
+        field = getattr(parent, "model_fields", {}).get(name) if parent is not BaseModel else None
+        if field and field.description:
+            return " ".join(field.description.split())
+    return ""
 
 
 def _table(title: str, model: type[BaseModel]) -> str:
@@ -125,7 +129,8 @@ def _table(title: str, model: type[BaseModel]) -> str:
         for name, field in model.model_fields.items()
     ]
     table = [["Key", "Default", "Values", "Meaning"], ["---"] * 4, *rows]
-    return "\n".join([f"## {title}", "", *about, *(f"| {' | '.join(row)} |" for row in table), ""])
+    lines = [f"| {' | '.join(row)} |" for row in table]
+    return "\n".join([f"## {title}", "", *about, *lines, ""])
 
 
 def reference() -> str:

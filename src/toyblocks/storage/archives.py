@@ -26,7 +26,8 @@ def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, An
     """The same content gives the same bytes."""
     members = {"header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8), **arrays}
     with atomic_file(path) as partial, partial.open("wb") as file:
-        (np.savez_compressed if compressed else np.savez)(file, **members)
+        save = np.savez_compressed if compressed else np.savez
+        save(file, **members)
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def schedule(
     """Snakemake runs those of the jobs that are due and that its targets need."""
     due = _due(steps, folder, forced)
     batches = _finished_jobs(steps, due, folder) | _due_jobs(steps, due, folder, gpu_environments)
-    as_prerequisite = {}
+    as_prerequisite: dict[Step, Prerequisite] = {}
     for name, batch in batches.items():
         pattern = layout.STAGES[batch[0].stage].outputs[0]
         as_prerequisite |= dict.fromkeys(batch, Prerequisite(pattern, layout.job_receipt(name), batch[0] in due))

@@ -1,6 +1,7 @@
 """The stages that measure each policy's trials, and compare the policies."""
 
 import shutil
+from pathlib import Path
 from typing import Any
 
 from toyblocks.evaluation.results.report import write_report
@@ -15,7 +16,7 @@ from toyblocks.storage.files import partial_path
 def evaluation(work: Work, *, policy: str, spec: str, run: dict[str, Any], rig: dict[str, Any], **scenes: Any) -> None:
     """Measure and film one policy's trials. `rig` and `scenes` are the arguments of `read_benchmark`."""
     settings = RunSettings(**run)
-    shards = {
+    shards: dict[str, list[Path]] = {
         suite: [work.folder / piece.path(layout.TRIALS, policy=policy, suite=suite) for piece in work.pieces]
         for suite in settings.suites
     }

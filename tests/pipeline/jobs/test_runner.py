@@ -17,7 +17,7 @@ from toyblocks.pipeline.jobs.runner import perform, write_job_receipt
 from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import Product, State
 
-from ..storage.test_publishing import killed_at, read, write
+from ...storage.test_publishing import killed_at, read, write
 
 SOURCE = Product(("source",), "1")
 OUTPUT = Product(("out", "out.txt"), "2")

@@ -15,7 +15,7 @@ from toyblocks.pipeline.graph.experiments import experiment_steps
 from toyblocks.pipeline.graph.schedule import schedule
 from toyblocks.pipeline.machine import machine_settings
 
-CHECKOUT = Path(__file__).parents[2]
+CHECKOUT = Path(__file__).parents[3]
 CODE = OwnCode()
 PROFILE = machine_settings(yaml.safe_load((CHECKOUT / "slurm/config.yaml").read_text())["config"])
 
