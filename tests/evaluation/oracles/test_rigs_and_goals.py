@@ -95,6 +95,29 @@ def test_goals_about_places_are_scored_and_reached_through_points(benchmark, tmp
         assert {rate["success_rate"] for rate in metrics["skills"].values()} == {1}
 
 
+def test_a_word_is_spelt_through_points(benchmark, tmp_path):
+    made = benchmark({"generator": "spell", "words": ["cat"], "layout": "row", "start": "readable"})
+    metrics = evaluate("expert", made, tmp_path, oracle="low", **QUICK)
+    assert metrics["success_rate"] == 1 and metrics["skills"]["place"]["attempts"] <= 5
+
+
+@pytest.mark.parametrize(("edges_apart", "fits"), [(0.95, True), (0.3, False)])
+def test_a_block_is_put_down_near_its_point_or_not_at_all(benchmark, tmp_path, edges_apart, fits):
+    made = benchmark(STACK)
+    case = made.case(0, "nominal")
+    scene = case.scene
+    red, green = scene.poses[:, :3]
+    target = green + edges_apart * scene.sizes[0] * (red - green) / np.linalg.norm(red - green)
+    points = {"goal.position": case.pixel(red, scene.arm), "goal.position_target": case.pixel(target, scene.arm)}
+    actions = iter(["pick", "place"])
+    metrics = evaluate(
+        lambda _: {"goal.action": next(actions, "done"), **points}, made, tmp_path, oracle="low", time_limit=9, **QUICK
+    )
+    assert successes(metrics) == {"pick": 1, "place": fits}
+    last = np.load(tmp_path / "episodes/nominal/000000.npz")["qpos"][-1, 9:12]
+    assert (np.linalg.norm(last - target) < 0.6 * scene.sizes[0]) == fits
+
+
 def test_a_block_is_knocked_out_of_its_bin(benchmark, tmp_path):
     made = benchmark({"goal": "the red block is in the blue bin", "blocks": ["red"]})
     metrics = evaluate("expert", made, tmp_path, suites="knock", episodes=2, videos=0)

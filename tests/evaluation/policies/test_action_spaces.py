@@ -24,7 +24,8 @@ DROID_KEYS = {
 def droid_rig(tmp_path_factory):
     path = tmp_path_factory.mktemp("droid") / "droid.yaml"
     render = "{size: [32, 18], passes: [{name: plain, look: plain}]}"
-    path.write_text(f"{{robot: fr3_robotiq, fps: 15, tasks: [{{goal: red is on green}}], render: {render}}}")
+    task = "{goal: red is on a and a is readable, start: any}"
+    path.write_text(f"{{robot: fr3_robotiq, fps: 15, tasks: [{task}], render: {render}}}")
     return from_experiment(str(path))
 
 
@@ -44,7 +45,8 @@ def stock_server(answer, requests):
 
 
 def test_the_experts_actions_reach_the_goal_through_droids_keys_and_units(droid_rig, serving, tmp_path):
-    assert evaluate("expert", droid_rig, tmp_path / "expert", **QUICK)["success_rate"] == 1
+    expert = evaluate("expert", droid_rig, tmp_path / "expert", **QUICK)
+    assert expert["success_rate"] == 1 and "flip" in expert["skills"]
     with np.load(tmp_path / "expert/episodes/nominal/000000.npz") as record:
         targets, angles = record["actions"], record["qpos"][:-1, :7]
     # DROID's controller moves a joint's target 0.2 rad from its measured angle for a velocity of 1.

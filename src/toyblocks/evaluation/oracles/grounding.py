@@ -1,13 +1,20 @@
-"""What a high-level policy's action text and points mean in a scene: steps that a skill can be asked to fit."""
+"""What a high-level policy's action text and points mean in a scene: requests that a skill can be asked to fit."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 
+from toyblocks.evaluation.oracles.control import solve
 from toyblocks.evaluation.suites.cases import Case
+from toyblocks.planning.plan import Plan
+from toyblocks.planning.refine import make_plan
 from toyblocks.skills.actions import read_actions
-from toyblocks.skills.base import Skill
-from toyblocks.skills.grasps import opening_choices, skew
+from toyblocks.skills.base import Choice, Home, Request, Skill
+from toyblocks.skills.grasps import skew
+from toyblocks.skills.place import Place
 from toyblocks.world.facts import held_block, stacking
 from toyblocks.world.formulas import facts_in
 from toyblocks.world.scene import Scene
@@ -16,6 +23,8 @@ from toyblocks.world.steps import TABLE, Step
 POINTED = 1.0  # edges by which the line of sight through a point may miss the centre that it means
 ON_TOP = 0.35  # the same for a place on a block, where a miss means the table behind it
 IN_LINE = 0.12  # m from a block within which another is put down parallel to it, as a push needs
+SHIFTS = (0.1, 0.25, 0.5)  # edges by which a block is put down beside its target, where it doesn't fit there
+SHIFT_WAYS = np.exp(2j * np.pi * np.arange(8) / 8)  # x + iy
 PARTNERS = 3  # blocks nearest to the target, which are tried as a step's second block
 LEAST_DESCENT = 1e-6  # of a line of sight: one that doesn't go down is taken to meet the table very far away
 
@@ -27,14 +36,6 @@ class PointedCommand:
     action: str  # as `goal.action`
     position: np.ndarray | None  # (2,) the pixel of the block to act on
     target: np.ndarray | None  # (2,) that of where its centre should end up
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One thing that a command can mean."""
-
-    step: Step
-    spot: tuple[float, ...] = ()  # as `Choice.spot`
 
 
 class LineOfSight:
@@ -53,11 +54,6 @@ class LineOfSight:
         return (self._origin + length * self._direction)[:2]
 
 
-def needs_pushing(case: Case) -> bool:
-    """Whether the goal wants blocks to touch side by side."""
-    return any(fact.predicate.sides for fact in facts_in(case.goal))
-
-
 def _on_table(sight: LineOfSight, scene: Scene, slot: int) -> np.ndarray:
     """(2,) where the block would stand on the table, with its centre on the line of sight."""
     return sight.at_height(scene.table_height + scene.sizes[slot] / 2)
@@ -69,23 +65,6 @@ def _distances_on_table(scene: Scene, slot: int, spot: np.ndarray) -> np.ndarray
     distances = np.linalg.norm(scene.poses[:, :2] - spot, axis=1) + heights
     distances[slot] = np.inf
     return distances
-
-
-def _putting_down(skill: Skill, case: Case, scene: Scene, slot: int, target: LineOfSight) -> Reading:
-    """On the block whose top the target points at, or else on the table."""
-    centres_on_top = scene.poses[:, :3].copy()
-    centres_on_top[:, 2] += (scene.sizes + scene.sizes[slot]) / 2
-    is_taken = stacking(scene).any(axis=0) | (np.arange(len(scene.blocks)) == slot)
-    misses = np.where(is_taken, np.inf, target.distances(centres_on_top) / scene.sizes)
-    if misses.min() < ON_TOP:
-        return Reading(Step(skill.name, (slot, int(misses.argmin()))))
-
-    x, y = spot = _on_table(target, scene, slot)
-    distances = _distances_on_table(scene, slot, spot)
-    is_in_line = distances.min() < IN_LINE and needs_pushing(case)
-    yaw = skew(scene, int(distances.argmin())) if is_in_line else 0.0
-    openings, _ = opening_choices(scene.robot, scene.sizes[slot])
-    return Reading(Step(skill.name, (slot,), TABLE), (float(x), float(y), yaw, float(openings.min())))
 
 
 def _acted_slot(skill: Skill, command: PointedCommand, case: Case, scene: Scene) -> int | None:
@@ -107,19 +86,97 @@ def _block_counts(skill: Skill) -> set[int]:
     return {of_step.count("block") for of_step in kinds}
 
 
-def readings(skill: Skill, command: PointedCommand, case: Case, scene: Scene) -> list[Reading]:
-    """All that the command can mean. There is nothing if it points at no free block, or lacks a point that it needs."""
-    slot = _acted_slot(skill, command, case, scene)
-    if slot is None:
-        return []
-    target = None if command.target is None else LineOfSight(case, scene, command.target)
-    if skill.starts_holding and TABLE in skill.options:
-        return [_putting_down(skill, case, scene, slot, target)] if target else []
+def _support(scene: Scene, slot: int, target: LineOfSight) -> int | None:
+    """The free block on whose top the target puts the block in `slot`, if there is one."""
+    centres_on_top = scene.poses[:, :3].copy()
+    centres_on_top[:, 2] += (scene.sizes + scene.sizes[slot]) / 2
+    is_taken = stacking(scene).any(axis=0) | (np.arange(len(scene.blocks)) == slot)
+    misses = np.where(is_taken, np.inf, target.distances(centres_on_top) / scene.sizes)
+    return int(misses.argmin()) if misses.min() < ON_TOP else None
 
-    block_counts = _block_counts(skill)
-    block_lists: list[tuple[int, ...]] = [(slot,)] if 1 in block_counts else []
-    if 2 in block_counts and target:
-        distances = _distances_on_table(scene, slot, _on_table(target, scene, slot))
-        block_lists += [(slot, other) for other in np.argsort(distances)[:PARTNERS].tolist() if other != slot]
-    options = [option for option in skill.options or ("",) if skill.command(option) == command.action]
-    return [Reading(Step(skill.name, blocks, option)) for blocks in block_lists for option in options]
+
+class Grounding:
+    """What commands mean in one scene of a case.
+
+    A command says what to do and where, but not how the block should be gripped or turned so that the goal can be
+    reached. Where the goal is about positions, that is taken from the planner.
+    """
+
+    def __init__(self, case: Case, scene: Scene, rng: np.random.Generator) -> None:
+        self._case = case
+        self._scene = scene
+        self._rng = rng
+        self._facts = list(facts_in(case.goal))
+
+    @cached_property
+    def _plan(self) -> Plan:
+        if not any(fact.predicate.positional for fact in self._facts):
+            return Plan()
+        key = (*self._case.key, "grounding", int(self._rng.integers(2**31)))
+        return solve(make_plan(self._scene, self._case.goal, key))
+
+    @property
+    def _square(self) -> frozenset[int]:
+        """The blocks that are to end square. That is never wrong, unless one has to lie parallel to a neighbour."""
+        has_neighbours = any(fact.predicate.sides for fact in self._facts)
+        return self._plan.square if has_neighbours else frozenset(range(len(self._scene.blocks)))
+
+    def _request(self, step: Step) -> Request:
+        choice = Choice(int(self._rng.integers(2**31)))
+        plan = self._plan
+        return Request(self._scene, step, choice, square=self._square, homes=plan.homes, unhidden=plan.unhidden)
+
+    def _yaw_at(self, slot: int, spot: np.ndarray) -> float:
+        """Square, or parallel to a block nearby that the goal wants it next to on whichever side."""
+        scene = self._scene
+        pairs = [fact.blocks for fact in self._facts if len(fact.predicate.sides) > 1]
+        partners = [scene.slot(name) for pair in pairs if scene.names[slot] in pair for name in pair]
+        distances = _distances_on_table(scene, slot, spot)
+        nearest = min(partners, key=distances.__getitem__, default=slot)
+        is_parallel = distances[nearest] < IN_LINE and slot not in self._square
+        return skew(scene, nearest) if is_parallel else 0.0
+
+    def _puttings_down(self, skill: Skill, slot: int, target: LineOfSight) -> Iterator[Request]:
+        """On the block whose top the target points at; or else on the table, there or as near as it fits."""
+        scene = self._scene
+        support = _support(scene, slot, target)
+        if support is not None:
+            yield self._request(Step(skill.name, (slot, support)))
+            return
+        spot = _on_table(target, scene, slot)
+        yaw = self._yaw_at(slot, spot)
+        request = self._request(Step(skill.name, (slot,), TABLE, to_home=True))
+        shifts = [0j, *(distance * way for distance in SHIFTS for way in SHIFT_WAYS)]
+        for shift in scene.sizes[slot] * np.array(shifts):
+            centre = (float(spot[0] + shift.real), float(spot[1] + shift.imag))
+            yield replace(request, homes=(Home(slot, centre, yaw),))
+
+    def _with_a_suitable_grasp(self, request: Request) -> Iterator[Request]:
+        """For a block that is lifted: first with a grasp that also fits where the goal wants it, then with any."""
+        if any(home.slot == request.slot for home in request.homes):
+            yield replace(request, upcoming=(Step(Place.name, (request.slot,), TABLE, to_home=True),))
+        yield request
+
+    def requests(self, skill: Skill, command: PointedCommand) -> Iterator[Request]:
+        """All that the command can mean, the likeliest first.
+
+        It means nothing if it points at no free block, or lacks a point that it needs.
+        """
+        scene = self._scene
+        slot = _acted_slot(skill, command, self._case, scene)
+        if slot is None:
+            return
+        target = None if command.target is None else LineOfSight(self._case, scene, command.target)
+        if skill.starts_holding and TABLE in skill.options:
+            yield from self._puttings_down(skill, slot, target) if target else ()
+            return
+
+        block_counts = _block_counts(skill)
+        block_lists: list[tuple[int, ...]] = [(slot,)] if 1 in block_counts else []
+        if 2 in block_counts and target:
+            distances = _distances_on_table(scene, slot, _on_table(target, scene, slot))
+            block_lists += [(slot, other) for other in np.argsort(distances)[:PARTNERS].tolist() if other != slot]
+        options = [option for option in skill.options or ("",) if skill.command(option) == command.action]
+        for blocks, option in product(block_lists, options):
+            request = self._request(Step(skill.name, blocks, option))
+            yield from self._with_a_suitable_grasp(request) if skill.ends_holding else [request]

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.evaluation.oracles.control import Control, brake, run, solve, stay, withdraw
-from toyblocks.evaluation.oracles.grounding import LineOfSight, PointedCommand, needs_pushing, readings
+from toyblocks.evaluation.oracles.grounding import Grounding, PointedCommand
 from toyblocks.evaluation.results.attempts import SkillTry
 from toyblocks.evaluation.suites.cases import Case
 from toyblocks.keys import keyed_rng
 from toyblocks.motion.routing import route
 from toyblocks.motion.timing import Momentum
-from toyblocks.skills.base import Choice, Fit, Request, Skill
+from toyblocks.skills.base import Fit, Request, Skill
 from toyblocks.skills.registry import skill_of
 from toyblocks.world.facts import held_block
 from toyblocks.world.scene import Scene
@@ -35,24 +35,13 @@ class OracleLow:
         self.tries: list[SkillTry] = []
         self._case = case
         self._rng = keyed_rng(*case.key, "hands")
-        # A command doesn't say which blocks must end square. All do, unless some must lie parallel to a neighbour.
-        self._square = frozenset(() if needs_pushing(case) else range(len(case.scene.blocks)))
 
-    def _best_fit(self, skill: Skill, command: PointedCommand, scene: Scene) -> tuple[Request, Fit] | None:
-        """Of the command's readings that fit, the one that leaves the block nearest to where the target points."""
-        fitting = []
-        for reading in readings(skill, command, self._case, scene):
-            choice = Choice(int(self._rng.integers(2**31)), spot=reading.spot)
-            request = Request(scene, reading.step, choice, square=self._square)
+    def _first_fit(self, skill: Skill, command: PointedCommand, scene: Scene) -> tuple[Request, Fit] | None:
+        for request in Grounding(self._case, scene, self._rng).requests(skill, command):
             fit = solve(skill.fit(request))
             if isinstance(fit, Fit):
-                fitting.append((request, fit))
-        if not fitting:
-            return None
-        if command.target is None:
-            return fitting[0]
-        landings = np.array([fit.pose[:3] for _, fit in fitting])
-        return fitting[LineOfSight(self._case, scene, command.target).distances(landings).argmin()]
+                return request, fit
+        return None
 
     def _path(self, request: Request, fit: Fit) -> np.ndarray | None:
         scene = request.scene
@@ -65,7 +54,7 @@ class OracleLow:
         if skill is None:
             yield from _finish(scene)
             return
-        fitted = self._best_fit(skill, command, scene)
+        fitted = self._first_fit(skill, command, scene)
         path = self._path(*fitted) if fitted else None
         if fitted is None or path is None:
             self.tries.append(SkillTry(command.action, None, tick, succeeded=False))
