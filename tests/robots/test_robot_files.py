@@ -100,6 +100,12 @@ def test_it_stacks_blocks_and_replays_without_its_files(source, tmp_path):
         assert poses[-1, 0, :3] - poses[-1, 1, :3] == pytest.approx([0, 0, scene.sizes[0]], abs=0.005)
 
 
+def test_a_finger_may_have_a_name_that_the_simulator_uses(tmp_path):
+    robot = load_robot(write(tmp_path, *(text.replace("upper", "link6") for text in (FILE, MODEL))))
+    scene = Scene((), np.zeros(0), np.zeros((0, 7)), robot=robot)
+    assert replay(scene, np.tile(np.append(scene.arm, 0.03), (25, 1))).opening[-1] == pytest.approx(0.03, abs=1e-4)
+
+
 def test_an_edit_of_the_file_the_model_or_a_mesh_is_noticed(tmp_path):
     path = write(tmp_path)
     first = load_robot(path)
@@ -137,6 +143,7 @@ def test_an_edit_of_the_file_the_model_or_a_mesh_is_noticed(tmp_path):
         ("homemade", "panda", "a robot of ours"),
         ("force: 25", "force: 25\nworkspace: {blocks: {x: [2, 3], y: [0, 1]}}", "a part of `table`"),
         ("force: 25", "force: 25\nworkspace: {block_size: [0.05, 0.09]}", "workspace.block_size"),
+        (' scale="0.001 0.001 0.001"', "", "palm.stl of the link 'palm' is 110 m long. Is its scale missing"),
         ("</mujoco>", "", "can't be read"),
         ('file="palm.stl"', 'file="hand.stl" name="palm"', r"hand\.stl"),
         ('name="waist" axis="0 0 1"', 'name="waist"', "must turn about the vertical"),

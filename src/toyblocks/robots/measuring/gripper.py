@@ -1,5 +1,6 @@
 """Measuring a gripper: finding its links, its pads and its tool frame in a model."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -20,6 +21,9 @@ FULL_FORCE_SQUEEZE = 0.016  # m by which the servo's target lies inside a block 
 PALM_WIDTH = 0.01  # m to each side of a grip's middle, in which the hand counts as the palm
 PART_BOXES = 3  # the most for the hand, and for a finger; a hand with a fixed jaw has those of both
 LINKAGE_BOXES = 1  # for any other link
+
+#: The simulator's other bodies have these names, so the gripper's links can't keep them.
+TAKEN_NAME = re.compile(r"|hand|carriage|(link|block|moving_link)\d+")
 
 _Z = np.array([0.0, 0.0, 1.0])
 
@@ -157,7 +161,7 @@ class GripperSurvey:
             axis = (np.sign(part.travel) * model.data.xaxis[part.joint] @ frame[:3, :3]).round(10) + 0.0
             slides = model.mj.jnt_type[part.joint] == mujoco.mjtJoint.mjJNT_SLIDE
             inertia = model.inertia(part.bodies, frame) or LIGHT
-            name = self._name(index) or f"finger{index}"
+            name = f"moving_link{index}" if TAKEN_NAME.fullmatch(self._name(index)) else self._name(index)
             links.append(Link(name, part.parent, origin, "slide" if slides else "hinge", axis, inertia, visuals))
         return links
 

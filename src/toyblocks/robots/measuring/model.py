@@ -19,6 +19,7 @@ MASSLESS = 1e-6  # kg: makers give next to nothing to links that only mark a fra
 LEAST_INERTIA = 1e-12  # kg m^2
 FIRST_HIDDEN_GROUP = 3  # MuJoCo doesn't draw this group of geoms, or later ones
 DECIMALS = 10  # of a frame's entries; the rest is rounding
+LARGEST_SHAPE = 3.0  # m
 MARKER_SIZE = 0.001  # m
 
 _GEOM = mujoco.mjtGeom
@@ -167,8 +168,19 @@ class Model:
         drawn, colliding = self._geoms(bodies)
         has_meshes = any(geom in self._meshes for geom in colliding)
         geoms = colliding if has_meshes or not drawn else drawn
-        triangles = [visual.triangles() for geom in geoms for visual in self._shapes(geom, frame)]
-        return np.concatenate([np.zeros((0, 3, 3)), *triangles])
+        solids = [np.zeros((0, 3, 3))]
+        for geom in geoms:
+            for visual in self._shapes(geom, frame):
+                solids.append(visual.triangles())
+                self._check_size(solids[-1], Path(visual.file).name or visual.shape, geom)
+        return np.concatenate(solids)
+
+    def _check_size(self, triangles: np.ndarray, shape: str, geom: int) -> None:
+        title = f"{self.path.name}: the {shape} of the link '{self.mj.body(self.mj.geom_bodyid[geom]).name}'"
+        size = np.ptp(triangles.reshape(-1, 3), axis=0).max() if len(triangles) else 0.0
+        if not 0 < size < LARGEST_SHAPE:
+            advice = "Is its scale missing? Lengths are in metres." if size else "It has no surface."
+            raise InputError(f"{title} is {size:.3g} m long. {advice}")
 
     def _shapes(self, geom: int, frame: np.ndarray) -> list[Visual]:
         model = self.mj
