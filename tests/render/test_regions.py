@@ -30,6 +30,18 @@ def test_depth_and_masks_match_a_ray_cast(make_scene, ray_cast, pinhole_slopes):
         assert np.quantile(np.abs(depth - true_depth)[shown], 0.8) < 2e-5
 
 
+def test_the_front_camera_keeps_empty_regions_in_view(make_scene):
+    far_out = replace(BIN, centre=(0.62, -0.24))
+    scene = make_scene({"a": [0.4, 0.1, 0.02]}, regions=(far_out, replace(ZONE, centre=(0.4, 0.25))))
+    corners = np.vstack(
+        [region.to_base((np.array(list(np.ndindex(2, 2))) - 0.5) * region.size) for region in scene.regions]
+    )
+    for seed in range(20):
+        camera = Camera.in_scene(scene, Look(extends="randomized").draw(scene, seed).cameras["front"], (224, 224))
+        pixels = camera.project(np.column_stack([corners, np.zeros(len(corners))]), scene.arm)
+        assert (np.abs(pixels - 112) <= 112 + 1e-6).all()
+
+
 def test_walls_and_blocks_cast_shadows_on_floors_and_table(make_scene, shoot):
     above = {"x": 0.7, "z": 0, "elevation": 90, "distance": 0.4, "keep_in_view": False}
     look = {"key_lights": {"azimuth": -90, "elevation": 30, "softness": 0}, "cameras": {"front": above}}

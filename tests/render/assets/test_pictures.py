@@ -1,5 +1,7 @@
 """HDRIs, table pictures and the cache of derived assets."""
 
+import struct
+
 import numpy as np
 import OpenEXR
 import pytest
@@ -51,6 +53,40 @@ def test_luminance_and_chroma_give_the_colours(tmp_path):
     np.testing.assert_allclose(read_hdri(tmp_path / "made.exr"), TEXELS, rtol=0.002)
     exr_file(tmp_path, {"Y": luminance})
     np.testing.assert_array_equal(read_hdri(tmp_path / "made.exr"), np.dstack([luminance] * 3))
+
+
+def half_chroma_exr(luminance, red_ratio, blue_ratio):
+    """A 16x8 picture of one colour, uncompressed, written by hand from the format's definition."""
+    half = 1
+    sampling = {b"BY": 2, b"RY": 2, b"Y": 1}
+    channels = b"".join(name + b"\0" + struct.pack("<4i", half, 0, step, step) for name, step in sampling.items())
+    window = struct.pack("<4i", 0, 0, 15, 7)
+    attributes = {
+        b"channels\0chlist": channels + b"\0",
+        b"compression\0compression": b"\0",
+        b"dataWindow\0box2i": window,
+        b"displayWindow\0box2i": window,
+        b"lineOrder\0lineOrder": b"\0",
+        b"pixelAspectRatio\0float": struct.pack("<f", 1),
+        b"screenWindowCenter\0v2f": struct.pack("<2f", 0, 0),
+        b"screenWindowWidth\0float": struct.pack("<f", 1),
+    }
+    header = b"v/1\x01\x02\0\0\0"
+    header += b"".join(key + b"\0" + struct.pack("<i", len(value)) + value for key, value in attributes.items()) + b"\0"
+    lines = []
+    for row in range(8):
+        chroma = [] if row % 2 else [blue_ratio - 1] * 8 + [red_ratio - 1] * 8
+        data = np.array(chroma + [luminance] * 16, dtype="<f2").tobytes()
+        lines.append(struct.pack("<2i", row, len(data)) + data)
+    offsets = len(header) + 8 * len(lines) + np.cumsum([0, *map(len, lines[:-1])])
+    return header + offsets.astype("<u8").tobytes() + b"".join(lines)
+
+
+def test_chroma_at_half_the_resolution_gives_the_colours(tmp_path):
+    orange = np.array([0.9, 0.41, 0.2])
+    luminance = orange @ TO_XYZ[1]
+    (tmp_path / "sky.exr").write_bytes(half_chroma_exr(luminance, orange[0] / luminance, orange[2] / luminance))
+    np.testing.assert_allclose(read_hdri(tmp_path / "sky.exr"), np.tile(orange, (8, 16, 1)), atol=0.01)
 
 
 def test_other_primaries_are_converted(tmp_path):

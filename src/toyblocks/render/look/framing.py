@@ -1,4 +1,4 @@
-"""Whether a fixed camera keeps an episode's blocks in its picture, and how to move it so that it does."""
+"""Whether a fixed camera keeps an episode's blocks and regions in its picture, and how to move it so that it does."""
 
 import numpy as np
 
@@ -25,13 +25,23 @@ def _visited_spheres(scene: Scene, block_poses: np.ndarray) -> np.ndarray:
     return spheres[has_moved & is_over_table]
 
 
+def _region_corners(scene: Scene) -> np.ndarray:
+    """(M, 4) the same for the corners of zones and bins, which a task may name before any block is in them."""
+    spheres = np.zeros((0, 4))
+    for region in scene.regions:
+        corners = region.to_base(np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) * region.size / 2)
+        height_and_radius = np.tile([scene.table_height, region.wall_height], (len(corners), 1))
+        spheres = np.vstack([spheres, np.hstack([corners, height_and_radius])])
+    return spheres
+
+
 class Framing:
     """Judges drawn cameras for blocks that go through `block_poses` (T, N, 7), in pictures of that `size`."""
 
     def __init__(self, scene: Scene, block_poses: np.ndarray, size: tuple[int, int]) -> None:
         self._scene = scene
         self._size = size
-        self._spheres = _visited_spheres(scene, block_poses)
+        self._spheres = np.vstack([_visited_spheres(scene, block_poses), _region_corners(scene)])
 
     def _camera(self, drawn: CameraLook) -> Camera:
         return Camera.in_scene(self._scene, drawn, self._size)

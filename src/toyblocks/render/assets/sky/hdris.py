@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ _CONVERT = "convert it to an equirectangular (latitude and longitude) map"
 RADIANCE_HEADER_BYTES = 65536
 GAIN_MAP_OFFSET = 1 / 64  # the format's default
 _JPEG_START = b"\xff\xd8\xff"
+_CHOOSING_EXR_READER = threading.Lock()  # the choice holds for the whole process
 
 
 def packaged_hdri(name: str) -> Path:
@@ -139,7 +141,7 @@ def _radiance(path: Path) -> np.ndarray:
     return _rgb(_channels(image, trouble), primaries)
 
 
-def _open_exr(path: Path) -> np.ndarray:
+def _flat_exr(path: Path) -> np.ndarray:
     image = _opened(path, "openexr", "an OpenEXR picture")
     spec = image.spec()
     if spec.deep:
@@ -148,6 +150,21 @@ def _open_exr(path: Path) -> np.ndarray:
         raise ValueError(f"it is a cube map; {_CONVERT}")
     primaries = spec.getattribute("chromaticities") or SRGB_PRIMARIES
     return _rgb(_channels(image, "it is damaged or cut short"), primaries)
+
+
+def _open_exr(path: Path) -> np.ndarray:
+    """OpenImageIO has two readers. Only the newer takes chroma at full resolution, and only the older at half."""
+    import OpenImageIO
+
+    with _CHOOSING_EXR_READER:
+        OpenImageIO.attribute("openexr:core", 1)
+        try:
+            return _flat_exr(path)
+        except ValueError as error:
+            if "Subsampled" not in str(error):
+                raise
+        OpenImageIO.attribute("openexr:core", 0)
+        return _flat_exr(path)
 
 
 def _refuse_other_projections(texels: np.ndarray) -> None:
