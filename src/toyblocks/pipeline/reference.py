@@ -67,7 +67,7 @@ def _models(field: FieldInfo) -> list[type[BaseModel]]:
 
 def _kind(model: type[BaseModel]) -> str:
     if generator := model.model_fields.get("generator"):
-        return f"generator: {'module:object' if generator.is_required() else generator.default}"
+        return f"generator: {generator.default or 'module:object'}"
     return next(f"{name}: ..." for name, field in model.model_fields.items() if field.is_required())
 
 
@@ -136,7 +136,8 @@ def _table(title: str, model: type[BaseModel]) -> str:
 def reference() -> str:
     """The page, in Markdown."""
     tables = []
-    for section in sections():
+    # A key that several kinds of entry share gets one table, after the last of them.
+    for section in reversed(dict.fromkeys(reversed(list(sections())))):
         title = f"`{'.'.join(section.path)}`" if section.path else "Top level"
         tables.append(_table(f"{title} with `{section.kind}`" if section.kind else title, section.model))
     return "\n".join([INTRODUCTION, *tables, _table("Machine settings: `--config KEY=VALUE`", MachineSettings)])
