@@ -18,7 +18,7 @@ from toyblocks.evaluation.results.metrics import Result
 from toyblocks.evaluation.results.records import Record, write_record
 from toyblocks.evaluation.results.report import METRICS
 from toyblocks.evaluation.runner import run_cases
-from toyblocks.evaluation.suites.benchmark import Benchmark
+from toyblocks.evaluation.suites.benchmark import Benchmark, Selection
 from toyblocks.evaluation.suites.loading import load_benchmark
 from toyblocks.experiment.evaluation import DECISIVE, run_settings
 from toyblocks.storage.digests import file_digest
@@ -30,10 +30,6 @@ IDENTITY = f"{RECORDS}/run.json"  # says which run the records beside it are of;
 LOCK = ".eval.lock"
 
 type ProgressCallback = Callable[[Result, int, int], None]
-
-
-def _record_path(suite: str, index: int) -> str:
-    return f"{RECORDS}/{suite}/{record_name(index)}"
 
 
 def _refuse_foreign_folder(out: Path) -> None:
@@ -80,13 +76,23 @@ class _RunFolder:
             partial.write_text(json.dumps(self._identity, indent=1) + "\n")
         self.is_of_this_run = True
 
-    def has(self, suite: str, index: int) -> bool:
-        return self.is_of_this_run and (self.files.folder / _record_path(suite, index)).is_file()
+    def stored(self, selection: Selection) -> dict[tuple[str, int], Path]:
+        """The records that it has of the selected episodes, in order, by suite and index."""
+        if not self.is_of_this_run:
+            return {}
+        records = {}
+        for suite, indices in selection.indices.items():
+            folder = self.files.folder / RECORDS / suite
+            names = {path.name for path in folder.glob(RECORD_PATTERN)}
+            for index in indices if names else ():
+                if record_name(index) in names:
+                    records[suite, index] = folder / record_name(index)
+        return records
 
     def store(self, record: Record) -> None:
         if not self.is_of_this_run:
             self._start_afresh()
-        with self.files.writing(_record_path(record.result.suite, record.result.episode)) as partial:
+        with self.files.writing(Path(RECORDS, record.result.suite, record_name(record.result.episode))) as partial:
             write_record(partial, record)
 
 
@@ -95,27 +101,29 @@ def _run(
 ) -> dict[str, Any]:
     settings = run.settings
     out = folder.files.folder
-    episodes = [(suite, index) for suite, indices in run.selection.indices.items() for index in indices]
-    left = [episode for episode in episodes if not folder.has(*episode)]
+    total = run.selection.episode_count
+    resumed = folder.stored(run.selection)
+    episodes = ((suite, index) for suite, indices in run.selection.indices.items() for index in indices)
+    left = (episode for episode in episodes if episode not in resumed)
 
     def finish(error: str = "") -> dict[str, Any]:
-        records = [out / _record_path(*episode) for episode in episodes if folder.has(*episode)]
+        records = folder.stored(run.selection).values()
         return write_results(folder.files, records, benchmark, replace(run, error=error))
 
     cases = (benchmark.case(index, suite, settings.seed, settings.time_limit) for suite, index in left)
-    finished_count = len(episodes) - len(left)
+    finished_count = len(resumed)
     try:
         for record in run_cases(cases, agent, settings.batch_size):
             folder.store(record)
             finished_count += 1
             if progress:
-                progress(record.result, finished_count, len(episodes))
+                progress(record.result, finished_count, total)
     except (ToyBlocksError, KeyboardInterrupt) as error:
         if not folder.is_of_this_run:
             raise
         failure = error if isinstance(error, ToyBlocksError) else ToyBlocksError("It was interrupted.")
         kept_count = finish(str(failure))["episodes"]
-        advice = f"{kept_count} of {len(episodes)} episodes are kept in {out}. Add --resume to go on from there."
+        advice = f"{kept_count} of {total} episodes are kept in {out}. Add --resume to go on from there."
         raise type(failure)(f"{failure}\n{advice}") from error
     return finish()
 

@@ -90,8 +90,8 @@ class Trial:
         self._knocker = Knocker(case) if case.knock else None
         self._hold_ticks = case.scene.clock.frames(verify.HOLD_SECONDS)
         self._ticks_at_goal = 0
-        self._judged_poses = case.scene.poses
-        self._goal_holds = holds(case.goal, case.scene)
+        self._judged_poses = np.zeros(0)
+        self._goal_held = False  # with the blocks at those poses
         simulator.reset(env, case.scene)
 
     @property
@@ -159,17 +159,23 @@ class Trial:
         self._knocker = None
         self._ticks_at_goal = 0
 
-    def _has_succeeded(self) -> bool:
+    def _is_at_goal(self) -> bool:
+        """Whether the goal holds with every block released. Most ticks move no block, and need no new judgement."""
         scene = self.scene
-        if not np.array_equal(scene.poses, self._judged_poses):  # most ticks move no block
+        have_moved = not np.array_equal(scene.poses, self._judged_poses)
+        if not (have_moved or self._goal_held) or not is_released(scene):
+            return False
+        if have_moved:
             self._judged_poses = scene.poses
-            self._goal_holds = holds(self.case.goal, scene)
-        is_at_goal = self._goal_holds and is_released(scene)
-        self._ticks_at_goal = self._ticks_at_goal + self.case.period if is_at_goal else 0
+            self._goal_held = holds(self.case.goal, scene)
+        return self._goal_held
+
+    def _has_succeeded(self) -> bool:
+        self._ticks_at_goal = self._ticks_at_goal + self.case.period if self._is_at_goal() else 0
         if self._ticks_at_goal < self._hold_ticks or self._knocker:
             return False
         hold = _joined(self._traces[-self._hold_ticks // self.case.period :])
-        gripper = scene.robot.gripper
+        gripper = self.scene.robot.gripper
         hold.fingers[:] = gripper.joints(gripper.max_opening)  # `is_released` has judged the gripper
         return not verify.unfinished(self.case.goal, self.case.scene, hold)
 

@@ -105,7 +105,7 @@ def _recoveries(benchmark: Benchmark) -> str:
 
 
 def _metrics(results: Sequence[Result], benchmark: Benchmark, run: RunInfo) -> dict[str, Any]:
-    asked = sum(map(len, run.selection.indices.values()))
+    asked = run.selection.episode_count
     return {
         "format_version": FORMAT_VERSION,
         "policy": run.policy,

@@ -67,6 +67,10 @@ class Selection:
     indices: dict[str, Sequence[int]]  # by suite
     left_out: dict[str, str]  # by suite: which of the episodes that were asked for are not run, and why
 
+    @property
+    def episode_count(self) -> int:
+        return sum(map(len, self.indices.values()))
+
 
 @dataclass(frozen=True, eq=False)
 class Benchmark:

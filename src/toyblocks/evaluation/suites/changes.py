@@ -53,7 +53,8 @@ class Change:
 
 def draw_from(ranges: Sequence[Range], rng: np.random.Generator) -> float:
     """A number from one of the ranges, each of which is as likely."""
-    return float(rng.uniform(*ranges[rng.integers(len(ranges))]))
+    low, high = ranges[int(rng.integers(len(ranges)))]
+    return float(rng.uniform(low, high))
 
 
 def stacked_count(goal: Formula) -> int:

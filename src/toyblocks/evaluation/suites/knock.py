@@ -52,7 +52,8 @@ class Knocker:
         self._rng = keyed_rng(*case.key, "knock")
         stacks = [fact for fact in facts_in(case.goal) if fact.predicate.stacks]
         self._stacks_to_build = [fact for fact in stacks if not holds(fact, case.scene)]
-        self._delay = self._rng.integers(*map(case.scene.clock.frames, DELAY))
+        shortest, longest = map(case.scene.clock.frames, DELAY)
+        self._delay = self._rng.integers(shortest, longest)
         self._ticks_waited = 0
 
     def _target(self, scene: Scene) -> int | None:
