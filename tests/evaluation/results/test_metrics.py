@@ -73,3 +73,12 @@ def test_a_miss_a_drop_and_a_swipe_are_told_apart(rollouts):
     swipe = np.vstack([low, swing, swing[::-1], 2 * low[-1] - swing])
     swipe[:, 7] = 0.08
     assert motion(rollout, swipe).disturbed() >= 1
+
+
+def test_fingers_that_are_jostled_as_they_let_go_make_no_second_grip(rollouts):
+    rollout = next(one for one in rollouts if len(one.attempts) == 3)
+    trace = replay(rollout.scene, rollout.frames.action)
+    (grip,) = MotionAnalysis(rollout.scene, rollout.goal, trace).grips
+    trace.fingers[grip.end - 8 : grip.end - 6] -= 0.003
+    tries = MotionAnalysis(rollout.scene, rollout.goal, trace).tries()
+    assert [(one.action, one.succeeded) for one in tries] == [("pick", True), ("place", True)]

@@ -96,12 +96,15 @@ class MotionAnalysis:
     def _find_grips(self, openings: np.ndarray) -> list[Contact]:
         shortest = self._start.clock.frames(SHORTEST_GRIP)
         fits_a_block = (np.abs(openings[:, None] - self._start.sizes) < GRIP_SLACK).any(axis=1)
-        grips = []
+        grips: list[Contact] = []
         for begin, end in _stretches(fits_a_block, shortest):
             # Fingers that lose their block close further, so one look tells for the whole stretch.
             slot = held_block(self.scene((begin + end) // 2))
-            if slot is not None:
-                grips.append(Contact(begin, end, slot))
+            if slot is None:
+                continue
+            # A block that tips onto its face as it is let go pushes the fingers about for a moment.
+            goes_on = grips and grips[-1].slot == slot and begin - grips[-1].end < self._settling
+            grips.append(Contact(grips.pop().begin if goes_on else begin, end, slot))
         return grips
 
     def _find_pushes(self) -> list[Contact]:
