@@ -9,7 +9,8 @@ from PIL import Image
 from toyblocks import Renderer, generate
 from toyblocks.experiment.loading import load_input
 
-PROBLEMS = {"ai2": 0, "droid": 2, "so101": 0}  # which of each experiment's
+PROBLEMS = {"ai2": 0, "droid": 3, "so101": 0}  # which of each experiment's
+LOOK_SEEDS = {"ai2": (4, 1), "droid": (5, 6), "so101": (7, 8)}
 WIDTH = 960
 
 for name, index in PROBLEMS.items():
@@ -18,7 +19,7 @@ for name, index in PROBLEMS.items():
     (rollout,) = generate(loaded.problems[index], 1)
     frames = rollout.frames
     rows = []
-    for seed, frame in enumerate([len(frames) // 2, len(frames) - 1]):
+    for seed, frame in zip(LOOK_SEEDS[name], [len(frames) // 2, len(frames) - 1], strict=True):
         look = settings.passes[0].look.draw(rollout.scene, seed, settings.size, frames.block_poses)
         renderer = Renderer(rollout.scene, look, settings.cameras, settings.size)
         pictures = renderer.render(frames.arm[frame], frames.fingers[frame], frames.block_poses[frame])
