@@ -81,6 +81,7 @@ def test_points_and_calibration_are_those_of_the_filmed_camera(lab, tmp_path):
     ("goal", "unmet"),
     [
         ("the red block is in the blue bin", "in"),
+        ("take the red block out of the blue bin", "not in"),
         ("the red block is left of the green block", "left_of"),
         ("the red block is against the front side of the green block", "on_front"),
     ],

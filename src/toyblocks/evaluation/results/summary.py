@@ -46,9 +46,15 @@ def _grouped(results: Sequence[Result], field: str, describe: Callable[[list[Res
     return {name: describe(group) for name, group in groups.items()}
 
 
-def _first_word(text: str) -> str:
-    """The skill of an action text, or the kind of a condition in PDDL."""
-    return text.strip("()").split()[0]
+def _skill_name(action: str) -> str:
+    name, _, _ = action.partition(" ")
+    return name
+
+
+def _kind_of(condition: str) -> str:
+    """For a condition in PDDL: `on`, `not on`, `or`."""
+    words = condition.replace("(", " ").replace(")", " ").split()
+    return " ".join(words[:2]) if words[0] == "not" else words[0]
 
 
 def _skill_rates(episodes: Iterable[Mapping[str, list[int]]], name_of: Callable[[str], str]) -> dict[str, Any]:
@@ -64,15 +70,15 @@ def _skill_rates(episodes: Iterable[Mapping[str, list[int]]], name_of: Callable[
 
 def _figures(results: Sequence[Result]) -> dict[str, Any]:
     knocked = [result for result in results if result.knocked]
-    unmet = Counter(_first_word(condition) for result in results for condition in result.unmet)
+    unmet = Counter(_kind_of(condition) for result in results for condition in result.unmet)
     return {
         **_success(results),
         **{name: _mean([getattr(result, name) for result in results]) for name in AVERAGED},
         "seconds_to_finish": _mean([result.seconds for result in results if result.success]),
         "recovery": _success(knocked) if knocked else None,
         "divergence": max((result.divergence for result in results if result.divergence is not None), default=None),
-        "skills": _skill_rates((result.skills for result in results), _first_word),
-        "first_tries": _skill_rates((result.first_tries for result in results), _first_word),
+        "skills": _skill_rates((result.skills for result in results), _skill_name),
+        "first_tries": _skill_rates((result.first_tries for result in results), _skill_name),
         "actions": _skill_rates((result.skills for result in results), str),
         "outcomes": dict(Counter(result.outcome for result in results).most_common()),
         "unmet": dict(unmet.most_common()),

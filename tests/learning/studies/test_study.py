@@ -20,7 +20,7 @@ from toyblocks.pipeline.jobs.job import Order
 from toyblocks.pipeline.jobs.runner import perform
 from toyblocks.pipeline.session import Session
 
-CHECKOUT = Path(__file__).parents[2]
+CHECKOUT = Path(__file__).parents[3]
 STUDY = {
     "data": "toy",
     "training": {"steps": 2, "batch_size": 2, "width": 16, "depth": 1},
