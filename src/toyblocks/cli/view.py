@@ -1,6 +1,7 @@
 """`toyblocks view`."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,8 +18,9 @@ def command(
     port: Annotated[int, typer.Option(min=0, max=65535, help="If it is taken, the next free one is used.")] = 8080,
 ) -> None:
     """Play episodes in the browser: the 3D scene, the labelled videos and a timeline of segments."""
-    from toyblocks.viewer.player import Player, open_server
+    from toyblocks.viewer.player import Player
     from toyblocks.viewer.playlists import find_playlists
+    from toyblocks.viewer.server import open_server
 
     playlists = find_playlists(dataset, failures)
     if episode >= playlists[0].length:
@@ -26,8 +28,9 @@ def command(
     server = open_server(host, port)
     try:
         with suppress(KeyboardInterrupt):
-            player = Player(server, playlists, episode)
-            print(f"Open http://{f'[{host}]' if ':' in host else host}:{server.get_port()} (Ctrl-C stops)", flush=True)
+            player = Player(server, playlists, partial(find_playlists, dataset, failures), episode)
+            address = f"[{host}]" if ":" in host else host
+            print(f"Open http://{address}:{server.get_port()} (Ctrl-C stops)", flush=True)
             player.run()
     finally:
         server.stop()

@@ -1,18 +1,21 @@
 """What there is to watch at a path: a dataset's episodes, an experiment's failures, or one file of rollouts."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 
+from toyblocks.dataset import layout
 from toyblocks.dataset.layout import IMAGES, blaming
 from toyblocks.dataset.reading.reader import Dataset, is_dataset
 from toyblocks.dataset.videos import read_frames
 from toyblocks.errors import InputError
 from toyblocks.render.shots import Shot
+from toyblocks.storage.archives import open_archive
 from toyblocks.tasks.language.wording import describe
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.storage import read_rollouts
@@ -25,18 +28,49 @@ class Take:
     rollout: Rollout
     task: str
     shot: Shot | None = None  # failures are never filmed
-    videos: Mapping[str, Callable[[range], Iterator[np.ndarray]]] = field(default_factory=dict)  # "front", ...
+    videos: Mapping[str, Callable[[range], Iterator[np.ndarray]]] = field(default_factory=dict)  # by camera
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An episode's line in the list."""
+
+    index: int
+    task: str
+    seconds: float
+    retries: int
+    split: str
 
 
 @dataclass(frozen=True)
 class Playlist:
     name: str
-    length: int
+    entries: Sequence[Entry]
     load: Callable[[int], Take]
+    is_outdated: Callable[[], bool] = lambda: False  # its files have been replaced since it was made
+
+    @property
+    def length(self) -> int:
+        return len(self.entries)
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    if not path.exists():
+        return None
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
 
 
 def _dataset_playlist(root: Path) -> Playlist:
+    opened_at = _stamp(root / layout.INFO)
     dataset = Dataset(root)
+    with blaming(root / layout.ENTRIES):
+        lengths = pq.read_table(root / layout.ENTRIES, columns=["length"])["length"].to_pylist()
+        facts = dataset.facts(["task", "retries", "split"])
+        entries = [
+            Entry(index, row["task"], length / dataset.fps, row["retries"], row["split"])
+            for index, (row, length) in enumerate(zip(facts, lengths, strict=True))
+        ]
 
     def load(index: int) -> Take:
         stored = dataset.stored_at(index)
@@ -44,41 +78,62 @@ def _dataset_playlist(root: Path) -> Playlist:
         videos = {key.removeprefix(IMAGES): partial(read_frames, root, stored.entry, key) for key in dataset.videos}
         return Take(episode.rollout, episode.task, episode.shot, videos)
 
-    return Playlist("dataset", len(dataset), load)
+    return Playlist("dataset", entries, load, lambda: _stamp(root / layout.INFO) != opened_at)
+
+
+def _task(rollout: Rollout) -> str:
+    return describe(rollout.goal, rollout.scene.blocks, rollout.scene)
 
 
 def _rollout_playlist(name: str, paths: list[Path]) -> Playlist:
+    opened_at = list(map(_stamp, paths))
     places = []
+    entries: list[Entry] = []
     for path in paths:
         with blaming(path):
-            places += [(path, position) for position, _ in enumerate(read_rollouts(path))]
+            for position, rollout in enumerate(read_rollouts(path)):
+                places.append((path, position))
+                seconds = rollout.scene.clock.seconds(len(rollout.frames))
+                entries.append(Entry(len(entries), _task(rollout), seconds, rollout.retries, rollout.split))
 
     def load(index: int) -> Take:
         path, position = places[index]
         with blaming(path):
             (rollout,) = islice(read_rollouts(path), position, position + 1)
-        return Take(rollout, describe(rollout.goal, rollout.scene.blocks))
+        return Take(rollout, _task(rollout))
 
-    return Playlist(name, len(places), load)
+    return Playlist(name, entries, load, lambda: list(map(_stamp, paths)) != opened_at)
+
+
+def _file_playlist(path: Path) -> Playlist:
+    with blaming(path), open_archive(path) as (header, _):
+        holds_rollouts = "rollouts" in header
+    if not holds_rollouts:
+        raise InputError(
+            f"{path} is intact, but holds no rollouts. Give a file under rollouts/, a dataset or an evaluation."
+        )
+    return _rollout_playlist("rollouts", [path])
+
+
+def _experiment_playlists(path: Path, failures: bool) -> list[Playlist]:
+    experiment = path.resolve().parent if is_dataset(path) else path
+    found = [_dataset_playlist(path / "dataset")] if is_dataset(path / "dataset") and not failures else []
+    if not found and not (experiment / "rollouts").is_dir():
+        wanted = "rollouts/ folder" if failures else "dataset"
+        raise InputError(f"There is no {wanted} at {path}. Give an experiment's folder, such as results/quickstart.")
+    return [*found, _rollout_playlist("failures", sorted(experiment.glob("rollouts/*/[!.]*.failed.npz")))]
 
 
 def find_playlists(path: Path, failures: bool = False) -> list[Playlist]:
-    """The playlists at `path`, none of them empty. With `failures`, those of its experiment alone."""
+    """The playlists at `path`, none of them empty. With `failures`, only those of episodes that failed."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.is_file() and path.suffix == ".npz":
-        found = [_rollout_playlist("rollouts", [path])]
+        found = [_file_playlist(path)]
     elif is_dataset(path) and not failures:
         found = [_dataset_playlist(path)]
     else:
-        experiment = path.resolve().parent if is_dataset(path) else path
-        found = [_dataset_playlist(path / "dataset")] if is_dataset(path / "dataset") and not failures else []
-        if not found and not (experiment / "rollouts").is_dir():
-            wanted = "rollouts/ folder" if failures else "dataset"
-            raise InputError(
-                f"There is no {wanted} at {path}. Give an experiment's folder, such as results/quickstart."
-            )
-        found.append(_rollout_playlist("failures", sorted(experiment.glob("rollouts/*/[!.]*.failed.npz"))))
+        found = _experiment_playlists(path, failures)
     if not any(playlist.length for playlist in found):
         raise InputError(f"There is nothing to show: {path} has no {found[-1].name}.")
     return [playlist for playlist in found if playlist.length]
