@@ -32,6 +32,7 @@ _HOMES = {
     "evaluate": ".evaluation.evaluate",
     "ChunkDataset": ".learning.samples.chunk_dataset",
     # For plug-ins.
+    "RobotDefinition": ".robots",
     "Generator": ".tasks.entries",
     "Draft": ".tasks.entries",
     "Fact": ".world.formulas",
@@ -40,6 +41,7 @@ _HOMES = {
     "Not": ".world.formulas",
     "Predicate": ".world.predicates",
     "PositionPredicate": ".world.predicates",
+    "OrientationPredicate": ".world.predicates",
     "English": ".world.predicates",
     "Scene": ".world.scene",
     "Skill": ".skills.base",
