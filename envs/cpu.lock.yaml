@@ -216,7 +216,7 @@ dependencies:
       - mujoco-warp==4.2.0
       - nbformat==5.11.1
       - numpy==2.5.5
-      - openexr==3.5.5
+      - openimageio==3.2.3.0
       - packaging==25.0
       - pandas==3.1.2
       - pillow==13.0.0

@@ -281,6 +281,7 @@ dependencies:
       - nvidia-nvtx==13.2.86
       - opencv-python-headless==4.14.0.94
       - openexr==3.5.5
+      - openimageio==3.2.3.0
       - orjson==3.13.0
       - packaging==25.0
       - pandas==3.1.2
