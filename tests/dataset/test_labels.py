@@ -12,7 +12,7 @@ from toyblocks.dataset.reading.reader import read_episode
 from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.tasks.language.sentences import problem_from_sentence
 from toyblocks.tasks.problem import Problem
-from toyblocks.vecgen.generation.episodes import attempt_all
+from toyblocks.vecgen.generation.episodes import attempt_all, generate
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.blocks import blocks_from_names
@@ -166,3 +166,20 @@ def test_paraphrases_vary_by_copy_and_a_users_wording_is_kept(shop, shards, tmp_
     for text in texts["red_on_green"]:
         assert problem_from_sentence(text).goal == Fact("on", ("red", "green"))
     assert check(built) == []
+
+
+def test_a_bin_is_stored_and_named_in_the_labels(shop, tmp_path):
+    problem = replace(problem_from_sentence("put the red block in the blue bin"), glyph_faces="all")
+    built = shop.build(tmp_path, shop.shards(tmp_path, list(generate(problem, 1)), copies=0))
+    (facts,) = shop.facts(built)
+    (region,) = json.loads(facts["regions"])
+    assert (facts["glyph_faces"], set(region)) == ("all", {"name", "kind", "centre", "size", "yaw"})
+    assert (region["name"], region["kind"]) == ("blue_bin", "bin")
+    placing = shop.column(built, "plan.step") == "(place red blue_bin)"
+    assert set(shop.column(built, "goal.action")[placing]) == {"place"}
+    offset = shop.column(built, "plan.target")[placing][0] - [*region["centre"], 0]
+    in_bin = Rotation.from_euler("z", region["yaw"]).inv().apply(offset)[:2]
+    assert (np.abs(in_bin) < np.divide(region["size"], 2)).all()
+    assert "(in red blue_bin)" in shop.column(built, "plan.state")[-1]
+    assert shop.table(built)["language_persistent"][0].as_py()[-2]["content"] == "place the red block in the blue bin"
+    assert check(built, replay=True) == []
