@@ -206,3 +206,11 @@ def test_a_robot_that_was_changed_in_python_is_stored_whole():
     gentle = replace(panda, gripper=replace(panda.gripper, force=5.0))
     assert robot_from_json(panda.to_json()) is panda
     assert robot_from_json(json.loads(json.dumps(gentle.to_json()))).gripper.force == 5
+
+
+def test_format_1_keeps_the_hand_that_it_was_made_with():
+    first, present = robot_from_json(None), load_robot("panda")
+    assert (first.gripper.speed, first.gripper.force, first.arm.tool_turn_speed) == (0.18, 20, np.inf)
+    assert (present.gripper.speed, present.gripper.force, present.arm.tool_turn_speed) == (0.1, 30, 2.5)
+    assert robot_from_json(json.loads(json.dumps(first.to_json()))) is first
+    assert first.looks_digest == present.looks_digest

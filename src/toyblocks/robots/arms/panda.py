@@ -37,7 +37,7 @@ SPHERES = (
     (7, 0.017, -0.017, 0.074, 0.039), (7, 0.029, 0.047, 0.08, 0.039),
 )  # fmt: skip
 
-#: Joint limits, speeds and torques are the URDF's, which has those of Franka's interface specification.
+#: Joint limits, speeds and torques are the URDF's. The other limits are from Franka's interface specification.
 ARM = ArmDefinition(
     package=franka_hand.GRIPPER.package,
     model=franka_hand.GRIPPER.model,
@@ -46,8 +46,8 @@ ARM = ArmDefinition(
     flange="panda_link8",
     plan_limits={"panda_joint4": (-math.pi, STRAIGHT_ELBOW)},
     acceleration=(15.0, 7.5, 10.0, 12.5, 15.0, 20.0, 20.0),
-    tool_speed=1e9,  # TRANSITION
-    tool_turn_speed=1e9,
+    tool_speed=1.7,
+    tool_turn_speed=2.5,
     stiffness=(4000.0,) * 4 + (1000.0,) * 3,
     armature=(0.1,),
     home=(0.0, -0.45, 0.0, -2.3, 0.0, 1.85, math.pi / 4),
@@ -75,4 +75,9 @@ WORKSPACE = WorkspaceDefinition(
 
 ROBOT = RobotDefinition(name="panda", title="Franka Panda", arm=ARM, gripper=franka_hand.GRIPPER, workspace=WORKSPACE)
 
-EARLIER: dict[int, Any] = {}
+EARLIER: dict[int, Any] = {
+    1: {  # that of format 1
+        "arm": {"tool_speed": math.inf, "tool_turn_speed": math.inf},
+        "gripper": {"speed": 0.18, "force": 20.0, "stiffness": 1200.0},
+    }
+}

@@ -12,9 +12,9 @@ GRIPPER = GripperDefinition(
     pads=("panda_leftfinger", "panda_rightfinger"),
     tool="panda_hand_tcp",
     mount="panda_link8",
-    speed=0.18,
-    force=20.0,
-    stiffness=1200.0,
+    # From the data sheet: each finger travels at 50 mm/s, and grips with 30 to 70 N.
+    speed=0.1,
+    force=30.0,
     boxes={
         "panda_hand": (((0, -0.002, -0.004), (0.032, 0.102, 0.022)), ((0, 0, 0.042), (0.022, 0.1, 0.024))),
         "panda_leftfinger": (
