@@ -1,4 +1,4 @@
-"""From a skill's legs to a trajectory that is checked frame by frame, with detours where a free move needs one."""
+"""From a skill's legs to a trajectory that is checked all along, with detours where a free move needs one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from toyblocks.motion.queries import UNTOUCHED, Asking, Check, Reach, Transit
 from toyblocks.motion.timing import Leg, Momentum, Trajectory, time_legs
 from toyblocks.world.scene import Scene
 
+CHECK_RATE = 25  # collision checks in a second of motion, whatever the rate of the actions
 TRANSIT_MARGIN = 0.006  # m of extra room in the fast part of a free move
 PASSING_HEIGHT = 0.03  # m between a carried block and what a detour passes over
 LOWEST_PASS = 0.09  # m above the table that a detour treats as taken: a tilted hand swings that low as it turns
@@ -22,11 +23,20 @@ SHARP_OVERLAP = 0.3  # of the usual overlap of two legs
 
 def collisions(scene: Scene, slot: int, trajectory: Trajectory, grip: np.ndarray) -> Asking[np.ndarray]:
     """(T,) collision masks. Whatever the robot touches at the start doesn't count until it has got clear of it."""
-    widths = trajectory.finger_widths(scene.sizes[slot])
-    margins = trajectory.transit * TRANSIT_MARGIN
-    masks = yield Check(scene, slot, trajectory.arms, widths, trajectory.per_frame("touch"), margins, grip)
-    touched_since_start = np.bitwise_and.accumulate(masks)
-    return masks & ~touched_since_start
+    count = len(trajectory.actions)
+    step = scene.fps / CHECK_RATE
+    # Between two actions the servos' targets go in a straight line, under the labels of the later one.
+    moments = (np.arange(1, np.ceil(count / step) + 1) * step - 1).clip(0, count - 1)
+    frames = np.ceil(moments).astype(int)
+    states = np.column_stack([trajectory.arms, trajectory.finger_widths(scene.sizes[slot])])
+    states = states[frames] + (frames - moments)[:, None] * (states[frames - 1] - states[frames])
+    touches = trajectory.per_frame("touch")[frames]
+    margins = trajectory.transit[frames] * TRANSIT_MARGIN * scene.robot.workspace.scale
+    found = yield Check(scene, slot, states[:, :-1], states[:, -1], touches, margins, grip)
+    touched_since_start = np.bitwise_and.accumulate(found)
+    masks = np.zeros(count, dtype=found.dtype)
+    np.bitwise_or.at(masks, frames, found & ~touched_since_start)
+    return masks
 
 
 def _detour(

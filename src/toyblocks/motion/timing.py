@@ -11,27 +11,32 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from toyblocks.motion.bends import offsets
+from toyblocks.motion.limits import tool_steps
 from toyblocks.motion.queries import CARRIED, UNTOUCHED
 from toyblocks.robots import Robot
+from toyblocks.world.clock import Clock
 from toyblocks.world.scene import Scene
 
 # Shares of the data-sheet limits for one leg; two legs overlap, and together they must stay inside.
 SPEED_SHARE = 0.55
 ACCELERATION_SHARE = 0.38
+TOOL_SHARE = 0.7  # legs that overlap mostly move the tool in different directions
 
 # Of a minimum-jerk move over unit distance in unit time.
 PEAK_SPEED = 1.875
 PEAK_ACCELERATION = 5.774
 
 BEND_STEPS = 200  # in which a planned move is searched for its peaks
+TOOL_STEPS = 12  # in which a leg is searched for the tool's top speed
 SHORTEST_LEG = 0.7  # s
 FULL_OVERLAP = 0.5  # of the shorter of two legs; more would let three run at once
+EARLY_END = 0.04  # s by which a skill may end before the next can begin, so as to end on a tick
 TRANSIT_BEGINS = 0.1  # of the way along a free move: between these two it is fast, and needs extra room
 TRANSIT_ENDS = 0.9
 GRIPPER_SPEED = 0.18  # TRANSITION: use robot.gripper.speed
 GRIP_DELAY = 0.04  # s after the arm's target stops, before the pads touch or let go: the servos run late
 GRIP_LEAD = 0.15  # s before the arm's target stops at which the fingers may begin to close
-SQUEEZE = 0.018  # m of command past the block's edge, by which the grip is firm, or the pads are clear
+CLEARING = 0.018  # m of command wider than the block, by which a full-size gripper's pads are clear of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +64,9 @@ class Momentum:
 
     rest: np.ndarray
     tail: np.ndarray = field(default_factory=lambda: np.zeros((0, 1)))  # one column broadcasts to any robot's
+    arrival: float = 0.0  # s from now at which the arm's target stops
+    duration: float = 0.0  # s of the whole leg that it is finishing
+    gripper_arrival: float = 0.0  # s from now at which the gripper's target stops
 
     @property
     def arm(self) -> np.ndarray:
@@ -75,13 +83,22 @@ class Momentum:
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """T actions up to rest. The skill ends after `length` of them."""
+    """T actions up to rest. The skill ends after `length` of them. Times count from its beginning."""
 
     actions: np.ndarray  # (T, J + 1)
     legs: tuple[Leg, ...]
     leg_index: np.ndarray  # (T,)
     transit: np.ndarray  # (T,) booleans: in the open part of a free move
-    length: int
+    fps: int
+    arrival: float  # s at which the arm's target stops
+    last_duration: float  # s of the last leg; 0 if that is a grip
+    gripper_arrival: float  # s at which the gripper's target stops
+
+    @property
+    def length(self) -> int:
+        """It ends when the next skill's first leg can begin, so the robot takes the same time at any rate."""
+        handover = self.arrival - FULL_OVERLAP * self.last_duration
+        return Clock(self.fps).frames_covering(handover - EARLY_END)
 
     @property
     def arms(self) -> np.ndarray:
@@ -89,7 +106,10 @@ class Trajectory:
 
     def momentum(self, after: int) -> Momentum:
         """What is left to do after that many actions."""
-        return Momentum(self.actions[-1], self.actions[after:] - self.actions[-1])
+        rest = self.actions[-1]
+        now = after / self.fps
+        tail = self.actions[after:] - rest
+        return Momentum(rest, tail, self.arrival - now, self.last_duration, self.gripper_arrival - now)
 
     def per_frame(self, name: str) -> np.ndarray:
         """(T,) a field of each frame's leg."""
@@ -123,8 +143,9 @@ class _Schedule:
     moves: list[_Move]
     ramps: list[_Ramp]
     leg_begins: list[float]  # s from which frames are labelled with each leg
-    handover: float  # s at which the next skill may begin
-    end: float  # s at which all is at rest
+    arrival: float  # s at which the arm has done
+    last_duration: float  # s
+    gripper_arrival: float  # s
 
 
 def minimum_jerk(fraction: np.ndarray) -> np.ndarray:
@@ -158,56 +179,88 @@ def _joint_duration(robot: Robot, leg: Leg, start: np.ndarray) -> float:
     return max(by_speed, by_acceleration)
 
 
-def _grip_times(speed: float, opening: float, target: float, edge: float, arrival: float) -> tuple[float, float]:
-    """When the fingers begin to move, and when the arm may go on."""
+def _shift_at(leg: Leg, start: np.ndarray, progress: np.ndarray) -> np.ndarray:
+    """(T, J) how far the joints are from the `start` of a leg, at `progress` (T,) of the way."""
+    straight = progress[:, None] * (leg.arms[-1] - start)
+    if leg.bends is not None:
+        return straight + offsets(leg.bends, progress)
+    if leg.free:
+        return straight
+    middle, end = leg.arms
+    return straight + (4 * progress * (1 - progress))[:, None] * (middle - (start + end) / 2)
+
+
+def _tool_durations(robot: Robot, legs: Sequence[Leg], starts: Sequence[np.ndarray]) -> np.ndarray:
+    """(L,) the least time (s) in which the tool may do each leg."""
+    progress = minimum_jerk(np.arange(TOOL_STEPS + 1) / TOOL_STEPS)
+    arms = [start + _shift_at(leg, start, progress) for leg, start in zip(legs, starts, strict=True)]
+    distances, angles = tool_steps(robot.tool_transform(np.reshape(arms, (-1, len(progress), robot.joint_count))))
+    step_seconds = np.maximum(distances / robot.arm.tool_speed, angles / robot.arm.tool_turn_speed)
+    return step_seconds.max(axis=1) * TOOL_STEPS / TOOL_SHARE
+
+
+def _move_durations(robot: Robot, start: np.ndarray, legs: Sequence[Leg]) -> list[float]:
+    """The least time (s) of each leg that moves the arm."""
+    moving = [leg for leg in legs if len(leg.arms)]
+    starts = [start, *(leg.arms[-1] for leg in moving)][:-1]
+    by_tool = _tool_durations(robot, moving, starts)
+    return [
+        max(_joint_duration(robot, leg, start), tool_seconds, leg.least_time)
+        for leg, start, tool_seconds in zip(moving, starts, by_tool, strict=True)
+    ]
+
+
+def squeeze(robot: Robot, edge: float) -> float:
+    """By how much (m) the gripper is sent narrower than a block before it grips with all the force that it will."""
+    return min(robot.gripper.force / robot.gripper.stiffness, edge)
+
+
+def _grip_times(robot: Robot, opening: float, target: float, edge: float) -> tuple[float, float]:
+    """How long (s) before the arm stops the fingers begin to move, and how long after that the arm may go on."""
+    speed = robot.gripper.speed
     to_edge = abs(opening - edge) / speed
-    squeezing = SQUEEZE / speed
-    closing = target < opening
-    lead = min(to_edge, GRIP_LEAD) if closing else max(to_edge - squeezing, 0)
-    begin = arrival + GRIP_DELAY - lead
-    return begin, begin + to_edge + squeezing
+    squeezing = squeeze(robot, edge) / speed
+    if target < opening:
+        return min(to_edge, GRIP_LEAD) - GRIP_DELAY, to_edge + squeezing
+    clearing = CLEARING * robot.workspace.scale / speed
+    return max(to_edge - squeezing, 0) - GRIP_DELAY, to_edge + clearing
 
 
 def _schedule(
     scene: Scene, edge: float, momentum: Momentum, legs: Sequence[Leg], pace: float, overlap: float
 ) -> _Schedule:
-    grip_speed = scene.robot.gripper.speed
+    robot = scene.robot
+    durations = iter(_move_durations(robot, momentum.arm, legs))
     arm = momentum.arm
     opening = momentum.opening
-    arrival = scene.clock.seconds(len(momentum.tail) + 1) if len(momentum.tail) else 0.0
-    last_duration = arrival / FULL_OVERLAP
+    arrival = momentum.arrival
+    last_duration = momentum.duration
+    # The gripper always moves at its top speed, so one ramp has to end before the next begins.
+    gripper_free = momentum.gripper_arrival
     moves: list[_Move] = []
     ramps: list[_Ramp] = []
     leg_begins = []
     for leg in legs:
+        ramp_seconds = abs(leg.width - opening) / robot.gripper.speed
         if len(leg.arms):
-            duration = max(_joint_duration(scene.robot, leg, arm), leg.least_time) / pace
+            duration = max(next(durations) / pace, ramp_seconds if leg.free else 0)
             shared = FULL_OVERLAP * overlap * min(duration, last_duration) * leg.blend
             begin = max(arrival - shared, 0)
             moves.append(_Move(leg, arm, begin, duration))
             leg_begins.append(begin + shared / 2)
             arm = leg.arms[-1]
-            arrival = begin + duration
             last_duration = duration
         else:
-            begin, arrival = _grip_times(grip_speed, opening, leg.width, edge, arrival)
+            lead, duration = _grip_times(robot, opening, leg.width, edge)
+            begin = max(arrival - lead, gripper_free)
             leg_begins.append(begin)
             last_duration = 0.0
-        if leg.width != opening:
-            ramps.append(_Ramp(begin, leg.width - opening))
+        arrival = begin + duration
+        if ramp_seconds:
+            ramps.append(_Ramp(max(begin, gripper_free), leg.width - opening))
+            gripper_free = ramps[-1].begin + ramp_seconds
             opening = leg.width
-    end = max([arrival, *(ramp.begin + abs(ramp.change) / grip_speed for ramp in ramps)])
-    return _Schedule(moves, ramps, leg_begins, arrival - FULL_OVERLAP * last_duration, end)
-
-
-def _off_line(leg: Leg, start: np.ndarray, progress: np.ndarray) -> np.ndarray | float:
-    """(T, J) how far a leg is from the straight line in joint space, at `progress` (T,) of the way."""
-    if leg.bends is not None:
-        return offsets(leg.bends, progress)
-    if leg.free:
-        return 0.0
-    middle, end = leg.arms
-    return (4 * progress * (1 - progress))[:, None] * (middle - (start + end) / 2)
+    return _Schedule(moves, ramps, leg_begins, arrival, last_duration, gripper_free)
 
 
 def time_legs(
@@ -215,18 +268,27 @@ def time_legs(
 ) -> Trajectory:
     """Sum the legs of a skill that acts on block `slot`. `pace` and `overlap` are shares, at most 1, of the fastest."""
     schedule = _schedule(scene, scene.sizes[slot], momentum, legs, pace, overlap)
-    times = np.arange(1, np.ceil(schedule.end * scene.fps) + 1) / scene.fps
-    actions = np.tile(momentum.rest, (len(times), 1))
+    count = scene.clock.frames_covering(max(schedule.arrival, schedule.gripper_arrival))
+    times = np.arange(1, count + 1) / scene.fps
+    actions = np.tile(momentum.rest, (count, 1))
     actions[: len(momentum.tail)] += momentum.tail
-    transit = np.zeros(len(times), dtype=bool)
+    transit = np.zeros(count, dtype=bool)
     for move in schedule.moves:
         progress = minimum_jerk((times - move.begin) / move.duration)
-        actions[:, :-1] += progress[:, None] * (move.leg.arms[-1] - move.start)
-        actions[:, :-1] += _off_line(move.leg, move.start, progress)
+        actions[:, :-1] += _shift_at(move.leg, move.start, progress)
         if move.leg.free:
             transit |= (progress > TRANSIT_BEGINS) & (progress < TRANSIT_ENDS)
     for ramp in schedule.ramps:
         progress = (times - ramp.begin) * scene.robot.gripper.speed / abs(ramp.change)
         actions[:, -1] += ramp.change * progress.clip(0, 1)
     leg_index = np.searchsorted(schedule.leg_begins[1:], times)
-    return Trajectory(actions, tuple(legs), leg_index, transit, int(np.ceil(schedule.handover * scene.fps)))
+    return Trajectory(
+        actions,
+        tuple(legs),
+        leg_index,
+        transit,
+        scene.fps,
+        schedule.arrival,
+        schedule.last_duration,
+        schedule.gripper_arrival,
+    )

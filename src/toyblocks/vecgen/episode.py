@@ -91,11 +91,14 @@ class Episode:
             failure = failed
         except Unstable:
             failure = Failed("the simulation became unstable")
+        frames = self.recorder.frames()
+        if not failure.reason and (excess := verify.too_fast(self.scene, frames)):
+            failure = Failed("the robot passed a speed limit", excess)
         return Rollout(
             **vars(label),
             goal=self.goal,
             scene=self.scene,
-            frames=self.recorder.frames(),
+            frames=frames,
             attempts=tuple(self.recorder.attempts),
             retries=self._retries,
             replans=self._replans,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.motion.queries import RELEASED, UNTOUCHED, Asking, Reach
-from toyblocks.motion.timing import Leg
+from toyblocks.motion.timing import Leg, squeeze
 from toyblocks.skills.base import Fit, Request
 from toyblocks.skills.grasps import UP
 from toyblocks.skills.transfer import TAKING_PHASES, taking_legs
@@ -37,12 +37,14 @@ def _closing_early(fit: Fit) -> tuple[Leg, ...]:
     return _empty_handed(column, approach.width)
 
 
-def _dropping(fit: Fit) -> tuple[Leg, ...]:
+def _dropping(request: Request, fit: Fit) -> tuple[Leg, ...]:
     approach, descend, grasp, lift, *_ = fit.legs
     middle, bottom = descend.arms
-    rise = replace(lift, arms=_between(bottom, middle, DROP_SHARE, 2 * DROP_SHARE))
+    # Sent no narrower than a firm grip needs, even a slow gripper lets go while the block is still low.
+    firm = request.edge - squeeze(request.scene.robot, request.edge)
+    rise = replace(lift, arms=_between(bottom, middle, DROP_SHARE, 2 * DROP_SHARE), width=firm)
     slip = Leg(SLIP, _between(rise.arms[-1], approach.arms[0], 0.5, 1), approach.width, RELEASED)
-    return approach, descend, grasp, rise, slip
+    return approach, descend, replace(grasp, width=firm), rise, slip
 
 
 def _missing(request: Request, fit: Fit) -> Asking[tuple[Leg, ...] | None]:
@@ -69,5 +71,5 @@ def interrupted(kind: str, request: Request, fit: Fit) -> Asking[tuple[Leg, ...]
     if kind == "early":
         return _closing_early(fit)
     if kind == "drop":
-        return _dropping(fit)
+        return _dropping(request, fit)
     return (yield from _missing(request, fit))

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from toyblocks.motion.limits import speed_fault
 from toyblocks.sim.simulator import Trace
+from toyblocks.vecgen.rollout import Frames
 from toyblocks.world.clock import Clock
 from toyblocks.world.facts import held_block, holds
 from toyblocks.world.formulas import Formula
@@ -47,6 +49,12 @@ def ruined(before: Scene, trace: Trace) -> str:
         return "a block fell off the table"
     joint_speeds = np.abs(np.diff(trace.arm, axis=0, prepend=before.arm[None])) * before.fps
     return "a joint passed its speed limit" if (joint_speeds > before.robot.arm.speed).any() else ""
+
+
+def too_fast(start: Scene, frames: Frames) -> str:
+    """Where an episode's states or actions are faster than the real robot could be, or ''."""
+    in_states = speed_fault(start, frames.arm, frames.opening(start.robot))
+    return in_states or speed_fault(start, frames.action[:, :-1], frames.action[:, -1])
 
 
 def unfinished(goal: Formula, start: Scene, hold: Trace) -> str:
