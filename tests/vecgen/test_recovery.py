@@ -1,6 +1,7 @@
 """Retrying and re-planning, proved with faults put into the actions."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -58,6 +59,43 @@ def test_a_live_retry_keeps_the_failed_try_in_its_segment(task, pursue):
 def test_when_retries_run_out_the_planner_is_asked_again(task, pursue):
     rollout = pursue(*task, opened("pick", 3))
     assert (rollout.failure, rollout.retries, rollout.replans) == ("", 2, 1)
+    assert story(rollout) == CLEAN
+
+
+def spoiling(skill, is_bad):
+    """A fault that holds the gripper open in every try at a skill whose path `is_bad`."""
+
+    def fault(step, path):
+        return opened(skill, 1)(step, path) if step.skill == skill and is_bad(path) else path
+
+    return fault
+
+
+def test_a_grasp_that_has_failed_is_not_tried_again(task, pursue):
+    robot = task[0].robot
+    tried = []
+
+    def is_one_of_the_first_nine(path):
+        _, descend, *_ = path.legs
+        tool = robot.tool_transform(descend.arms[-1])
+        tried.append(np.concatenate([tool[:3, :3], tool[:3, 3] / 0.02, [descend.width / 0.02]], axis=None))
+        return len(tried) <= 9
+
+    rollout = pursue(*task, spoiling("pick", is_one_of_the_first_nine))
+    assert (rollout.failure, rollout.replans) == ("", 3)
+    assert min(np.abs(first - second).max() for first, second in combinations(tried, 2)) > 0.12
+
+
+def test_a_block_that_cannot_be_put_down_from_one_grasp_is_picked_anew(task, pursue):
+    robot = task[0].robot
+    grips = []
+
+    def comes_from_the_first_grasp(path):
+        grips.append(robot.tool_transform(path.legs[1].arms[-1])[:3, 1])
+        return np.abs(grips[-1] @ grips[0]) > 0.9
+
+    rollout = pursue(*task, spoiling("place", comes_from_the_first_grasp))
+    assert rollout.failure == "" and len(rollout.misses) >= 3
     assert story(rollout) == CLEAN
 
 

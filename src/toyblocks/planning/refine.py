@@ -13,7 +13,7 @@ from toyblocks.planning.obstructions import History, Obstruction, standing
 from toyblocks.planning.plan import Plan, PlannedStep
 from toyblocks.planning.search import search
 from toyblocks.planning.symbols import Goal
-from toyblocks.skills.base import Blocked, Choice, Request
+from toyblocks.skills.base import Blocked, Choice, Mishap, Request
 from toyblocks.skills.registry import SKILLS
 from toyblocks.tasks.goals import Impossible, targets_in
 from toyblocks.world.facts import holds
@@ -39,8 +39,18 @@ def _relocation(steps: Sequence[Step]) -> int | None:
 class _Attempt:
     """A plan as it grows and is taken back, with what has been learnt on the way."""
 
-    def __init__(self, scene: Scene, formula: Formula, goals: Sequence[Goal], rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        formula: Formula,
+        goals: Sequence[Goal],
+        rng: np.random.Generator,
+        mishaps: tuple[Mishap, ...],
+        tight: bool,
+    ) -> None:
         self.searches = 0
+        self._mishaps = mishaps
+        self._tight = tight
         self._formula = formula
         self._goals = goals
         self._rng = rng
@@ -82,6 +92,8 @@ class _Attempt:
                 avoid=self._avoid[step.blocks[0]],
                 homes=tuple(goal.homes.values()),
                 unhidden=goal.unhidden,
+                mishaps=self._mishaps,
+                tight=self._tight,
             )
             fit = yield from SKILLS[step.skill].fit(request)
             if isinstance(fit, Blocked):
@@ -115,8 +127,10 @@ class _Attempt:
         return Plan(failure=failure)
 
 
-def make_plan(scene: Scene, goal: Formula, key: Key, searches: int = SEARCHES) -> Asking[Plan]:
-    """A plan each of whose steps fits the scene that the steps before it are predicted to leave."""
+def make_plan(
+    scene: Scene, goal: Formula, key: Key, searches: int = SEARCHES, mishaps: tuple[Mishap, ...] = ()
+) -> Asking[Plan]:
+    """A plan each of whose steps fits the scene that the steps before it are predicted to leave, with no `mishaps`."""
     try:
         targets = targets_in(scene, goal)
     except Impossible as impossible:
@@ -127,7 +141,7 @@ def make_plan(scene: Scene, goal: Formula, key: Key, searches: int = SEARCHES) -
         goals = goals_to_pursue(scene, targets, failures, rng)
         if not goals:
             continue
-        attempt = _Attempt(scene, goal, goals, rng)
+        attempt = _Attempt(scene, goal, goals, rng, mishaps, tight=failures > 0)
         plan = yield from attempt.run(min(searches, SEARCHES_PER_ATTEMPT))
         searches -= attempt.searches
         if not plan.failure or not searches:

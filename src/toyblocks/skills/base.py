@@ -58,6 +58,16 @@ class Home:
     after: int | None = None  # the slot of a neighbour that has to be at its own home first
 
 
+@dataclass(frozen=True)
+class Mishap:
+    """A grasp that seemed to fit, but failed when it was carried out. It counts while the block stays where it was."""
+
+    skill: str
+    option: str
+    pose: tuple[float, ...]  # (7,) of the block
+    grasp: int  # as in `Choice`
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     """A step to fit into a scene, whose `arm` is where the arm will have come to rest."""
@@ -71,6 +81,8 @@ class Request:
     retry: bool = False  # the best way has failed, so the next best deserve a chance
     homes: tuple[Home, ...] = ()  # which the other blocks keep off
     unhidden: frozenset[int] = frozenset()  # blocks that the goal wants in view of the front camera
+    mishaps: tuple[Mishap, ...] = ()  # of this episode so far
+    tight: bool = False  # no plan was found with the usual grasps, so those that barely fit are tried too
 
     @property
     def slot(self) -> int:

@@ -13,7 +13,7 @@ from toyblocks.motion.queries import Asking
 from toyblocks.poses import axis_rotation
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, support_of
-from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, Grasps, make_grasps
+from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, Grasps, make_grasps, without_mishaps
 from toyblocks.skills.transfer import Transfer
 from toyblocks.world.orientations import FLIPS, TURNS
 from toyblocks.world.scene import Scene
@@ -44,7 +44,8 @@ def _flipping_grasps(request: Request, on_table: bool) -> Grasps:
     tools = axis_rotation(axis, -sign * varied_tilts) @ np.tile(closing_along_axis, (len(splits), 1, 1))
     turns = axis_rotation(axis, sign * (np.pi / 2 - shortfalls))
     costs = TILT_COST * np.abs(tilts - EVEN_TILT) + SHORTFALL_COST * shortfalls
-    return make_grasps(request, tools, turns, costs, ups=UP + TURNS[way].T @ UP)
+    grasps = make_grasps(request, tools, turns, costs, ups=UP + TURNS[way].T @ UP)
+    return without_mishaps(request, grasps)
 
 
 class Flip(Skill):

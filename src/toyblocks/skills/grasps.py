@@ -1,13 +1,15 @@
 """Ways to take hold of a cube."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from toyblocks.poses import axis_rotation, invert, pose_to_transform, quat_to_matrix, transform
 from toyblocks.robots import Robot
-from toyblocks.skills.base import Request
+from toyblocks.robots.arm import FULL_FREEDOM
+from toyblocks.robots.gripper import FINGERTIP
+from toyblocks.skills.base import Mishap, Request
 from toyblocks.world import orientations
 from toyblocks.world.scene import Scene
 
@@ -18,10 +20,15 @@ SIDE_TILT = np.radians(25)  # leans the hand away from something tall
 SIDE_TILT_COST = 1.0
 CORNER_INSET = 0.007  # m from a face's edge to the pads' middle, where the face's own middle is blocked
 CORNER_COST = 1.6
+EDGE_COST = 2.5  # of pads that are half off the face: with the next, a last resort for a block that is wedged in
+TIGHT_OPENING = 0.007  # m wider than the block
+TIGHT_COST = 1.5
+JAW_CLEARANCE = 0.004  # m from the block at which a jaw that hardly moves comes down
+SAME_POSE = 0.01  # in each number of a pose, within which a block has not been moved
 TILT_SPREAD = np.radians(3)  # between episodes
 LEAST_ABOVE_CENTRE = 0.002  # m from a block's centre up to the pads' middle
-LEAST_HEIGHT = 0.019  # m from a block's underside up to the pads' middle, which keeps the fingertips off the table
-DEEPEST_GRIP = 0.021  # m from a block's top down to the pads' middle, which keeps the palm off the block
+TIP_CLEARANCE = 0.0095  # m from the fingertips down to what the block stands on, for a full-size arm
+PALM_CLEARANCE = 0.0164  # m from the block's top up to the palm, for a full-size arm
 
 #: The tool pointing down, in the four quarter turns about the vertical. In the even ones the fingers close along y.
 DOWNWARD = axis_rotation(2, np.arange(4) * np.pi / 2) @ np.diag([1.0, -1.0, -1.0])
@@ -36,7 +43,10 @@ class Grasps:
     grips: np.ndarray  # (G, 4, 4) block to tool
     openings: np.ndarray  # (G,) m on the way down
     landings: np.ndarray  # (G, 3, 3) the block's rotation as it is let go, before any yaw
-    costs: np.ndarray  # (G,)
+    costs: np.ndarray  # (G,) infinite for one that is not to be used
+
+    def __add__(self, other: "Grasps") -> "Grasps":
+        return Grasps(**{name: np.concatenate([own, vars(other)[name]]) for name, own in vars(self).items()})
 
 
 def size_scale(robot: Robot) -> float:
@@ -47,6 +57,11 @@ def size_scale(robot: Robot) -> float:
 def hover_height(robot: Robot) -> float:
     """How far (m) above a grasp or a landing the straight way down begins."""
     return HOVER * size_scale(robot)
+
+
+def leans_freely(robot: Robot) -> bool:
+    """False for an arm of five joints: its fingers always lie in the vertical plane through its first joint."""
+    return robot.joint_count >= FULL_FREEDOM
 
 
 def squared(scene: Scene, slot: int) -> np.ndarray:
@@ -68,50 +83,117 @@ def heading(rotations: np.ndarray) -> np.ndarray:
 
 def opening_choices(robot: Robot, edge: float) -> tuple[np.ndarray, np.ndarray]:
     """The widths (2,) to which the gripper may open around a block, wide then narrow, and their costs (2,)."""
-    return np.array([robot.gripper.max_opening, edge + NARROW_OPENING]), np.array([0, NARROW_COST])
+    wide = robot.gripper.max_opening
+    return np.array([wide, min(edge + NARROW_OPENING, wide)]), np.array([0, NARROW_COST])
 
 
 def openings(edge: float) -> tuple[np.ndarray, np.ndarray]:  # TRANSITION: use opening_choices
     return np.array([0.08, edge + NARROW_OPENING]), np.array([0, NARROW_COST])
 
 
+def _above_centre(robot: Robot, edge: float) -> float:
+    """How far (m) above a block's centre the pads' middle is: the fingertips keep off the table, the palm off it."""
+    scale = size_scale(robot)
+    for_fingertips = FINGERTIP + TIP_CLEARANCE * scale - edge / 2
+    for_palm = edge / 2 + PALM_CLEARANCE * scale - robot.gripper.palm_depth
+    return max(LEAST_ABOVE_CENTRE, for_fingertips, for_palm)
+
+
+def _stand_offs(robot: Robot, edge: float, widths: np.ndarray) -> np.ndarray:
+    """(W,) m along its y by which the tool comes down beside where it will hold the block, at each opening.
+
+    That is zero if both jaws move. If one is fixed, it needs room to come down, and the other pushes the block to it.
+    """
+    off_centre = robot.gripper.grip_centre(widths)[:, 1] - robot.gripper.grip_centre(edge)[1]
+    half_gaps = (widths - edge) / 2
+    narrower_gaps = half_gaps - np.abs(off_centre)
+    missing = np.maximum(np.minimum(JAW_CLEARANCE, half_gaps) - narrower_gaps, 0)
+    return -np.sign(off_centre) * missing
+
+
+def _failed_before(request: Request) -> list[int]:
+    """The grasps that have failed for this step, with the block where it is now."""
+    step = request.step
+    pose = request.scene.poses[request.slot]
+    return [
+        mishap.grasp
+        for mishap in request.mishaps
+        if (mishap.skill, mishap.option) == (step.skill, step.option) and np.abs(pose - mishap.pose).max() < SAME_POSE
+    ]
+
+
+def mishap_of(request: Request, grasp: int) -> Mishap:
+    """The record that this grasp has failed."""
+    return Mishap(request.step.skill, request.step.option, tuple(request.scene.poses[request.slot].tolist()), grasp)
+
+
+def without_mishaps(request: Request, grasps: Grasps) -> Grasps:
+    """The same grasps, with those that have failed before at an infinite cost."""
+    has_failed = np.isin(np.arange(len(grasps.costs)), _failed_before(request))
+    return replace(grasps, costs=np.where(has_failed, np.inf, grasps.costs))
+
+
 def make_grasps(
-    request: Request, tools: np.ndarray, turns: np.ndarray, costs: np.ndarray, ups: np.ndarray, shifts: ArrayLike = 0.0
+    request: Request,
+    tools: np.ndarray,
+    turns: np.ndarray,
+    costs: np.ndarray,
+    ups: np.ndarray,
+    shifts: ArrayLike = 0.0,
+    choices: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Grasps:
-    """Grasps, each with a wide and a narrow opening, that turn the block by `turns` (G, 3, 3).
+    """Grasps that turn the block by `turns` (G, 3, 3), each with every opening of `choices` or `opening_choices`.
 
     `tools` (G, 3, 3) and `ups` (3,), the sum of the directions that are up before and after, are given as if the
     block stood square. `shifts` (G,) move the pads along the faces that they grip, in m.
     """
     scene = request.scene
+    robot = scene.robot
     square = squared(scene, request.slot)
-    half = request.edge / 2
-    above_centre = max(LEAST_ABOVE_CENTRE, LEAST_HEIGHT - half, half - DEEPEST_GRIP)
-    pad_centres = ups * above_centre + tools[:, :, 0] * np.reshape(shifts, (-1, 1))
-    widths, width_costs = opening_choices(scene.robot, request.edge)
-    tool_to_block = transform(square.T @ tools, pad_centres @ square).repeat(len(widths), axis=0)
+    pad_centres = ups * _above_centre(robot, request.edge) + tools[:, :, 0] * np.reshape(shifts, (-1, 1))
+    origins = pad_centres - tools @ robot.gripper.grip_centre(request.edge)
+    widths, width_costs = choices or opening_choices(robot, request.edge)
+    holding = transform(square.T @ tools, origins @ square).repeat(len(widths), axis=0)  # tool to block
+    arriving = holding.copy()
+    arriving[:, :3, 3] += holding[:, :3, 1] * np.tile(_stand_offs(robot, request.edge, widths), len(tools))[:, None]
     return Grasps(
-        tools=pose_to_transform(scene.poses[request.slot]) @ tool_to_block,
-        grips=invert(tool_to_block),
+        tools=pose_to_transform(scene.poses[request.slot]) @ arriving,
+        grips=invert(holding),
         openings=np.tile(widths, len(tools)),
         landings=(turns @ square).repeat(len(widths), axis=0),
         costs=(costs[:, None] + width_costs).ravel(),
     )
 
 
+def _from_above(
+    request: Request,
+    turn: np.ndarray,
+    ways: list[tuple[float, float, float]],
+    choices: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Grasps:
+    """Each way is a tilt about the axis along which the fingers close, a shift along the faces, and a cost."""
+    tilts, shifts, costs = np.repeat(ways, len(DOWNWARD), axis=0).T
+    # An arm that is short of a joint can't lean every way, so its hand has to point straight down.
+    spread = TILT_SPREAD * request.noise[0] if leans_freely(request.scene.robot) else 0.0
+    tools = np.tile(DOWNWARD, (len(ways), 1, 1)) @ axis_rotation(1, tilts + spread)
+    return make_grasps(request, tools, np.broadcast_to(turn, tools.shape), costs, UP, shifts, choices)
+
+
 def top_grasps(request: Request, turn: np.ndarray) -> Grasps:
     """Grasps from above, for a step that turns the block about the vertical by `turn` (3, 3)."""
-    corner = request.edge / 2 - CORNER_INSET
-    ways = [
-        (0, 0, 0),
-        (SIDE_TILT, 0, SIDE_TILT_COST),
-        (-SIDE_TILT, 0, SIDE_TILT_COST),
-        (0, corner, CORNER_COST),
-        (0, -corner, CORNER_COST),
-    ]
-    tilts, shifts, costs = np.repeat(ways, len(DOWNWARD), axis=0).T
-    tools = np.tile(DOWNWARD, (len(ways), 1, 1)) @ axis_rotation(1, tilts + TILT_SPREAD * request.noise[0])
-    return make_grasps(request, tools, np.broadcast_to(turn, tools.shape), costs, UP, shifts)
+    robot = request.scene.robot
+    half = request.edge / 2
+    corner = half - CORNER_INSET * size_scale(robot)
+    ways = [(0.0, 0.0, 0.0)]
+    if leans_freely(robot):
+        ways += [(SIDE_TILT, 0, SIDE_TILT_COST), (-SIDE_TILT, 0, SIDE_TILT_COST)]
+    ways += [(0, corner, CORNER_COST), (0, -corner, CORNER_COST)]
+    grasps = _from_above(request, turn, ways)
+    if request.tight or request.retry or (request.choice.grasp or 0) >= len(grasps.costs):
+        on_edges = [(0.0, half, EDGE_COST), (0.0, -half, EDGE_COST)]
+        tightest = (np.array([request.edge + TIGHT_OPENING]), np.array([TIGHT_COST]))
+        grasps += _from_above(request, turn, on_edges) + _from_above(request, turn, ways + on_edges, tightest)
+    return without_mishaps(request, grasps)
 
 
 def present_grasp(request: Request) -> Grasps:

@@ -115,8 +115,8 @@ class Transfer:
         self._costs = self.grasps.costs + costs
         if self.request.retry:
             self._costs += np.random.default_rng(self.request.choice.seed).uniform(0, RETRY_SPREAD, count)
-        # What is known of each grasp's column so far.
-        self._is_solved = np.full(count, self.held)
+        # What is known of each grasp's column so far. One that is not to be used counts as out of reach.
+        self._is_solved = self.held | np.isinf(self._costs)
         self._taken = Reached(
             arms=np.zeros((count, len(COLUMN), len(scene.arm))),
             reachable=np.full(count, self.held),

@@ -11,7 +11,8 @@ from toyblocks.motion.routing import route
 from toyblocks.motion.timing import Trajectory
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
-from toyblocks.skills.base import Blocked, Choice, Fit, Request
+from toyblocks.skills.base import Blocked, Choice, Fit, Mishap, Request
+from toyblocks.skills.grasps import mishap_of
 from toyblocks.skills.registry import SKILLS, command_of
 from toyblocks.vecgen import verify
 from toyblocks.vecgen.interruptions import KINDS, can_be_interrupted, interrupted
@@ -75,6 +76,8 @@ class Episode:
         self._replans = 0
         self._interruptions = 0
         self._misses: list[str] = []
+        self._mishaps: list[Mishap] = []
+        self._grasp: Mishap | None = None  # the one last tried, as it is recorded if it turns out to be at fault
 
     def run(self, label: Label, plan: Plan | None = None) -> Asking[Rollout]:
         """Carry out `plan`, or the first plan if none is given, to the goal or to failure."""
@@ -121,9 +124,31 @@ class Episode:
                 raise trouble
             self._replans += 1
             yield from self._recover()
-            plan = yield from make_plan(self.recorder.scene, goal, (*self.key, "plan", self._replans))
+            yield from self._undo_last_pick()
+            plan = yield from self._plan_again(goal)
             if plan.failure:
                 raise Failed(trouble.reason, f"{trouble.detail}, and then no plan was found: {plan.failure}")
+
+    def _blame_grasp(self) -> None:
+        if self._grasp:
+            self._mishaps.append(self._grasp)
+
+    def _undo_last_pick(self) -> Asking[None]:
+        """A block that could not be put down may be held the wrong way. Where tries are rewound, so is its pick."""
+        attempts = self.recorder.attempts
+        if self.settings.retry == "rewind" and attempts:
+            last = attempts[-1]
+            if SKILLS[last.skill].ends_holding and not last.failed:
+                yield from self.recorder.undo()
+
+    def _plan_again(self, goal: Formula) -> Asking[Plan]:
+        """Without the grasps that have failed. Only if there is no other way do they get another chance."""
+        key = (*self.key, "plan", self._replans)
+        plan = yield from make_plan(self.recorder.scene, goal, key, mishaps=tuple(self._mishaps))
+        if plan.failure and self._mishaps:
+            self._mishaps.clear()
+            plan = yield from make_plan(self.recorder.scene, goal, key)
+        return plan
 
     def _follow(self, plan: Plan, goal: Formula) -> Asking[Failed | None]:
         """Why the plan can't be followed to the goal, if it can't."""
@@ -145,6 +170,7 @@ class Episode:
                 retries_left += 1
             else:
                 self._misses.append(command_of(request.step))
+                self._blame_grasp()
             if not retries_left:
                 return fault
             yield from self._recover()
@@ -153,7 +179,8 @@ class Episode:
             self._retries += 1
             retries_left -= 1
             fresh_choice = Choice(int(self._rng.integers(2**31)))
-            request = replace(request, scene=self.recorder.scene, choice=fresh_choice, retry=True)
+            mishaps = tuple(self._mishaps)
+            request = replace(request, scene=self.recorder.scene, choice=fresh_choice, retry=True, mishaps=mishaps)
         return ""
 
     def _route(self, request: Request, fit: Fit) -> Asking[Trajectory | None]:
@@ -176,10 +203,21 @@ class Episode:
         path = yield from self._route(request, fit)
         return path, ""
 
+    def _fit(self, request: Request) -> Asking[Fit | Blocked]:
+        """With a grasp that has not failed before, if any fits."""
+        skill = SKILLS[request.step.skill]
+        fit = yield from skill.fit(request)
+        if isinstance(fit, Blocked) and request.mishaps:
+            fit = yield from skill.fit(replace(request, mishaps=()))
+        if not skill.starts_holding:
+            grasp = None if isinstance(fit, Blocked) else fit.choice.grasp
+            self._grasp = None if grasp is None else mishap_of(request, grasp)
+        return fit
+
     def _try(self, request: Request, clearing: bool, state: tuple[Fact, ...]) -> Asking[str]:
         """Run the step once, and record it. Returns what went wrong, or ''."""
         skill = SKILLS[request.step.skill]
-        fit = yield from skill.fit(request)
+        fit = yield from self._fit(request)
         if isinstance(fit, Blocked):
             return "the step does not fit the real scene"
         path, interruption = yield from self._path(request, fit)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toyblocks.motion.limits import speed_fault
+from toyblocks.motion.limits import ROUNDING, speed_fault
 from toyblocks.sim.simulator import Trace
 from toyblocks.vecgen.rollout import Frames
 from toyblocks.world.clock import Clock
@@ -47,8 +47,13 @@ def ruined(before: Scene, trace: Trace) -> str:
     """Why these frames can't be part of a demonstration, even as a labelled mistake, or ''."""
     if trace.block_poses[..., 2].min() < before.table_height:
         return "a block fell off the table"
+    robot = before.robot
     joint_speeds = np.abs(np.diff(trace.arm, axis=0, prepend=before.arm[None])) * before.fps
-    return "a joint passed its speed limit" if (joint_speeds > before.robot.arm.speed).any() else ""
+    if (joint_speeds > robot.arm.speed).any():
+        return "a joint passed its speed limit"
+    # The fingers snap shut when a block slips or twists between them.
+    gripper_speeds = np.abs(np.diff(robot.gripper.opening(trace.fingers), prepend=before.opening)) * before.fps
+    return "the gripper passed its speed limit" if gripper_speeds.max() > robot.gripper.speed * ROUNDING else ""
 
 
 def too_fast(start: Scene, frames: Frames) -> str:
