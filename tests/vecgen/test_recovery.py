@@ -12,7 +12,7 @@ from toyblocks.world.formulas import Fact
 
 
 def opened(skill, times, after=0):
-    """A fault that holds the gripper open, from frame `after` on, in the first few tries at a skill."""
+    """A fault that opens the gripper, from frame `after` on, in the first few tries at a skill."""
     left = [times]
 
     def fault(step, path):
@@ -20,7 +20,8 @@ def opened(skill, times, after=0):
             return path
         left[0] -= 1
         actions = path.actions.copy()
-        actions[after:, 7] = 0.08
+        ramp = actions[after, 7] + 0.003 * np.arange(len(actions) - after)
+        actions[after:, 7] = np.minimum(ramp, 0.08)
         return replace(path, actions=actions)
 
     return fault
@@ -100,7 +101,7 @@ def test_a_block_that_cannot_be_put_down_from_one_grasp_is_picked_anew(task, pur
 
 
 def test_a_dropped_block_is_planned_for_where_it_fell(task, pursue):
-    rollout = pursue(*task, opened("place", 1, after=8), retry="live")
+    rollout = pursue(*task, opened("place", 1, after=0), retry="live")
     assert (rollout.failure, rollout.retries, rollout.replans) == ("", 0, 1)
     assert story(rollout)[1:4] == [
         ("place", 1, 0, True, False),

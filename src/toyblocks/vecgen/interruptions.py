@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.motion.queries import RELEASED, UNTOUCHED, Asking, Reach
-from toyblocks.motion.timing import Leg, squeeze
+from toyblocks.motion.timing import Leg
 from toyblocks.skills.base import Fit, Request
 from toyblocks.skills.grasps import UP
 from toyblocks.skills.transfer import TAKING_PHASES, taking_legs
@@ -15,6 +15,7 @@ SLIP = "slip"  # the phase of every frame in which the robot does the wrong thin
 MISS_GAP = 0.018  # m between the block and the point at which missing fingers close
 EARLY_SHARE = 0.45  # of the way down, at which the fingers close while still above the block
 DROP_SHARE = 0.3  # of the way up, after which the fingers open
+DROP_SECONDS = 0.22  # from then until they let go
 
 
 def can_be_interrupted(fit: Fit) -> bool:
@@ -40,8 +41,8 @@ def _closing_early(fit: Fit) -> tuple[Leg, ...]:
 def _dropping(request: Request, fit: Fit) -> tuple[Leg, ...]:
     approach, descend, grasp, lift, *_ = fit.legs
     middle, bottom = descend.arms
-    # Sent no narrower than a firm grip needs, even a slow gripper lets go while the block is still low.
-    firm = request.edge - squeeze(request.scene.robot, request.edge)
+    # Sent no narrower than this, a slow gripper lets go as low as a fast one.
+    firm = max(request.edge - request.scene.robot.gripper.speed * DROP_SECONDS, 0)
     rise = replace(lift, arms=_between(bottom, middle, DROP_SHARE, 2 * DROP_SHARE), width=firm)
     slip = Leg(SLIP, _between(rise.arms[-1], approach.arms[0], 0.5, 1), approach.width, RELEASED)
     return approach, descend, replace(grasp, width=firm), rise, slip
