@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.motion.bends import fit_bends
+from toyblocks.motion.leaning import leant_to_reach
 from toyblocks.motion.queries import UNTOUCHED, Asking, Check, Reach, Transit
 from toyblocks.motion.timing import Leg, Momentum, Trajectory, time_legs
 from toyblocks.world.scene import Scene
@@ -54,7 +55,7 @@ def _detour(
     reached = yield Reach(
         scene,
         slot,
-        poses=corners[:, None],
+        poses=leant_to_reach(scene.robot, corners)[:, None],
         widths=np.zeros((2, 1)),
         touches=np.full((2, 1), UNTOUCHED),
         grips=np.stack([np.eye(4)] * 2),

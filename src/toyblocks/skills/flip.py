@@ -3,17 +3,22 @@
 Sideways the hand tilts 45 degrees each way anywhere. Along the arm it can't: the fingers point away from the base
 only far out. So the tilt is searched, the block may land elsewhere, and on the table it may be let go short of the
 quarter turn, to tip onto its face.
+
+An arm of five joints flips only along itself, and only a block that faces its base.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
+from toyblocks.motion.leaning import leans_freely, polar
+from toyblocks.robots import Robot
+from toyblocks.skills.landing import table_spots
 from toyblocks.motion.queries import Asking
 from toyblocks.poses import axis_rotation
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, support_of
-from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, Grasps, make_grasps, without_mishaps
+from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, Grasps, make_grasps, size_scale, skew, without_mishaps
 from toyblocks.skills.transfer import Transfer
 from toyblocks.world.orientations import FLIPS, TURNS
 from toyblocks.world.scene import Scene
@@ -28,17 +33,26 @@ SHORTFALL_COST = 1.5  # per rad left to gravity
 #: The axis of the base frame about which each flip turns, and the sign of the turn.
 AXES = {"left": (0, 1), "right": (0, -1), "forward": (1, -1), "backward": (1, 1)}
 
-#: The distance from the base (m) at which a flip along the arm is easiest to begin.
-EASY_RADIUS = {"forward": 0.5, "backward": 0.58}
-EASY_BAND = 0.05  # m on either side of it that are as good
-STAGING_COST = 8.0  # per m outside that
+#: An arm of five joints leans only along itself, and little towards its base: so its splits are far from even.
+PLANAR_SPLITS = [(70, 0), (60, 0), (70, 10), (65, 18), (20, 0), (30, 0), (20, 12), (10, 20)]
+PLANAR_WAYS = ("forward", "backward")
+OFF_PLANE = np.radians(6)  # by which its block may be turned from facing the base
+LANE = np.radians(8)  # of bearing on either side of straight ahead, within which such a block is also square
+
+#: How far the hand typically leans away from the base, as a sine, when it grasps for a flip along the arm.
+GRASP_LEANS = {"forward": -0.5, "backward": 0.5}
+PLANAR_GRASP_LEANS = {"forward": -0.26, "backward": 0.87}
+EASY_BAND = 0.05  # m on either side of the easiest distance from the base that are as good, for a full-size arm
+EASY_MARGIN = 0.03  # m beyond the nearest place at which the hand can lean outward
+STAGING_COST = 8.0  # per m outside the band
 
 
 def _flipping_grasps(request: Request, on_table: bool) -> Grasps:
     way = request.step.option
     axis, sign = AXES[way]
     closing_along_axis = DOWNWARD[1 - axis :: 2]
-    splits = np.radians([(tilt, shortfall) for tilt, shortfall in SPLITS if on_table or not shortfall])
+    known = SPLITS if leans_freely(request.scene.robot) else PLANAR_SPLITS
+    splits = np.radians([(tilt, shortfall) for tilt, shortfall in known if on_table or not shortfall])
     tilts, shortfalls = splits.repeat(len(closing_along_axis), axis=0).T
     varied_tilts = tilts + TILT_SPREAD * request.noise[0] / 2
     tools = axis_rotation(axis, -sign * varied_tilts) @ np.tile(closing_along_axis, (len(splits), 1, 1))
@@ -46,6 +60,25 @@ def _flipping_grasps(request: Request, on_table: bool) -> Grasps:
     costs = TILT_COST * np.abs(tilts - EVEN_TILT) + SHORTFALL_COST * shortfalls
     grasps = make_grasps(request, tools, turns, costs, ups=UP + TURNS[way].T @ UP)
     return without_mishaps(request, grasps)
+
+
+def _easiest_radius(scene: Scene, way: str) -> float:
+    """The distance (m) from the first joint at which a flip along the arm is easiest to begin."""
+    robot = scene.robot
+    lean = (GRASP_LEANS if leans_freely(robot) else PLANAR_GRASP_LEANS)[way]
+    nearest, furthest = robot.workspace.lean_reach(lean, scene.table_height + scene.sizes.mean() / 2)
+    return float(nearest + EASY_MARGIN * size_scale(robot) if lean > 0 else (nearest + furthest) / 2)
+
+
+def _in_lane(robot: Robot, spots: Spots) -> Spots:
+    """The spots straight ahead of the base, with the block turned to face it."""
+    _, bearings = polar(robot, spots.centres)
+    return replace(spots, yaws=bearings)[np.abs(bearings) < LANE]
+
+
+def _faces_the_base(scene: Scene, slot: int) -> bool:
+    _, bearing = polar(scene.robot, scene.poses[slot, :2])
+    return bool(abs(skew(scene, slot) - bearing) < OFF_PLANE)
 
 
 class Flip(Skill):
@@ -63,17 +96,33 @@ class Flip(Skill):
     play_kind = "flip"
     colour = "#c98a1f"
 
+    def unable(self, robot: Robot, option: str) -> str:
+        if leans_freely(robot) or option in PLANAR_WAYS:
+            return ""
+        return f"with {robot.joint_count} joints it can't lean its hand sideways"
+
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
-        support = support_of(request.scene, request.slot)
+        request = request.squaring()
+        scene = request.scene
+        support = support_of(scene, request.slot)
+        spots = None
+        if not leans_freely(scene.robot):
+            if support is not None or not _faces_the_base(scene, request.slot):
+                return Blocked("needs the block on the table, facing the robot's base", movable=(request.slot,))
+            spots = _in_lane(scene.robot, table_spots(request))
         grasps = _flipping_grasps(request, on_table=support is None)
-        return Transfer(request.squaring(), grasps, support, phase="turn").search()
+        return (yield from Transfer(request, grasps, support, phase="turn", spots=spots).search())
 
     def fault(self, request: Request, after: Scene) -> str:
         support = support_of(request.scene, request.slot)
         return landing_fault(request.squaring(), after, support, request.step.option)
 
     def stage(self, request: Request, step: Step, spots: Spots) -> Spots:
-        if step.option not in EASY_RADIUS:
+        if step.option not in GRASP_LEANS:
             return spots
-        away = np.abs(np.hypot(*spots.centres.T) - EASY_RADIUS[step.option])
+        robot = request.scene.robot
+        if not leans_freely(robot):
+            spots = _in_lane(robot, spots)
+        radii, _ = polar(robot, spots.centres)
+        away = np.abs(radii - _easiest_radius(request.scene, step.option)) / size_scale(robot)
         return replace(spots, costs=spots.costs + STAGING_COST * np.maximum(away - EASY_BAND, 0))

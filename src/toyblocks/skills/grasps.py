@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from toyblocks.motion.leaning import leans_freely
 from toyblocks.poses import axis_rotation, invert, pose_to_transform, quat_to_matrix, transform
 from toyblocks.robots import Robot
-from toyblocks.robots.arm import FULL_FREEDOM
 from toyblocks.robots.gripper import FINGERTIP
 from toyblocks.skills.base import Mishap, Request
 from toyblocks.world import orientations
@@ -59,11 +59,6 @@ def hover_height(robot: Robot) -> float:
     return HOVER * size_scale(robot)
 
 
-def leans_freely(robot: Robot) -> bool:
-    """False for an arm of five joints: its fingers always lie in the vertical plane through its first joint."""
-    return robot.joint_count >= FULL_FREEDOM
-
-
 def squared(scene: Scene, slot: int) -> np.ndarray:
     """The rotation (3, 3) of the block's nearest orientation."""
     orientation, _ = orientations.nearest(scene.poses[slot, 3:])
@@ -99,7 +94,7 @@ def _above_centre(robot: Robot, edge: float) -> float:
     return max(LEAST_ABOVE_CENTRE, for_fingertips, for_palm)
 
 
-def _stand_offs(robot: Robot, edge: float, widths: np.ndarray) -> np.ndarray:
+def stand_offs(robot: Robot, edge: float, widths: np.ndarray) -> np.ndarray:
     """(W,) m along its y by which the tool comes down beside where it will hold the block, at each opening.
 
     That is zero if both jaws move. If one is fixed, it needs room to come down, and the other pushes the block to it.
@@ -155,7 +150,7 @@ def make_grasps(
     widths, width_costs = choices or opening_choices(robot, request.edge)
     holding = transform(square.T @ tools, origins @ square).repeat(len(widths), axis=0)  # tool to block
     arriving = holding.copy()
-    arriving[:, :3, 3] += holding[:, :3, 1] * np.tile(_stand_offs(robot, request.edge, widths), len(tools))[:, None]
+    arriving[:, :3, 3] += holding[:, :3, 1] * np.tile(stand_offs(robot, request.edge, widths), len(tools))[:, None]
     return Grasps(
         tools=pose_to_transform(scene.poses[request.slot]) @ arriving,
         grips=invert(holding),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from toyblocks.motion.leaning import polar
 from toyblocks.robots import Robot
 
 TURN_COST = 0.15  # per rad that the last joint turns, and per rad that it ends from where it is at home
@@ -24,13 +25,11 @@ def posture_cost(
     at about z = `height`.
     """
     arm = robot.arm
-    x = centres[..., 0] - arm.axis[0]
-    y = centres[..., 1] - arm.axis[1]
-    radius = np.hypot(x, y)
-    outward = (approaches[..., 0] * x + approaches[..., 1] * y) / radius
+    radius, bearing = polar(robot, centres)
+    outward = approaches[..., 0] * np.cos(bearing) + approaches[..., 1] * np.sin(bearing)
     nearest, furthest = robot.workspace.lean_reach(outward, height)
     beyond = np.maximum(np.maximum(nearest - radius, radius - furthest), 0)
-    wrist = arm.wrist_angle(np.arctan2(y, x), headings)
+    wrist = arm.wrist_angle(bearing, headings)
     turning = np.abs(wrist - wrist_before) + np.abs(wrist - arm.home[-1])
     near_limit = (wrist < arm.lower[-1] + WRIST_MARGIN) | (wrist > arm.upper[-1] - WRIST_MARGIN)
     cost = TURN_COST * turning + OVERREACH_COST * beyond + NEAR_LIMIT_COST * near_limit

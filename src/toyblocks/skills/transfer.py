@@ -8,16 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toyblocks.motion.leaning import leans_freely, leant_to_reach, swings_into_plane
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach, Reached
 from toyblocks.motion.timing import Leg
 from toyblocks.poses import axis_rotation, invert, matrix_to_quat, transform
 from toyblocks.skills.base import Blocked, Choice, Fit, Request, Spots
-from toyblocks.skills.grasps import HOVER, Grasps, heading, hover_height, size_scale  # noqa: F401  # TRANSITION: HOVER
+from toyblocks.skills.grasps import HOVER, Grasps, heading, hover_height, size_scale, stand_offs  # noqa: F401  # TRANSITION: HOVER
 from toyblocks.skills.landing import block_spots, table_spots
 from toyblocks.skills.posture import posture_cost
 from toyblocks.world import orientations
 
 COLUMN = np.array([1, 0.5, 0])  # the heights of a column's poses, as shares of the hover
+BACKING_OFF = np.array([1, 0.75, 0])  # the shares of its stand-off by which a fixed jaw is beside a landed block
 HOVER_SPREAD = 0.012  # m between episodes
 SWIVEL_SPREAD = 0.12  # rad of elbow swing between episodes
 DROP = 0.001  # m between a block and its support as it is let go
@@ -41,8 +43,13 @@ def _hover(request: Request) -> float:
 
 def _columns(request: Request, tools: np.ndarray, widths: np.ndarray, grips: np.ndarray, touch: int) -> Reach:
     """Chains that come straight down to `tools` (M, 4, 4)."""
+    robot = request.scene.robot
     poses = tools[:, None].repeat(len(COLUMN), axis=1)
     poses[:, :, 2, 3] += COLUMN * _hover(request)
+    if touch == CARRIED:
+        sideways = stand_offs(robot, request.edge, widths)[:, None] * BACKING_OFF
+        poses[:, :, :3, 3] += sideways[..., None] * poses[:, :, :3, 1]
+    poses[:, :-1] = leant_to_reach(robot, poses[:, :-1])
     return Reach(
         request.scene,
         request.slot,
@@ -143,9 +150,13 @@ class Transfer:
 
     def _solve_landings(self, grasps: np.ndarray, spots: Spots) -> Asking[Reached]:
         rotations = axis_rotation(2, spots.yaws) @ self.grasps.landings[grasps]
+        grips = self.grasps.grips[grasps]
+        robot = self.request.scene.robot
+        if not leans_freely(robot):  # a block that sits askew in its fingers is let go askew
+            approaches = (rotations @ grips[:, :3, :3].mT)[..., 2]
+            rotations = swings_into_plane(robot, approaches, spots.centres) @ rotations
         half_heights = np.abs(rotations[:, 2]).sum(axis=1) * self.request.edge / 2  # more for a tilted block
         centres = np.column_stack([spots.centres, self._floor() + DROP + half_heights])
-        grips = self.grasps.grips[grasps]
         tools = transform(rotations, centres) @ invert(grips)
         return (yield _columns(self.request, tools, spots.openings, grips, CARRIED))
 
