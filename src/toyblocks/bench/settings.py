@@ -17,13 +17,19 @@ class Part:
     execution: dict[str, Any] = field(default_factory=dict)
 
 
+TOWERS = {"generator": "towers", "start": "any"}  # the hardest start
+UNREAD_TOWERS = {**TOWERS, "readable": False}
+
 #: Measured without pixels.
 SIMULATED = {
     "stack": Part({"generator": "stack"}, problems=(1, 32, 32)),
-    "towers": Part({"generator": "towers"}, problems=(1, 8, 63)),
-    "towers_unread": Part({"generator": "towers", "readable": False}, problems=(1, 4, 20)),
+    "towers": Part(TOWERS, problems=(1, 8, 63)),
+    "towers_unread": Part(UNREAD_TOWERS, problems=(1, 4, 20)),
     "flip": Part({"generator": "flip"}, problems=(1, 4, 32)),
     "rotate": Part({"generator": "rotate"}, problems=(1, 2, 16)),
+    "spell": Part({"generator": "spell"}, problems=(1, 4, 20)),
+    "sort": Part({"generator": "sort"}, problems=(1, 4, 20)),
+    "arrange": Part({"generator": "arrange"}, problems=(1, 4, 20)),
     "play": Part({"generator": "play"}, problems=(1, 2, 10), episodes=(1, 2, 5), goals=(2, 40, 40)),
     "interrupted": Part(
         {"generator": "play"},
@@ -37,9 +43,9 @@ SIMULATED = {
 
 #: One episode of each problem is rendered. Set-up weighs most in short episodes.
 RENDERED = {
-    "render": Part({"generator": "towers"}, problems=(1, 4, 8)),
+    "render": Part(TOWERS, problems=(1, 4, 8)),
     "render_short": Part({"generator": "stack"}, problems=(1, 6, 12)),
-    "filmed": Part({"generator": "towers", "readable": False}, problems=(1, 4, 8)),
+    "filmed": Part(UNREAD_TOWERS, problems=(1, 4, 8)),
 }
 
 PARTS = (*SIMULATED, *RENDERED)

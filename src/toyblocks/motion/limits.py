@@ -4,7 +4,7 @@ import numpy as np
 
 from toyblocks.world.scene import Scene
 
-ROUNDING = 1.001  # of a limit: a gripper that is sent at exactly its top speed is recorded in single precision
+ROUNDING = 1.001  # of a limit: what moves at exactly its top speed is recorded in single precision
 
 
 def tool_steps(tools: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

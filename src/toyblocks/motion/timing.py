@@ -21,6 +21,7 @@ from toyblocks.world.scene import Scene
 SPEED_SHARE = 0.55
 ACCELERATION_SHARE = 0.38
 TOOL_SHARE = 0.7  # legs that overlap mostly move the tool in different directions
+GRIPPER_SHARE = 0.95  # fingers that lag behind their target are a little faster as they catch up
 
 # Of a minimum-jerk move over unit distance in unit time.
 PEAK_SPEED = 1.875
@@ -33,7 +34,7 @@ FULL_OVERLAP = 0.5  # of the shorter of two legs; more would let three run at on
 EARLY_END = 0.04  # s by which a skill may end before the next can begin, so as to end on a tick
 TRANSIT_BEGINS = 0.1  # of the way along a free move: between these two it is fast, and needs extra room
 TRANSIT_ENDS = 0.9
-GRIPPER_SPEED = 0.18  # TRANSITION: use robot.gripper.speed
+GRIPPER_SPEED = 0.18  # TRANSITION: use gripper_speed(robot)
 GRIP_DELAY = 0.04  # s after the arm's target stops, before the pads touch or let go: the servos run late
 GRIP_LEAD = 0.15  # s before the arm's target stops at which the fingers may begin to close
 CLEARING = 0.018  # m of command wider than the block, by which a full-size gripper's pads are clear of it
@@ -132,7 +133,7 @@ class _Move:
 
 @dataclass(frozen=True)
 class _Ramp:
-    """A change of the gripper's opening at full speed, placed in time."""
+    """A change of the gripper's opening at a steady speed, placed in time."""
 
     begin: float  # s
     change: float  # m
@@ -152,6 +153,11 @@ def minimum_jerk(fraction: np.ndarray) -> np.ndarray:
     """The share of the way that is done after this `fraction` of the time."""
     fraction = fraction.clip(0, 1)
     return fraction**3 * (10 + fraction * (6 * fraction - 15))
+
+
+def gripper_speed(robot: Robot) -> float:
+    """The speed (m/s) at which the opening's target moves."""
+    return GRIPPER_SHARE * robot.gripper.speed
 
 
 def _bent_duration(robot: Robot, shift: np.ndarray, bends: np.ndarray) -> float:
@@ -210,16 +216,16 @@ def _move_durations(robot: Robot, start: np.ndarray, legs: Sequence[Leg]) -> lis
     ]
 
 
-def squeeze(robot: Robot, edge: float) -> float:
+def _squeeze(robot: Robot, edge: float) -> float:
     """By how much (m) the gripper is sent narrower than a block before it grips with all the force that it will."""
     return min(robot.gripper.force / robot.gripper.stiffness, edge)
 
 
 def _grip_times(robot: Robot, opening: float, target: float, edge: float) -> tuple[float, float]:
     """How long (s) before the arm stops the fingers begin to move, and how long after that the arm may go on."""
-    speed = robot.gripper.speed
+    speed = gripper_speed(robot)
     to_edge = abs(opening - edge) / speed
-    squeezing = squeeze(robot, edge) / speed
+    squeezing = _squeeze(robot, edge) / speed
     if target < opening:
         return min(to_edge, GRIP_LEAD) - GRIP_DELAY, to_edge + squeezing
     clearing = CLEARING * robot.workspace.scale / speed
@@ -235,13 +241,13 @@ def _schedule(
     opening = momentum.opening
     arrival = momentum.arrival
     last_duration = momentum.duration
-    # The gripper always moves at its top speed, so one ramp has to end before the next begins.
+    # The gripper always moves at nearly its top speed, so one ramp has to end before the next begins.
     gripper_free = momentum.gripper_arrival
     moves: list[_Move] = []
     ramps: list[_Ramp] = []
     leg_begins = []
     for leg in legs:
-        ramp_seconds = abs(leg.width - opening) / robot.gripper.speed
+        ramp_seconds = abs(leg.width - opening) / gripper_speed(robot)
         if len(leg.arms):
             duration = max(next(durations) / pace, ramp_seconds if leg.free else 0)
             shared = FULL_OVERLAP * overlap * min(duration, last_duration) * leg.blend
@@ -279,7 +285,7 @@ def time_legs(
         if move.leg.free:
             transit |= (progress > TRANSIT_BEGINS) & (progress < TRANSIT_ENDS)
     for ramp in schedule.ramps:
-        progress = (times - ramp.begin) * scene.robot.gripper.speed / abs(ramp.change)
+        progress = (times - ramp.begin) * gripper_speed(scene.robot) / abs(ramp.change)
         actions[:, -1] += ramp.change * progress.clip(0, 1)
     leg_index = np.searchsorted(schedule.leg_begins[1:], times)
     return Trajectory(

@@ -12,13 +12,13 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.motion.leaning import leans_freely, polar
-from toyblocks.robots import Robot
-from toyblocks.skills.landing import table_spots
 from toyblocks.motion.queries import Asking
 from toyblocks.poses import axis_rotation
+from toyblocks.robots import Robot
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, support_of
 from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, Grasps, make_grasps, size_scale, skew, without_mishaps
+from toyblocks.skills.landing import table_spots
 from toyblocks.skills.transfer import Transfer
 from toyblocks.world.orientations import FLIPS, TURNS
 from toyblocks.world.scene import Scene

@@ -8,7 +8,7 @@ import numpy as np
 from toyblocks.keys import Key, keyed_rng
 from toyblocks.motion.queries import UNTOUCHED, Asking, Check
 from toyblocks.motion.routing import route
-from toyblocks.motion.timing import Trajectory
+from toyblocks.motion.timing import Trajectory, gripper_speed
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
 from toyblocks.skills.base import Blocked, Choice, Fit, Mishap, Request
@@ -280,7 +280,7 @@ class Episode:
         momentum = self.recorder.momentum
         opening = yield from self._final_opening()
         final = np.append(momentum.arm, opening)
-        opening_seconds = (opening - momentum.opening) / self.scene.robot.gripper.speed
+        opening_seconds = (opening - momentum.opening) / gripper_speed(self.scene.robot)
         opening_actions = np.linspace(momentum.rest, final, clock.frames_covering(opening_seconds) + 1)[1:]
         catching_up = np.tile(final, (clock.frames(SERVO_SECONDS), 1))
         yield from self.recorder.prolong(np.vstack([momentum.coast(0), opening_actions, catching_up]))

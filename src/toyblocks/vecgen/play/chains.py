@@ -1,6 +1,5 @@
 """Play in one scene: a chain of episodes, each starting from the state in the last row of the one before."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from toyblocks.keys import Key
@@ -17,13 +16,12 @@ FAILURES_IN_A_ROW = 5  # after which a scene counts as unplayable
 
 
 def play_chain(
-    scene: Scene, label: Label, key: Key, execution: ExecutionSettings, goals: int, mix: Mapping[str, float]
+    scene: Scene, label: Label, key: Key, execution: ExecutionSettings, goals: int, policy: GoalPolicy
 ) -> Asking[list[Rollout]]:
     """That many verified episodes, and the failed ones between them. If it gets stuck, all count as failed.
 
     After a failed goal the next starts from the same scene as it did, so the verified episodes join up.
     """
-    policy = GoalPolicy(mix)
     rollouts: list[Rollout] = []
     for link in range(goals):
         link_label = replace(label, episode=label.episode * goals + link, chain=label.episode)
