@@ -39,10 +39,10 @@ def swings_into_plane(robot: Robot, approaches: np.ndarray, points: np.ndarray) 
 
 
 def _least_lean(robot: Robot, radii: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """(...) rad away from the base by which the hand has to lean to get there."""
+    """(...) rad away from the base by which the hand has to lean to get there; negative if it may lean inward."""
     table = robot.workspace.lean_table
     radii = radii[..., None, None]
-    reaches = (table.leans >= 0) & (table.nearest <= radii) & (radii <= table.furthest)
+    reaches = (table.nearest <= radii) & (radii <= table.furthest)
     at_each_height = np.arcsin(np.where(reaches, table.leans, table.leans[-1]).min(axis=-1))
     weights = np.stack([np.interp(heights, table.heights, row) for row in np.eye(len(table.heights))], axis=-1)
     return (at_each_height * weights).sum(axis=-1)
@@ -56,7 +56,7 @@ def leant_to_reach(robot: Robot, tools: np.ndarray) -> np.ndarray:
     outward = tools[..., 0, 2] * np.cos(bearings) + tools[..., 1, 2] * np.sin(bearings)
     needed = _least_lean(robot, radii, tools[..., 2, 3] + SPARE_HEIGHT * robot.workspace.scale)
     present = np.arctan2(outward, -tools[..., 2, 2])
-    extra = np.where(needed > 0, np.maximum(needed - present, 0), 0)
+    extra = np.maximum(needed - present, 0)
     leant = tools.copy()
     leant[..., :3, :3] = rotation_matrix(-extra[..., None] * _plane_normals(bearings)) @ tools[..., :3, :3]
     return leant

@@ -19,7 +19,7 @@ from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, support_of
 from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, Grasps, make_grasps, size_scale, skew, without_mishaps
 from toyblocks.skills.landing import table_spots
-from toyblocks.skills.transfer import Transfer
+from toyblocks.skills.transfer import LANDING_TAKEN, Transfer
 from toyblocks.world.orientations import FLIPS, TURNS
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
@@ -34,10 +34,11 @@ SHORTFALL_COST = 1.5  # per rad left to gravity
 AXES = {"left": (0, 1), "right": (0, -1), "forward": (1, -1), "backward": (1, 1)}
 
 #: An arm of five joints leans only along itself, and little towards its base: so its splits are far from even.
-PLANAR_SPLITS = [(70, 0), (60, 0), (70, 10), (65, 18), (20, 0), (30, 0), (20, 12), (10, 20)]
+PLANAR_SPLITS = [(60, 0), (58, 12), (58, 20), (50, 20), (30, 0), (20, 12), (12, 20), (20, 20)]
 PLANAR_WAYS = ("forward", "backward")
 OFF_PLANE = np.radians(6)  # by which its block may be turned from facing the base
 LANE = np.radians(8)  # of bearing on either side of straight ahead, within which such a block is also square
+OFF_LANE_COST = 30.0
 
 #: How far the hand typically leans away from the base, as a sine, when it grasps for a flip along the arm.
 GRASP_LEANS = {"forward": -0.5, "backward": 0.5}
@@ -76,6 +77,14 @@ def _in_lane(robot: Robot, spots: Spots) -> Spots:
     return replace(spots, yaws=bearings)[np.abs(bearings) < LANE]
 
 
+def _lane_taken(request: Request) -> Blocked:
+    scene = request.scene
+    radii, bearings = polar(scene.robot, scene.poses[:, :2])
+    is_in_the_way = radii * (np.abs(bearings) - LANE) < scene.sizes
+    blockers = tuple(frozenset({slot}) for slot in np.flatnonzero(is_in_the_way).tolist() if slot != request.slot)
+    return Blocked(LANDING_TAKEN if blockers else "needs room straight ahead of the base", blockers, movable=())
+
+
 def _faces_the_base(scene: Scene, slot: int) -> bool:
     _, bearing = polar(scene.robot, scene.poses[slot, :2])
     return bool(abs(skew(scene, slot) - bearing) < OFF_PLANE)
@@ -107,9 +116,11 @@ class Flip(Skill):
         support = support_of(scene, request.slot)
         spots = None
         if not leans_freely(scene.robot):
+            spots = _in_lane(scene.robot, table_spots(request))
+            if not len(spots.costs):
+                return _lane_taken(request)
             if support is not None or not _faces_the_base(scene, request.slot):
                 return Blocked("needs the block on the table, facing the robot's base", movable=(request.slot,))
-            spots = _in_lane(scene.robot, table_spots(request))
         grasps = _flipping_grasps(request, on_table=support is None)
         return (yield from Transfer(request, grasps, support, phase="turn", spots=spots).search())
 
@@ -122,7 +133,7 @@ class Flip(Skill):
             return spots
         robot = request.scene.robot
         if not leans_freely(robot):
-            spots = _in_lane(robot, spots)
+            spots = _in_lane(robot, spots) + replace(spots, costs=spots.costs + OFF_LANE_COST)
         radii, _ = polar(robot, spots.centres)
         away = np.abs(radii - _easiest_radius(request.scene, step.option)) / size_scale(robot)
         return replace(spots, costs=spots.costs + STAGING_COST * np.maximum(away - EASY_BAND, 0))

@@ -28,6 +28,7 @@ SAME_POSE = 0.01  # in each number of a pose, within which a block has not been 
 TILT_SPREAD = np.radians(3)  # between episodes
 LEAST_ABOVE_CENTRE = 0.002  # m from a block's centre up to the pads' middle
 TIP_CLEARANCE = 0.0095  # m from the fingertips down to what the block stands on, for a full-size arm
+LEAST_TIP_CLEARANCE = 0.006  # m for any arm: the tip of a jaw that swings dips on its way
 PALM_CLEARANCE = 0.0164  # m from the block's top up to the palm, for a full-size arm
 
 #: The tool pointing down, in the four quarter turns about the vertical. In the even ones the fingers close along y.
@@ -89,7 +90,7 @@ def openings(edge: float) -> tuple[np.ndarray, np.ndarray]:  # TRANSITION: use o
 def _above_centre(robot: Robot, edge: float) -> float:
     """How far (m) above a block's centre the pads' middle is: the fingertips keep off the table, the palm off it."""
     scale = size_scale(robot)
-    for_fingertips = FINGERTIP + TIP_CLEARANCE * scale - edge / 2
+    for_fingertips = FINGERTIP + max(TIP_CLEARANCE * scale, LEAST_TIP_CLEARANCE) - edge / 2
     for_palm = edge / 2 + PALM_CLEARANCE * scale - robot.gripper.palm_depth
     return max(LEAST_ABOVE_CENTRE, for_fingertips, for_palm)
 

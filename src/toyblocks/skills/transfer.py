@@ -11,7 +11,7 @@ import numpy as np
 from toyblocks.motion.leaning import leans_freely, leant_to_reach, swings_into_plane
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach, Reached
 from toyblocks.motion.timing import Leg
-from toyblocks.poses import axis_rotation, invert, matrix_to_quat, transform
+from toyblocks.poses import axis_rotation, invert, matrix_to_quat, transform, transform_to_pose
 from toyblocks.skills.base import Blocked, Choice, Fit, Request, Spots
 from toyblocks.skills.grasps import HOVER, Grasps, heading, hover_height, size_scale, stand_offs  # noqa: F401  # TRANSITION: HOVER
 from toyblocks.skills.landing import block_spots, table_spots
@@ -218,10 +218,12 @@ class Transfer:
 
     def lift(self, grasp: int) -> Fit:
         """The first half alone: the block ends in the air."""
-        pose = self.request.scene.poses[self.request.slot].copy()
-        pose[2] += _hover(self.request)
-        legs = taking_legs(self._taken.arms[grasp], self.grasps.openings[grasp])
-        return Fit(legs, self.grasps.grips[grasp], pose, Choice(self.request.choice.seed, grasp))
+        column = self._taken.arms[grasp]
+        grip = self.grasps.grips[grasp]
+        pose = transform_to_pose(self.request.scene.robot.tool_transform(column[0]) @ grip)
+        return Fit(
+            taking_legs(column, self.grasps.openings[grasp]), grip, pose, Choice(self.request.choice.seed, grasp)
+        )
 
     def take(self, only: int | None = None) -> Asking[Fit | Blocked]:
         """Find a grasp, or test `only` that one, with no thought of landing."""
