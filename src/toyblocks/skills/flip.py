@@ -18,8 +18,8 @@ from toyblocks.robots import Robot
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
 from toyblocks.skills.effects import landing_fault, support_of
 from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, Grasps, make_grasps, size_scale, skew, without_mishaps
-from toyblocks.skills.landing import table_spots
-from toyblocks.skills.transfer import LANDING_TAKEN, Transfer
+from toyblocks.skills.landing import free_spots, region_cost, with_openings
+from toyblocks.skills.transfer import Transfer
 from toyblocks.world.orientations import FLIPS, TURNS
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
@@ -38,13 +38,14 @@ PLANAR_SPLITS = [(60, 0), (58, 12), (58, 20), (50, 20), (30, 0), (20, 12), (12, 
 PLANAR_WAYS = ("forward", "backward")
 OFF_PLANE = np.radians(6)  # by which its block may be turned from facing the base
 LANE = np.radians(8)  # of bearing on either side of straight ahead, within which such a block is also square
-OFF_LANE_COST = 30.0
+LANE_SPOTS = 12
+TAKEN_COST = 4.0
 
 #: How far the hand typically leans away from the base, as a sine, when it grasps for a flip along the arm.
 GRASP_LEANS = {"forward": -0.5, "backward": 0.5}
 PLANAR_GRASP_LEANS = {"forward": -0.26, "backward": 0.87}
 EASY_BAND = 0.05  # m on either side of the easiest distance from the base that are as good, for a full-size arm
-EASY_MARGIN = 0.03  # m beyond the nearest place at which the hand can lean outward
+EASY_MARGIN = 0.03  # m beyond the nearest place at which the hand can lean outward, for any arm
 STAGING_COST = 8.0  # per m outside the band
 
 
@@ -68,21 +69,22 @@ def _easiest_radius(scene: Scene, way: str) -> float:
     robot = scene.robot
     lean = (GRASP_LEANS if leans_freely(robot) else PLANAR_GRASP_LEANS)[way]
     nearest, furthest = robot.workspace.lean_reach(lean, scene.table_height + scene.sizes.mean() / 2)
-    return float(nearest + EASY_MARGIN * size_scale(robot) if lean > 0 else (nearest + furthest) / 2)
+    return float(nearest + EASY_MARGIN if lean > 0 else (nearest + furthest) / 2)
 
 
-def _in_lane(robot: Robot, spots: Spots) -> Spots:
-    """The spots straight ahead of the base, with the block turned to face it."""
-    _, bearings = polar(robot, spots.centres)
-    return replace(spots, yaws=bearings)[np.abs(bearings) < LANE]
+def _in_lane(request: Request, free: Spots) -> Spots:
+    """The `free` spots straight ahead of the base, with the block turned to face it.
 
-
-def _lane_taken(request: Request) -> Blocked:
+    At a high cost come others there that may be taken: if no free one will do, they show who has to make room.
+    """
     scene = request.scene
-    radii, bearings = polar(scene.robot, scene.poses[:, :2])
-    is_in_the_way = radii * (np.abs(bearings) - LANE) < scene.sizes
-    blockers = tuple(frozenset({slot}) for slot in np.flatnonzero(is_in_the_way).tolist() if slot != request.slot)
-    return Blocked(LANDING_TAKEN if blockers else "needs room straight ahead of the base", blockers, movable=())
+    _, bearings = polar(scene.robot, free.centres)
+    lane = replace(free, yaws=bearings)[np.abs(bearings) < LANE]
+    along = np.linspace(scene.area.lower[0], scene.area.upper[0], LANE_SPOTS + 2)[1:-1]
+    centres = np.column_stack([along, np.full(LANE_SPOTS, scene.robot.arm.axis[1])])
+    costs = TAKEN_COST + region_cost(scene, centres, request.edge)
+    allowed = scene.area.contains(centres) & np.isfinite(costs)
+    return lane + with_openings(request, centres[allowed], np.zeros(allowed.sum()), costs[allowed])
 
 
 def _faces_the_base(scene: Scene, slot: int) -> bool:
@@ -116,11 +118,9 @@ class Flip(Skill):
         support = support_of(scene, request.slot)
         spots = None
         if not leans_freely(scene.robot):
-            spots = _in_lane(scene.robot, table_spots(request))
-            if not len(spots.costs):
-                return _lane_taken(request)
             if support is not None or not _faces_the_base(scene, request.slot):
                 return Blocked("needs the block on the table, facing the robot's base", movable=(request.slot,))
+            spots = _in_lane(request, free_spots(request, yaw=0.0))
         grasps = _flipping_grasps(request, on_table=support is None)
         return (yield from Transfer(request, grasps, support, phase="turn", spots=spots).search())
 
@@ -133,7 +133,10 @@ class Flip(Skill):
             return spots
         robot = request.scene.robot
         if not leans_freely(robot):
-            spots = _in_lane(robot, spots) + replace(spots, costs=spots.costs + OFF_LANE_COST)
+            spots = _in_lane(request, spots)
         radii, _ = polar(robot, spots.centres)
         away = np.abs(radii - _easiest_radius(request.scene, step.option)) / size_scale(robot)
-        return replace(spots, costs=spots.costs + STAGING_COST * np.maximum(away - EASY_BAND, 0))
+        outside_band = np.maximum(away - EASY_BAND, 0)
+        if not leans_freely(robot):
+            return spots[outside_band == 0]
+        return replace(spots, costs=spots.costs + STAGING_COST * outside_band)
