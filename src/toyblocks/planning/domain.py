@@ -99,7 +99,10 @@ def actions(robot: Robot, *slots: int) -> list[Action]:
     found = []
     for skill in sorted(SKILLS.values(), key=lambda skill: skill.rank):
         options = {option for option in ("", *skill.options) if _is_able(skill, robot, option)}
-        found += [action for action in _actions_of(skill, slots) if action.step.option in options]
+        able = [action for action in _actions_of(skill, slots) if action.step.option in options]
+        if skill.only_on_table(robot):
+            able = [action.amended(needs=[atom("on_table", slots[0])]) for action in able]
+        found += able
     return found
 
 

@@ -171,9 +171,17 @@ class Skill(ABC):
         """Say where `request` had best put its block down, given that this skill's `step` is the next to use it."""
         return spots
 
+    def reserve(self, scene: Scene, spots: Spots) -> Spots:
+        """Say where any block had better not be put down, while a step of this skill is still to come."""
+        return spots
+
     def unable(self, robot: Robot, option: str) -> str:
         """Why this robot can never do the step with this option, or '' if it can. The planner then does without."""
         return ""
+
+    def only_on_table(self, robot: Robot) -> bool:
+        """Whether this robot can do the step only to a block that lies on the table, whatever `actions` allow."""
+        return False
 
     def command(self, option: str) -> str:
         """The text that a policy is given, as `goal.action`: `flip left`."""

@@ -39,7 +39,9 @@ PLANAR_WAYS = ("forward", "backward")
 OFF_PLANE = np.radians(6)  # by which its block may be turned from facing the base
 LANE = np.radians(8)  # of bearing on either side of straight ahead, within which such a block is also square
 LANE_SPOTS = 12
-TAKEN_COST = 4.0
+LANE_ROOM = 0.085  # m on either side of it that the hand and a block beside it take up
+LANE_COST = 10.0  # of another block in its middle
+TAKEN_COST = 15.0
 
 #: How far the hand typically leans away from the base, as a sine, when it grasps for a flip along the arm.
 GRASP_LEANS = {"forward": -0.5, "backward": 0.5}
@@ -72,8 +74,15 @@ def _easiest_radius(scene: Scene, way: str) -> float:
     return float(nearest + EASY_MARGIN if lean > 0 else (nearest + furthest) / 2)
 
 
-def _in_lane(request: Request, free: Spots) -> Spots:
-    """The `free` spots straight ahead of the base, with the block turned to face it.
+def _outside_band(scene: Scene, spots: Spots, way: str) -> np.ndarray:
+    """(S,) how far each spot is from the distances at which this flip is easy to begin, in m for a full-size arm."""
+    radii, _ = polar(scene.robot, spots.centres)
+    away = np.abs(radii - _easiest_radius(scene, way)) / size_scale(scene.robot)
+    return np.maximum(away - EASY_BAND, 0)
+
+
+def _planar_spots(request: Request, free: Spots, way: str) -> Spots:
+    """The `free` spots from which an arm of five joints can flip a block that `way`, with the block facing its base.
 
     At a high cost come others there that may be taken: if no free one will do, they show who has to make room.
     """
@@ -84,7 +93,8 @@ def _in_lane(request: Request, free: Spots) -> Spots:
     centres = np.column_stack([along, np.full(LANE_SPOTS, scene.robot.arm.axis[1])])
     costs = TAKEN_COST + region_cost(scene, centres, request.edge)
     allowed = scene.area.contains(centres) & np.isfinite(costs)
-    return lane + with_openings(request, centres[allowed], np.zeros(allowed.sum()), costs[allowed])
+    spots = lane + with_openings(request, centres[allowed], np.zeros(allowed.sum()), costs[allowed])
+    return spots[_outside_band(scene, spots, way) == 0]
 
 
 def _faces_the_base(scene: Scene, slot: int) -> bool:
@@ -112,6 +122,9 @@ class Flip(Skill):
             return ""
         return f"with {robot.joint_count} joints it can't lean its hand sideways"
 
+    def only_on_table(self, robot: Robot) -> bool:
+        return not leans_freely(robot)
+
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
         request = request.squaring()
         scene = request.scene
@@ -120,7 +133,9 @@ class Flip(Skill):
         if not leans_freely(scene.robot):
             if support is not None or not _faces_the_base(scene, request.slot):
                 return Blocked("needs the block on the table, facing the robot's base", movable=(request.slot,))
-            spots = _in_lane(request, free_spots(request, yaw=0.0))
+            # The hand ends as it would begin the opposite flip.
+            opposite = next(way for way in PLANAR_WAYS if way != request.step.option)
+            spots = _planar_spots(request, free_spots(request, yaw=0.0), opposite)
         grasps = _flipping_grasps(request, on_table=support is None)
         return (yield from Transfer(request, grasps, support, phase="turn", spots=spots).search())
 
@@ -128,15 +143,15 @@ class Flip(Skill):
         support = support_of(request.scene, request.slot)
         return landing_fault(request.squaring(), after, support, request.step.option)
 
+    def reserve(self, scene: Scene, spots: Spots) -> Spots:
+        if leans_freely(scene.robot):
+            return spots
+        aside = np.abs(spots.centres[:, 1] - scene.robot.arm.axis[1])
+        return replace(spots, costs=spots.costs + LANE_COST * np.maximum(1 - aside / LANE_ROOM, 0))
+
     def stage(self, request: Request, step: Step, spots: Spots) -> Spots:
         if step.option not in GRASP_LEANS:
             return spots
-        robot = request.scene.robot
-        if not leans_freely(robot):
-            spots = _in_lane(request, spots)
-        radii, _ = polar(robot, spots.centres)
-        away = np.abs(radii - _easiest_radius(request.scene, step.option)) / size_scale(robot)
-        outside_band = np.maximum(away - EASY_BAND, 0)
-        if not leans_freely(robot):
-            return spots[outside_band == 0]
-        return replace(spots, costs=spots.costs + STAGING_COST * outside_band)
+        if not leans_freely(request.scene.robot):
+            return _planar_spots(request, spots, step.option)
+        return replace(spots, costs=spots.costs + STAGING_COST * _outside_band(request.scene, spots, step.option))

@@ -201,6 +201,8 @@ def table_spots(request: Request) -> Spots:
         home = next(home for home in request.homes if home.slot == request.slot)
         return with_openings(request, np.array([home.centre]), np.array([home.yaw]), np.zeros(1))
     spots = free_spots(request, YAW_SPREAD * request.noise[YAW_NOISE])
+    for name in dict.fromkeys(step.skill for step in request.upcoming):
+        spots = SKILLS[name].reserve(request.scene, spots)
     next_use = _next_use(request)
     return SKILLS[next_use.skill].stage(request, next_use, spots) if next_use else spots
 
