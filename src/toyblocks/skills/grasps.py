@@ -14,7 +14,7 @@ from toyblocks.world import orientations
 from toyblocks.world.scene import Scene
 
 HOVER = 0.085  # m above a grasp or a landing at which the straight way down begins, for a full-size arm
-NARROW_OPENING = 0.012  # m wider than the block, for tight places
+NARROW_OPENING = 0.012  # m wider than the block, for tight places, on a full-size arm
 NARROW_COST = 0.5
 SIDE_TILT = np.radians(25)  # leans the hand away from something tall
 SIDE_TILT_COST = 1.0
@@ -80,7 +80,8 @@ def heading(rotations: np.ndarray) -> np.ndarray:
 def opening_choices(robot: Robot, edge: float) -> tuple[np.ndarray, np.ndarray]:
     """The widths (2,) to which the gripper may open around a block, wide then narrow, and their costs (2,)."""
     wide = robot.gripper.max_opening
-    return np.array([wide, min(edge + NARROW_OPENING, wide)]), np.array([0, NARROW_COST])
+    narrow = edge + max(NARROW_OPENING * size_scale(robot), 2 * JAW_CLEARANCE)
+    return np.array([wide, min(narrow, wide)]), np.array([0, NARROW_COST])
 
 
 def openings(edge: float) -> tuple[np.ndarray, np.ndarray]:  # TRANSITION: use opening_choices

@@ -12,7 +12,7 @@ from toyblocks.skills.registry import SKILLS
 from toyblocks.world.facts import NEIGHBOUR_GAP, on_table
 from toyblocks.world.facts.orientation import view_slack
 from toyblocks.world.scene import Scene
-from toyblocks.world.steps import Step
+from toyblocks.world.steps import TABLE, Step
 
 SAMPLES = 160  # random spots on the table
 YAW_NOISE = 1  # index into Request.noise
@@ -195,15 +195,22 @@ def _next_use(request: Request) -> Step | None:
     return None
 
 
+def _is_passing_through(request: Request, next_use: Step | None) -> bool:
+    """Whether the next skill takes the block from its home again, and can't do so from just anywhere."""
+    if next_use is None or request.step.option != TABLE:
+        return False
+    return SKILLS[next_use.skill].only_on_table(request.scene.robot)
+
+
 def table_spots(request: Request) -> Spots:
     """The block's home if the step goes there; else free spots, as the next skill to use the block would have them."""
-    if request.step.to_home:
+    next_use = _next_use(request)
+    if request.step.to_home and not _is_passing_through(request, next_use):
         home = next(home for home in request.homes if home.slot == request.slot)
         return with_openings(request, np.array([home.centre]), np.array([home.yaw]), np.zeros(1))
     spots = free_spots(request, YAW_SPREAD * request.noise[YAW_NOISE])
     for name in dict.fromkeys(step.skill for step in request.upcoming):
         spots = SKILLS[name].reserve(request.scene, spots)
-    next_use = _next_use(request)
     return SKILLS[next_use.skill].stage(request, next_use, spots) if next_use else spots
 
 

@@ -11,12 +11,13 @@ from toyblocks.world.areas import Area, Rectangle
 from toyblocks.world.scene import area_of
 
 FINGER_SHARE = 0.7  # of the robot's largest default edge: the room that an opening finger needs beside a block
+LEAST_FINGER_GAP = 0.031  # m: a small arm's fingers are hardly thinner than a large one's
 ROW_GAP = 0.004  # m that the robot leaves between the blocks of a row
 
 
 def finger_gap(robot: Robot) -> float:
     """The metres beside a block in which this robot's fingers can open."""
-    return FINGER_SHARE * robot.workspace.block_size[1]
+    return max(FINGER_SHARE * robot.workspace.block_size[1], LEAST_FINGER_GAP)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,127 @@
+"""Episodes on every robot and at every rate."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from toyblocks.errors import InputError
+from toyblocks.robots import ROBOTS, load_robot
+from toyblocks.sim.replay import replay
+from toyblocks.tasks.generators.flip import Flip
+from toyblocks.tasks.generators.play import Play
+from toyblocks.tasks.generators.sort import Sort
+from toyblocks.tasks.generators.towers import Towers
+from toyblocks.tasks.physics import PhysicsSettings
+from toyblocks.tasks.problem import Problem
+from toyblocks.tasks.sources import expand
+from toyblocks.vecgen.generation.episodes import attempt_all, generate
+from toyblocks.vecgen.settings import ExecutionSettings
+from toyblocks.world.blocks import blocks_from_names
+from toyblocks.world.formulas import Fact
+
+STACK = Problem("stack", blocks_from_names(["red", "green", "blue"]), Fact("on", ("red", "green")))
+
+
+def attempts(entry, robot, fps=25, **execution):
+    """One try at one scene of each problem."""
+    problems = expand([entry], seed=0, folder=Path(), physics=PhysicsSettings(), robot=load_robot(robot), fps=fps)
+    rollouts = attempt_all(problems, 1, execution=ExecutionSettings(scenes_per_episode=1, **execution))
+    assert [(rollout.failure, rollout.detail) for rollout in rollouts] == [("", "")] * len(rollouts)
+    return rollouts
+
+
+def assert_hardware_can_follow(rollout):
+    robot = rollout.scene.robot
+    frames = rollout.frames
+    fps = rollout.scene.fps
+    for arms, openings in ((frames.arm, frames.opening(robot)), (frames.action[:, :-1], frames.action[:, -1])):
+        tools = robot.tool_transform(arms)
+        rotations = Rotation.from_matrix(tools[:, :3, :3])
+        assert (arms > robot.arm.lower).all() and (arms < robot.arm.upper).all()
+        assert (np.abs(np.diff(arms, axis=0)) * fps < robot.arm.speed).all()
+        assert (np.abs(np.diff(arms, 2, axis=0)) * fps**2 < robot.arm.acceleration).all()
+        assert np.linalg.norm(np.diff(tools[:, :3, 3], axis=0), axis=1).max() * fps < robot.arm.tool_speed
+        assert (rotations[1:] * rotations[:-1].inv()).magnitude().max() * fps < robot.arm.tool_turn_speed
+        assert np.abs(np.diff(openings)).max() * fps < robot.gripper.speed
+
+
+@pytest.mark.parametrize("robot", ROBOTS.built_in)
+def test_every_robot_builds_towers_that_its_hardware_could(robot):
+    for rollout in attempts(Towers(problems=3, start="any", readable=robot != "so101"), robot):
+        assert_hardware_can_follow(rollout)
+        scene = rollout.scene
+        tower = [scene.slot(fact.args[0]) for fact in rollout.goal.parts[:3]]
+        heights = rollout.frames.block_poses[-1, tower, 2] - scene.table_height
+        assert heights == pytest.approx(np.array([2.5, 1.5, 0.5]) * scene.sizes[0], abs=0.001)
+    replayed = replay(scene, rollout.frames.action)
+    assert np.array_equal(replayed.block_poses[:-1].astype(np.float32), rollout.frames.block_poses[1:])
+
+
+@pytest.mark.parametrize("robot", ROBOTS.built_in)
+def test_the_recorded_velocity_is_the_rate_of_the_state(robot):
+    (rollout,) = generate(STACK, 1, robot=robot, fps=100)
+    frames = rollout.frames
+    states = np.column_stack([frames.arm, frames.opening(rollout.scene.robot)])
+    error = np.abs(np.gradient(states, 1 / 100, axis=0) - frames.velocity)
+    assert np.quantile(error, 0.95, axis=0) == pytest.approx(0, abs=0.02)
+    assert np.quantile(error[:, -1], 0.95) < 0.05 * np.abs(frames.velocity[:, -1]).max()
+
+
+@pytest.mark.parametrize("robot", ["panda", "so101"])
+def test_the_robot_takes_the_same_time_at_any_rate(robot):
+    entry = Towers(problems=2, start="any", readable=robot == "panda", distractors=1)
+    seconds = {}
+    for fps in (5, 15, 30, 100):
+        rollouts = attempts(entry, robot, fps)
+        seconds[fps] = sum(len(rollout.frames) for rollout in rollouts) / fps
+        assert_hardware_can_follow(rollouts[0])
+    assert seconds[15] == pytest.approx(seconds[100], rel=0.015)
+    assert seconds[30] == pytest.approx(seconds[100], rel=0.01)
+    assert seconds[5] == pytest.approx(seconds[100], rel=0.06)
+
+
+@pytest.mark.parametrize("robot", ["ur5e_robotiq", "so101"])
+def test_other_robots_play_and_recover_from_interrupted_grasps(robot):
+    rollouts = attempts(Play(goals=6, distractors=1), robot, interrupted_grasps=1.0)
+    tries = [tried for rollout in rollouts for tried in rollout.attempts]
+    assert len(rollouts) == 6 and sum(bool(tried.interruption) for tried in tries) >= 6
+    assert {"place", "flip", "rotate"} <= {tried.skill for tried in tries if not tried.failed}
+
+
+def test_five_joints_tip_a_block_sideways_by_turning_it_first():
+    for rollout in attempts(Flip(direction="left", problems=2, distractors=1), "so101"):
+        commands = {tried.action for tried in rollout.attempts}
+        assert commands & {"flip forward", "flip backward"} and not commands & {"flip left", "flip right"}
+        slot = rollout.scene.slot(rollout.goal.args[0])
+        first, last = (
+            Rotation.from_quat(pose[3:], scalar_first=True) for pose in rollout.frames.block_poses[[0, -1], slot]
+        )
+        old_top_now = (last * first.inv()).apply([0, 0, 1])
+        assert old_top_now[1] < -0.9
+
+
+@pytest.mark.parametrize("robot", ["fr3_robotiq", "so101"])
+def test_blocks_are_sorted_into_bins_although_grasps_go_wrong(robot):
+    for rollout in attempts(Sort(problems=2, colours=2, per_colour=1), robot, interrupted_grasps=1.0):
+        assert any(tried.interruption for tried in rollout.attempts)
+        for fact in rollout.goal.parts:
+            block, region = rollout.scene.slot(fact.args[0]), rollout.scene.region(fact.args[1])
+            offset = rollout.frames.block_poses[-1, block, :2] - region.centre
+            assert np.linalg.norm(offset) < min(region.size) / 2
+
+
+def test_generate_takes_a_robot_and_a_rate():
+    (rollout,) = generate(STACK, 1, robot="ur5e_robotiq", fps=15)
+    assert (rollout.scene.robot.name, rollout.scene.fps) == ("ur5e_robotiq", 15)
+    assert rollout.frames.action.shape[1] == 7 and 3 < len(rollout.frames) / 15 < 15
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"robot": "so100"}, "Did you mean 'so101'"), ({"fps": 200}, "from 5 to 100"), ({"fps": 12.5}, "whole number")],
+)
+def test_generate_refuses_an_unknown_robot_or_rate(options, message):
+    with pytest.raises(InputError, match=message):
+        generate(STACK, 1, **options)
