@@ -18,7 +18,7 @@ def test_a_five_joint_arm_reaches_high_poses_only_once_they_lean():
     robot = load_robot("so101")
     rng = np.random.default_rng(0)
     points = rng.uniform([0.18, -0.1, 0.1], [0.25, 0.1, 0.16], (50, 3))
-    upright = transform(axis_rotation(2, rng.uniform(-1, 1, 50)) @ DOWN, points)
+    upright = transform(axis_rotation(2, rng.uniform(-0.5, 0.5, 50)) @ DOWN, points)  # within the last joint's range
     scene = Scene(blocks_from_names(["a"]), np.array([0.02]), np.array([[0.5, 0.3, 0.01, 1, 0, 0, 0]]), robot=robot)
 
     def reach(tools):
@@ -27,7 +27,7 @@ def test_a_five_joint_arm_reaches_high_poses_only_once_they_lean():
 
     assert not reach(upright).reachable.any()
     leant = reach(leant_to_reach(robot, upright))
-    assert leant.reachable.all()
+    assert points[~leant.reachable].tolist() == []
     assert robot.tool_transform(leant.arms[:, 0])[:, :3, 3] == pytest.approx(points, abs=1e-4)
 
 

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from toyblocks.motion.limits import speed_fault, tool_steps
 from toyblocks.poses import transform
+from toyblocks.robots import load_robot
 
 vectors = st.tuples(*[st.floats(-3, 3)] * 3)
 
@@ -31,8 +32,11 @@ def test_a_step_of_the_tool_is_measured_as_scipy_does(first, second, shift):
     ],
 )
 @pytest.mark.parametrize("fps", [15, 100])
-def test_each_of_the_pandas_limits_is_noticed(built, fps, joint_rates, opening_rate, message):
-    scene = replace(built(a=(0.5, 0)), fps=fps)
+def test_each_limit_is_noticed(built, fps, joint_rates, opening_rate, message):
+    panda = load_robot("panda")
+    arm = replace(panda.arm, tool_speed=1.0, tool_turn_speed=2.5)
+    robot = replace(panda, arm=arm, gripper=replace(panda.gripper, speed=0.1))
+    scene = replace(built(a=(0.5, 0)), robot=robot, fps=fps)
     seconds = np.array([0, 0, 1, 1]) / fps
     found = speed_fault(scene, scene.arm + np.outer(seconds, joint_rates), 0.08 - seconds * opening_rate)
     assert found.startswith(message) and bool(found) == bool(message)

@@ -3,9 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from toyblocks.keys import keyed_rng
+from toyblocks.motion.routing import route
+from toyblocks.motion.timing import Momentum
 from toyblocks.poses import quat_to_matrix
-from toyblocks.skills.base import Choice, Request
+from toyblocks.sim.replay import replay
+from toyblocks.skills.base import Blocked, Choice, Fit, Request
 from toyblocks.skills.registry import SKILLS
+from toyblocks.vecgen.engine import Engine
 from toyblocks.world.facts import holds
 from toyblocks.world.orientations import NAMES, TURNED, TURNS
 from toyblocks.world.steps import Step
@@ -65,3 +70,14 @@ def test_blocks_are_lined_up_to_be_pushed_into_a_row(built, goal, pursue):
 def test_no_skill_passes_its_check_when_nothing_happened(built, step):
     scene = built(a=(0.4, -0.1), b=(0.55, 0.1))
     assert SKILLS[step.skill].fault(Request(scene, step, Choice(0)), replace(scene))
+
+
+def test_a_wedged_block_is_taken_by_a_tight_grasp(built):
+    """Its neighbours leave 21 mm on every side, and a finger is 15 mm thick."""
+    scene = built(a=(0.5, 0), b=(0.5, 0.0615), c=(0.5615, 0), d=(0.5, -0.0615), e=(0.4385, 0))
+    request = Request(scene, Step("pick", (0,)), Choice(0))
+    usual, tight = Engine().run(SKILLS["pick"].fit(one) for one in (request, replace(request, tight=True)))
+    assert isinstance(usual, Blocked) and isinstance(tight, Fit)
+    (path,) = Engine().run([route(scene, 0, Momentum(scene.last_action), tight.legs, tight.grip, 1, keyed_rng(0))])
+    moved = replay(scene, path.actions).block_poses[-1, :, :3] - scene.poses[:, :3]
+    assert moved[0, 2] > 0.05 and np.abs(moved[1:]).max() < 0.001

@@ -64,9 +64,8 @@ def test_the_recorded_velocity_is_the_rate_of_the_state(robot):
     (rollout,) = generate(STACK, 1, robot=robot, fps=100)
     frames = rollout.frames
     states = np.column_stack([frames.arm, frames.opening(rollout.scene.robot)])
-    error = np.abs(np.gradient(states, 1 / 100, axis=0) - frames.velocity)
-    assert np.quantile(error, 0.95, axis=0) == pytest.approx(0, abs=0.02)
-    assert np.quantile(error[:, -1], 0.95) < 0.05 * np.abs(frames.velocity[:, -1]).max()
+    error = np.abs(states[0] + frames.velocity.cumsum(axis=0) / 100 - states)
+    assert error[:, :-1].max() < 0.02 and error[:, -1].max() < 0.002 < np.ptp(states[:, -1]) / 10
 
 
 @pytest.mark.parametrize("robot", ["panda", "so101"])

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from toyblocks.poses import quat_to_matrix
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.generators.play import Play
 from toyblocks.tasks.physics import PhysicsSettings
@@ -13,6 +14,7 @@ from toyblocks.vecgen import verify
 from toyblocks.vecgen.generation.episodes import attempt_all
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.world.facts import holds, on_table
+from toyblocks.world.formulas import blocks_in
 
 
 def play(scenes=1, execution=None, **options):
@@ -60,6 +62,15 @@ def test_the_executed_mix_is_held(chain):
     skewed = play(goals=30, mix={"pick_place": 1, "flip": 7, "rotate": 2}, distractors=6, crowding=0.6)
     assert shares(skewed) == pytest.approx([0.1, 0.7, 0.2], abs=0.03)
     assert shares(play(goals=5, mix={"rotate": 1}, stacking=0.6)).tolist() == [0, 0, 1]
+
+
+def test_goals_name_only_glyphs_that_are_in_view():
+    chain = play(goals=20, kinds=["letter"], start="visible")
+    assert len(chain) == 20 and shares(chain).min() > 0.25
+    for rollout in chain:
+        slots = [rollout.scene.slot(name) for name in blocks_in(rollout.goal)]
+        forward, _, up = quat_to_matrix(rollout.scene.poses[slots, 3:])[:, :, 1].T  # where face five points
+        assert (np.maximum(forward, up) > 0.7).all()
 
 
 def test_a_failed_goal_leaves_no_gap_in_its_chain(monkeypatch):
