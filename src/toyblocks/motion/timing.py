@@ -22,6 +22,7 @@ SPEED_SHARE = 0.55
 ACCELERATION_SHARE = 0.38
 TOOL_SHARE = 0.7  # legs that overlap mostly move the tool in different directions
 GRIPPER_SHARE = 0.95  # fingers that lag behind their target are a little faster as they catch up
+FASTEST_JOINT = 2.62  # rad/s that any joint's limit counts as at most: a DROID rig would clip faster commands
 
 # Of a minimum-jerk move over unit distance in unit time.
 PEAK_SPEED = 1.875
@@ -160,13 +161,17 @@ def gripper_speed(robot: Robot) -> float:
     return GRIPPER_SHARE * robot.gripper.speed
 
 
+def _joint_speeds(robot: Robot) -> np.ndarray:
+    return np.minimum(robot.arm.speed, FASTEST_JOINT)
+
+
 def _bent_duration(robot: Robot, shift: np.ndarray, bends: np.ndarray) -> float:
     """The peaks of a planned move can be anywhere, so they are looked for."""
     progress = minimum_jerk(np.arange(BEND_STEPS + 1) / BEND_STEPS)
     arms = progress[:, None] * shift + offsets(bends, progress)
     speed = np.abs(np.diff(arms, axis=0)) * BEND_STEPS
     acceleration = np.abs(np.diff(arms, 2, axis=0)) * BEND_STEPS**2
-    by_speed = (speed / robot.arm.speed).max() / SPEED_SHARE
+    by_speed = (speed / _joint_speeds(robot)).max() / SPEED_SHARE
     by_acceleration = np.sqrt((acceleration / robot.arm.acceleration).max() / ACCELERATION_SHARE)
     return max(by_speed, by_acceleration)
 
@@ -180,7 +185,7 @@ def _joint_duration(robot: Robot, leg: Leg, start: np.ndarray) -> float:
         # In joint space a straight line is a parabola, which is steepest at one of its ends.
         middle, end = leg.arms
         shift += np.abs(4 * middle - 2 * (start + end))
-    by_speed = (shift / robot.arm.speed).max() * PEAK_SPEED / SPEED_SHARE
+    by_speed = (shift / _joint_speeds(robot)).max() * PEAK_SPEED / SPEED_SHARE
     by_acceleration = np.sqrt((shift / robot.arm.acceleration).max() * PEAK_ACCELERATION / ACCELERATION_SHARE)
     return max(by_speed, by_acceleration)
 

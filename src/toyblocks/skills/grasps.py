@@ -22,6 +22,7 @@ CORNER_INSET = 0.007  # m from a face's edge to the pads' middle, where the face
 CORNER_COST = 1.6
 EDGE_COST = 2.5  # of pads that are half off the face: with the next, a last resort for a block that is wedged in
 TIGHT_OPENING = 0.007  # m wider than the block
+TIGHT_DEPTH = 0.006  # m from the block's top down to the pads' middle
 TIGHT_COST = 1.5
 JAW_CLEARANCE = 0.004  # m from the block at which a jaw that hardly moves comes down
 SAME_POSE = 0.01  # in each number of a pose, within which a block has not been moved
@@ -137,19 +138,25 @@ def make_grasps(
     costs: np.ndarray,
     ups: np.ndarray,
     shifts: ArrayLike = 0.0,
-    choices: tuple[np.ndarray, np.ndarray] | None = None,
+    tight: bool = False,
 ) -> Grasps:
-    """Grasps that turn the block by `turns` (G, 3, 3), each with every opening of `choices` or `opening_choices`.
+    """Grasps that turn the block by `turns` (G, 3, 3), each with a wide and a narrow opening.
 
     `tools` (G, 3, 3) and `ups` (3,), the sum of the directions that are up before and after, are given as if the
-    block stood square. `shifts` (G,) move the pads along the faces that they grip, in m.
+    block stood square. `shifts` (G,) move the pads along the faces that they grip, in m. A `tight` grasp
+    has one opening, the narrowest, and only the thin ends of the fingers go down beside the block.
     """
     scene = request.scene
     robot = scene.robot
     square = squared(scene, request.slot)
-    pad_centres = ups * _above_centre(robot, request.edge) + tools[:, :, 0] * np.reshape(shifts, (-1, 1))
+    above_centre = _above_centre(robot, request.edge)
+    widths, width_costs = opening_choices(robot, request.edge)
+    if tight:
+        above_centre = max(above_centre, request.edge / 2 - TIGHT_DEPTH)
+        widths = np.array([request.edge + TIGHT_OPENING])
+        width_costs = np.array([TIGHT_COST])
+    pad_centres = ups * above_centre + tools[:, :, 0] * np.reshape(shifts, (-1, 1))
     origins = pad_centres - tools @ robot.gripper.grip_centre(request.edge)
-    widths, width_costs = choices or opening_choices(robot, request.edge)
     holding = transform(square.T @ tools, origins @ square).repeat(len(widths), axis=0)  # tool to block
     arriving = holding.copy()
     arriving[:, :3, 3] += holding[:, :3, 1] * np.tile(stand_offs(robot, request.edge, widths), len(tools))[:, None]
@@ -163,17 +170,14 @@ def make_grasps(
 
 
 def _from_above(
-    request: Request,
-    turn: np.ndarray,
-    ways: list[tuple[float, float, float]],
-    choices: tuple[np.ndarray, np.ndarray] | None = None,
+    request: Request, turn: np.ndarray, ways: list[tuple[float, float, float]], tight: bool = False
 ) -> Grasps:
     """Each way is a tilt about the axis along which the fingers close, a shift along the faces, and a cost."""
     tilts, shifts, costs = np.repeat(ways, len(DOWNWARD), axis=0).T
     # An arm that is short of a joint can't lean every way, so its hand has to point straight down.
     spread = TILT_SPREAD * request.noise[0] if leans_freely(request.scene.robot) else 0.0
     tools = np.tile(DOWNWARD, (len(ways), 1, 1)) @ axis_rotation(1, tilts + spread)
-    return make_grasps(request, tools, np.broadcast_to(turn, tools.shape), costs, UP, shifts, choices)
+    return make_grasps(request, tools, np.broadcast_to(turn, tools.shape), costs, UP, shifts, tight)
 
 
 def top_grasps(request: Request, turn: np.ndarray) -> Grasps:
@@ -188,8 +192,7 @@ def top_grasps(request: Request, turn: np.ndarray) -> Grasps:
     grasps = _from_above(request, turn, ways)
     if request.tight or request.retry or (request.choice.grasp or 0) >= len(grasps.costs):
         on_edges = [(0.0, half, EDGE_COST), (0.0, -half, EDGE_COST)]
-        tightest = (np.array([request.edge + TIGHT_OPENING]), np.array([TIGHT_COST]))
-        grasps += _from_above(request, turn, on_edges) + _from_above(request, turn, ways + on_edges, tightest)
+        grasps += _from_above(request, turn, on_edges) + _from_above(request, turn, ways + on_edges, tight=True)
     return without_mishaps(request, grasps)
 
 
