@@ -21,6 +21,7 @@ from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import read_rollouts
 
 BATCH = 16  # episodes that run together, as in one of the workflow's shards
+BASELINE_EPISODES = 64  # the first so many are stepped again, which gives the baseline's speed well enough
 
 
 def bare_physics_seconds(rollouts: Sequence[Rollout]) -> float:
@@ -67,8 +68,9 @@ def measure(problems: Sequence[Problem], episodes: int, execution: ExecutionSett
             tally.planning_cpu += planned - began
             for shard in shards:
                 verified = list(read_rollouts(shard.rollouts))
-                if verified:
+                if verified and tally.attempted < BASELINE_EPISODES:
                     tally.physics_cpu += bare_physics_seconds(verified)
+                    tally.physics_seconds += sum(rollout.seconds for rollout in verified)
                 for rollout in (*verified, *read_rollouts(shard.failures)):
                     tally.add(rollout)
     return tally.figures(plans_ahead=not problems[0].director)

@@ -30,6 +30,7 @@ class Tally:
     planning_cpu: float = 0.0  # of first plans; play and search have none, for they plan as they go
     rollout_cpu: float = 0.0
     physics_cpu: float = 0.0  # of the baseline
+    physics_seconds: float = 0.0  # of demonstration that the baseline stepped through
 
     # Of all rollouts.
     attempted: int = 0
@@ -74,6 +75,8 @@ class Tally:
         """`plans_ahead` says whether planning has a stage of its own, whose share of the time is then given."""
         our_cpu = self.planning_cpu + self.rollout_cpu
         verified = max(self.verified, 1)
+        our_speed = self.demonstrated_seconds / our_cpu
+        physics_speed = self.physics_seconds / self.physics_cpu if self.physics_cpu else 0.0
         figures = {
             "attempted": self.attempted,
             "yield": self.verified / self.attempted,
@@ -81,9 +84,9 @@ class Tally:
             "with_clearing": self.with_clearing / verified,
             "undisturbed": self.undisturbed / verified,
             "episode_seconds": self.demonstrated_seconds / verified,
-            "real_time_factor": self.demonstrated_seconds / our_cpu,
-            "physics_real_time_factor": self.demonstrated_seconds / self.physics_cpu if self.physics_cpu else 0.0,
-            "execution_vs_physics": self.physics_cpu / our_cpu,
+            "real_time_factor": our_speed,
+            "physics_real_time_factor": physics_speed,
+            "execution_vs_physics": our_speed / physics_speed if physics_speed else 0.0,
         }
         if plans_ahead:
             figures["planning_share"] = self.planning_cpu / our_cpu

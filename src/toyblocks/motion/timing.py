@@ -35,7 +35,6 @@ FULL_OVERLAP = 0.5  # of the shorter of two legs; more would let three run at on
 EARLY_END = 0.04  # s by which a skill may end before the next can begin, so as to end on a tick
 TRANSIT_BEGINS = 0.1  # of the way along a free move: between these two it is fast, and needs extra room
 TRANSIT_ENDS = 0.9
-GRIPPER_SPEED = 0.18  # TRANSITION: use gripper_speed(robot)
 GRIP_DELAY = 0.04  # s after the arm's target stops, before the pads touch or let go: the servos run late
 GRIP_LEAD = 0.15  # s before the arm's target stops at which the fingers may begin to close
 CLEARING = 0.018  # m of command wider than the block, by which a full-size gripper's pads are clear of it

@@ -85,10 +85,6 @@ def opening_choices(robot: Robot, edge: float) -> tuple[np.ndarray, np.ndarray]:
     return np.array([wide, min(narrow, wide)]), np.array([0, NARROW_COST])
 
 
-def openings(edge: float) -> tuple[np.ndarray, np.ndarray]:  # TRANSITION: use opening_choices
-    return np.array([0.08, edge + NARROW_OPENING]), np.array([0, NARROW_COST])
-
-
 def _above_centre(robot: Robot, edge: float) -> float:
     """How far (m) above a block's centre the pads' middle is: the fingertips keep off the table, the palm off it."""
     scale = size_scale(robot)

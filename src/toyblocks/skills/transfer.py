@@ -13,7 +13,7 @@ from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach
 from toyblocks.motion.timing import Leg
 from toyblocks.poses import axis_rotation, invert, matrix_to_quat, transform, transform_to_pose
 from toyblocks.skills.base import Blocked, Choice, Fit, Request, Spots
-from toyblocks.skills.grasps import HOVER, Grasps, heading, hover_height, size_scale, stand_offs  # noqa: F401  # TRANSITION: HOVER
+from toyblocks.skills.grasps import Grasps, heading, hover_height, size_scale, stand_offs
 from toyblocks.skills.landing import block_spots, table_spots
 from toyblocks.skills.posture import posture_cost
 from toyblocks.world import orientations

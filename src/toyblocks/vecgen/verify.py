@@ -10,7 +10,6 @@ from toyblocks.world.facts import held_block, holds
 from toyblocks.world.formulas import Formula
 from toyblocks.world.scene import Scene
 
-HOLD_FRAMES = 10  # TRANSITION: use hold_frames
 HOLD_SECONDS = 0.4  # of the `done` segment
 NUDGE = 0.003  # m by which a skill may move a block that it doesn't act on
 REST_DRIFT = 0.0005  # m that a block may move during the final hold
