@@ -7,6 +7,7 @@ from toyblocks.keys import keyed_rng
 from toyblocks.motion.routing import route
 from toyblocks.motion.timing import Momentum
 from toyblocks.poses import quat_to_matrix
+from toyblocks.robots import load_robot
 from toyblocks.sim.replay import replay
 from toyblocks.skills.base import Blocked, Choice, Fit, Request
 from toyblocks.skills.registry import SKILLS
@@ -32,6 +33,18 @@ def test_each_turn_works_at_the_ends_of_the_ranges(built, goal, pursue, way, siz
     before, after = quat_to_matrix(built(a=(0, 0, 0, "o7")).poses[0, 3:]), rollout.frames.block_poses[-1, 0]
     assert np.allclose(quat_to_matrix(after[3:]), TURNS[way] @ before, atol=0.15)
     assert np.linalg.norm(after[:3] - rollout.attempts[0].target) < 0.012
+
+
+@pytest.mark.parametrize("way", ["left", "backward"])
+def test_a_flipped_block_is_let_go_before_it_touches_the_table(built, goal, pursue, way):
+    scene = replace(
+        built(a=(0.52, 0.08)), fps=100, robot=load_robot("ur5e_robotiq"), arm=np.zeros(0), fingers=np.zeros(0)
+    )
+    rollout = pursue(scene, goal(f"ori_of a {NAMES[TURNED[way][0]]}"))
+    frames = rollout.frames
+    is_squeezed = (frames.phase == "release") & (frames.action[:, -1] < 0.03)
+    assert steps(rollout) == [f"(flip a {way})"]
+    assert frames.block_poses[is_squeezed, 0, 2].min() > 0.0202
 
 
 def test_a_block_is_turned_on_top_of_its_stack(built, goal, pursue):

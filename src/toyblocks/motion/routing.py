@@ -16,10 +16,13 @@ TRANSIT_MARGIN = 0.006  # m of extra room in the fast part of a free move
 PASSING_HEIGHT = 0.03  # m between a carried block and what a detour passes over
 LOWEST_PASS = 0.09  # m above the table that a detour treats as taken: a tilted hand swings that low as it turns
 NEAR = 0.02  # m within which a detour's corner is no different from where the move begins or ends
-TRIES = 14
 PLAIN_TRIES = 3  # detours straight over the top, each higher than the last
 SIDESTEP = 0.025  # m of random sideways spread in a detour's corners, for each try past the plain ones
 SHARP_OVERLAP = 0.3  # of the usual overlap of two legs
+
+#: The overlap of legs in each try. Rounded corners are what comes too close in tight places, so every other detour
+#: has sharper ones, and in some the arm stops at each corner.
+OVERLAPS = (1, 1, SHARP_OVERLAP, 1, SHARP_OVERLAP, 0, SHARP_OVERLAP, 1, 0, 1, 0, 1, SHARP_OVERLAP, 0)
 
 
 def collisions(scene: Scene, slot: int, trajectory: Trajectory, grip: np.ndarray) -> Asking[np.ndarray]:
@@ -131,10 +134,8 @@ def route(
         return planned
     detours: dict[int, list[Leg]] = {}
     met = 0  # the mask of all that any try has run into
-    for tried in range(TRIES):
+    for tried, overlap in enumerate(OVERLAPS):
         routed, owners = _with_detours(legs, detours)
-        # Rounded corners are what comes too close in tight places, so every other detour has sharper ones.
-        overlap = SHARP_OVERLAP if tried and tried % 2 == 0 else 1.0
         trajectory = time_legs(scene, slot, momentum, routed, pace, overlap)
         masks = yield from collisions(scene, slot, trajectory, grip)
         if not masks.any():

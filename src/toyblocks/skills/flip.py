@@ -30,6 +30,10 @@ EVEN_TILT = np.pi / 4
 TILT_COST = 0.5  # per rad away from an even split
 SHORTFALL_COST = 1.5  # per rad left to gravity
 
+#: How far (m) above its support the block is to be let go, for a full-size arm. As it is swung over it creeps down
+#: between the pads, and pressed onto the table it would force them apart.
+FLIP_DROP = 0.006
+
 #: The axis of the base frame about which each flip turns, and the sign of the turn.
 AXES = {"left": (0, 1), "right": (0, -1), "forward": (1, -1), "backward": (1, 1)}
 
@@ -137,7 +141,8 @@ class Flip(Skill):
             opposite = next(way for way in PLANAR_WAYS if way != request.step.option)
             spots = _planar_spots(request, free_spots(request, yaw=0.0), opposite)
         grasps = _flipping_grasps(request, on_table=support is None)
-        return (yield from Transfer(request, grasps, support, phase="turn", spots=spots).search())
+        drop = FLIP_DROP * size_scale(scene.robot)
+        return (yield from Transfer(request, grasps, support, phase="turn", spots=spots, drop=drop).search())
 
     def fault(self, request: Request, after: Scene) -> str:
         support = support_of(request.scene, request.slot)

@@ -110,6 +110,7 @@ class Transfer:
     held: bool = False  # the robot has the block already, by the only grasp
     phase: str = "carry"
     spots: Spots | None = None  # where it may land; by default, wherever suits the rest of the plan
+    drop: float = DROP
 
     def __post_init__(self) -> None:
         scene = self.request.scene
@@ -156,7 +157,7 @@ class Transfer:
             approaches = (rotations @ grips[:, :3, :3].mT)[..., 2]
             rotations = swings_into_plane(robot, approaches, spots.centres) @ rotations
         half_heights = np.abs(rotations[:, 2]).sum(axis=1) * self.request.edge / 2  # more for a tilted block
-        centres = np.column_stack([spots.centres, self._floor() + DROP + half_heights])
+        centres = np.column_stack([spots.centres, self._floor() + self.drop + half_heights])
         tools = transform(rotations, centres) @ invert(grips)
         return (yield _columns(self.request, tools, spots.openings, grips, CARRIED))
 
