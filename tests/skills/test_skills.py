@@ -94,3 +94,12 @@ def test_a_wedged_block_is_taken_by_a_tight_grasp(built):
     (path,) = Engine().run([route(scene, 0, Momentum(scene.last_action), tight.legs, tight.grip, 1, keyed_rng(0))])
     moved = replay(scene, path.actions).block_poses[-1, :, :3] - scene.poses[:, :3]
     assert moved[0, 2] > 0.05 and np.abs(moved[1:]).max() < 0.001
+
+
+def test_a_block_under_an_overhang_is_not_lifted_into_it(built):
+    scene = built(a=(0.5, 0), b=(0.5, 0.043), c="b")
+    scene.poses[2, 1] -= 0.008
+    scene.poses[2, 2] += 0.001
+    request = Request(scene, Step("pick", (0,)), Choice(0))
+    (answer,) = Engine().run([SKILLS["pick"].fit(request)])
+    assert isinstance(answer, Blocked) and frozenset({2}) in answer.blockers

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from toyblocks.motion.leaning import leans_freely, leant_to_reach, swings_into_plane
-from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach, Reached
+from toyblocks.motion.queries import CARRIED, RELEASED, TABLE, UNTOUCHED, Asking, Check, Reach, Reached
 from toyblocks.motion.timing import Leg
 from toyblocks.poses import axis_rotation, invert, matrix_to_quat, transform, transform_to_pose
 from toyblocks.skills.base import Blocked, Choice, Fit, Request, Spots
@@ -20,6 +20,7 @@ from toyblocks.world import orientations
 
 COLUMN = np.array([1, 0.5, 0])  # the heights of a column's poses, as shares of the hover
 BACKING_OFF = np.array([1, 0.75, 0])  # the shares of its stand-off by which a fixed jaw is beside a landed block
+LIFT_CHECKS = np.array([0.15, 0.3, 0.5, 0.75, 1])  # shares of the way from a column's foot to its middle
 HOVER_SPREAD = 0.012  # m between episodes
 SWIVEL_SPREAD = 0.12  # rad of elbow swing between episodes
 DROP = 0.001  # m between a block and its support as it is let go
@@ -142,6 +143,23 @@ class Transfer:
         self._taken.reachable[new] = answer.reachable
         self._taken.blockers[new] = answer.blockers
 
+    def _can_lift(self, grasp: int) -> Asking[bool]:
+        """Whether the block and the closed fingers get up the column too. If not, the grasp counts as blocked."""
+        if self.held or not self._taken.free[grasp]:
+            return bool(self._taken.free[grasp])
+        _, middle, foot = self._taken.arms[grasp]
+        masks = yield Check(
+            self.request.scene,
+            self.request.slot,
+            arms=foot + np.outer(LIFT_CHECKS, middle - foot),
+            widths=np.full(len(LIFT_CHECKS), self.request.edge),
+            touches=np.full(len(LIFT_CHECKS), CARRIED),
+            margins=np.zeros(len(LIFT_CHECKS)),
+            grip=self.grasps.grips[grasp],
+        )
+        self._taken.blockers[grasp] = np.bitwise_or.reduce(masks) % TABLE
+        return not self._taken.blockers[grasp]
+
     def _floor(self) -> float:
         """The z of what the block lands on."""
         scene = self.request.scene
@@ -196,11 +214,10 @@ class Transfer:
         landed = yield from self._solve_landings(grasps, spots)
         wrists_before = self.request.scene.arm[-1] if self.held else self._taken.arms[grasps, 0, -1]
         is_direct = np.abs(landed.arms[:, 0, -1] - wrists_before) < LONGEST_TWIST
-        fitting = np.flatnonzero(landed.free & is_direct)
-        if not len(fitting):
-            return None
-        first = fitting[0]
-        return self._fit(int(grasps[first]), spots[first], landed.arms[first])
+        for pair in np.flatnonzero(landed.free & is_direct):
+            if (yield from self._can_lift(grasps[pair])):
+                return self._fit(int(grasps[pair]), spots[pair], landed.arms[pair])
+        return None
 
     def _chosen_fit(self) -> Asking[Fit | None]:
         """The grasp and the spot on the table that the request has chosen already, if it has and they fit."""
@@ -230,9 +247,9 @@ class Transfer:
         """Find a grasp, or test `only` that one, with no thought of landing."""
         order = np.argsort(self._costs, kind="stable") if only is None else np.array([only])
         yield from self._solve_grasps(order)
-        free = order[self._taken.free[order]]
-        if len(free):
-            return self.lift(int(free[0]))
+        for grasp in order[self._taken.free[order]].tolist():
+            if (yield from self._can_lift(grasp)):
+                return self.lift(grasp)
         return blocked_by(SIDE_TAKEN, self._taken.blockers[self._taken.reachable])
 
     def search(self) -> Asking[Fit | Blocked]:
@@ -261,10 +278,9 @@ class Transfer:
         places = np.argsort(costs[reachable], axis=1, kind="stable")[:, :DIAGNOSED_SPOTS]
         grasps = reachable.repeat(places.shape[1])
         landed = yield from self._solve_landings(grasps, spots[places.ravel()])
+        for pair in np.flatnonzero(landed.free):
+            if (yield from self._can_lift(grasps[pair])):
+                return self._fit(int(grasps[pair]), spots[places.flat[pair]], landed.arms[pair])
         at_grasp = self._taken.blockers[grasps][landed.reachable]
         masks = at_grasp | landed.blockers[landed.reachable]
-        unblocked = np.flatnonzero(landed.reachable)[masks == 0]
-        if len(unblocked):
-            first = unblocked[0]
-            return self._fit(int(grasps[first]), spots[places.flat[first]], landed.arms[first])
         return blocked_by(SIDE_TAKEN if at_grasp.all() else LANDING_TAKEN, masks)
