@@ -23,7 +23,7 @@ NO_GOAL = Or(())
 
 #: How the blocks that a task names start: with their glyphs upright and to the front, somehow in view, or anyhow.
 type GlyphStart = Literal["readable", "visible", "any"]
-DEFAULT_GLYPH_START: GlyphStart = "any"  # TRANSITION: "visible"
+DEFAULT_GLYPH_START: GlyphStart = "visible"
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from toyblocks.world.glyphs import GlyphFaces
 from toyblocks.world.regions import Region
 
 #: A scene is judged for ever by the rules of the format that made it. Since 2, a hidden glyph is not `readable`.
-CURRENT_RULES = 1  # TRANSITION: 2, once the planner keeps readable blocks in view
+CURRENT_RULES = 2
 FORMAT_1_FPS = 25
 
 _NUMBERS = ("table_height", "friction", "finger_friction", "gravity")
