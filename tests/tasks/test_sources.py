@@ -205,6 +205,7 @@ def test_ranges_that_are_not_given_follow_from_the_robot_even_after_storing(robo
     [
         ({"generator": "stack"}, {"block_size": [0.03, 0.05]}, "block_size 0.05 is too large for so101"),
         ({"generator": "stack"}, {"table_height": 0.1}, "table_height 0.1 is outside the limits for so101"),
+        ({"generator": "flip"}, {"table_height": 0.065, "block_size": 0.04}, "no block .* is within reach"),
         ({"generator": "towers", "height": 8}, {}, "out of reach"),
         ({"generator": "stack", "region": {"x": [0.4, 0.5]}}, {}, "covers nothing of the workspace of so101"),
     ],

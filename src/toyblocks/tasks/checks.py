@@ -123,6 +123,11 @@ def _place_name(room: Room) -> str:
 
 def _check_count(problem: Problem, room: Room) -> None:
     """Any block may have to be put down on the table, so all must fit there."""
+    if room.tallest_tower < 1:
+        raise InputError(
+            f"{problem.origin.init or problem.name}: with block_size up to {room.edge:g} and table_height up to "
+            f"{room.physics.table_height[1]:g}, no block in {_place_name(room)} is within reach. Use a lower table."
+        )
     if len(problem.blocks) > room.most_blocks:
         raise InputError(
             f"{problem.origin.init or problem.name}: {len(problem.blocks)} blocks of up to {room.edge:g} m are more "

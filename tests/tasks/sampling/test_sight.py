@@ -9,8 +9,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from toyblocks.errors import InputError
-from toyblocks.tasks.sampling.sight import recognisable
+from toyblocks.tasks.sampling.cubes import Cube
+from toyblocks.tasks.sampling.sight import Sight, recognisable
 from toyblocks.world.facts import holds
+from toyblocks.world.facts.orientation import view_slack
 from toyblocks.world.formulas import Fact, blocks_in
 
 FRONT, UP = np.eye(3)[[0, 2]]
@@ -107,3 +109,14 @@ def test_glyphs_that_look_alike_when_turned_are_not_drawn_together(expanded):
         return any(set(twins) <= scene for scene in glyphs for twins in ("NZ", "MW", "69", "O0", "HI"))
 
     assert has_twins("any") and not has_twins("visible")
+
+
+def test_with_no_camera_a_front_is_hidden_exactly_as_readable_has_it():
+    rng = np.random.default_rng(0)
+    offsets = rng.uniform([-0.02, -0.06, -0.04], [0.12, 0.06, 0.04], (1000, 3))
+    edges = rng.uniform(0.02, 0.06, (1000, 2))
+    hidden = [
+        Sight().hides(Cube(1, *offset, other_edge, 0), Cube(0, 0, 0, 0, edge, 0), "front")
+        for offset, (edge, other_edge) in zip(offsets, edges, strict=True)
+    ]
+    assert any(hidden) and hidden == (view_slack(offsets, *edges.T) < 0).tolist()

@@ -13,7 +13,7 @@ from toyblocks.world.formulas import And, Fact
 
 
 class Towers(Generator):
-    """A tower on the table with every glyph in it readable, from blocks that start anyhow."""
+    """A tower on the table with every glyph in it readable, built in clutter."""
 
     generator: Literal["towers"] = "towers"
     """The generator's name."""
