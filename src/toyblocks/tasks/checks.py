@@ -19,6 +19,7 @@ from toyblocks.world.regions import MAX_REGIONS
 #: Far fewer draws than an episode may take, so that a problem which passes here does not fail later.
 TRIAL_SCENES = 4
 TRIAL_DRAWS = 40
+FULL_TABLE = 0.5  # of the blocks for which there is room; with fewer, a start with no relations is always found
 
 GRIP_ROOM = 0.02  # m by which the gripper must open wider than a block
 TABLE_HEIGHT_LIMIT = 0.15  # m above or below the base, for a robot of scale 1
@@ -168,15 +169,16 @@ def _shape(problem: Problem) -> tuple:
     return placing, len(problem.blocks), len(problem.regions), problem.areas, problem.ranges, problem.glyph_start
 
 
-def _check_starts(problem: Problem, physics: PhysicsSettings, tried: set[tuple]) -> None:
-    """Draw a few scenes with the largest blocks, if there is more to them than stacks on an open table."""
+def _check_starts(problem: Problem, room: Room, tried: set[tuple]) -> None:
+    """Draw a few scenes with the largest blocks, if there is more to them than a few stacks on an open table."""
     has_relations = any(fact.predicate.is_relation for fact in facts_in(And((problem.goal, *problem.init))))
-    if not (has_relations or problem.regions or problem.areas) or (shape := _shape(problem)) in tried:
+    is_full = len(problem.blocks) > FULL_TABLE * room.most_blocks
+    if not (has_relations or is_full or problem.regions or problem.areas) or (shape := _shape(problem)) in tried:
         return
-    largest = {**dict(problem.ranges), "block_size": (physics.block_size[1],) * 2}
+    largest = {**dict(problem.ranges), "block_size": (room.edge, room.edge)}
     hardest = replace(problem, ranges=tuple(largest.items()))
     for trial in range(TRIAL_SCENES):
-        sample_scene(hardest, physics, ("trial", trial), TRIAL_DRAWS)
+        sample_scene(hardest, room.physics, ("trial", trial), TRIAL_DRAWS)
     tried.add(shape)
 
 
@@ -191,4 +193,4 @@ def check_problem(problem: Problem, physics: PhysicsSettings, tried: set[tuple] 
     if problem.goal != NO_GOAL:
         _check_reach(problem, room)
         _check_lines(problem, room)
-    _check_starts(problem, room.physics, set() if tried is None else tried)
+    _check_starts(problem, room, set() if tried is None else tried)

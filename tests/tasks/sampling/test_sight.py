@@ -9,6 +9,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from toyblocks.errors import InputError
+from toyblocks.robots import load_robot
+from toyblocks.tasks.checks import check_problem
+from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.sampling.cubes import Cube
 from toyblocks.tasks.sampling.sight import Sight, recognisable
 from toyblocks.world.facts import holds
@@ -120,3 +123,13 @@ def test_with_no_camera_a_front_is_hidden_exactly_as_readable_has_it():
         for offset, (edge, other_edge) in zip(offsets, edges, strict=True)
     ]
     assert any(hidden) and hidden == (view_slack(offsets, *edges.T) < 0).tolist()
+
+
+def test_a_table_too_full_to_show_every_named_glyph_is_refused_before_any_job(problem):
+    names = "abcdefghijklmnop"
+    init = " ".join(f"(on_table {name}) (face_front {name} five)" for name in names)
+    made = problem(" ".join(f"(face_up {name} five)" for name in names), init, " ".join(names))
+    made = replace(made, robot=load_robot("so101"))
+    check_problem(replace(made, glyph_start="any"), PhysicsSettings())
+    with pytest.raises(InputError, match=r"none of 40 start scenes fitted.*`start: any`"):
+        check_problem(made, PhysicsSettings())

@@ -94,6 +94,8 @@ def _advice(problem: Problem) -> str:
         remedies.append("fewer zones and bins")
     if problem.areas:
         remedies.append("a larger `region`")
+    if problem.to_be_seen:
+        remedies.append("`start: any`")
     facts = facts_in(And((problem.goal, *problem.init)))
     relations = {fact.name for fact in facts if fact.predicate.is_relation and not fact.regions}
     remedies += [f"fewer {name} facts" for name in sorted(relations)]
