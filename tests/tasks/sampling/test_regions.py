@@ -85,3 +85,11 @@ def test_what_does_not_fit_is_refused(expanded, task, message):
 
 def test_smaller_blocks_make_room(expanded):
     assert expanded({"generator": "spell", "words": "lumberjacks"}, physics=PhysicsSettings(block_size=0.04))
+
+
+def test_a_bin_is_wide_enough_for_a_row_that_is_to_stand_in_it(problem, starts):
+    made = problem(
+        "(and (in a red_bin) (on_left a b) (on_left b c) (on_left c d))", blocks="a b c d - block red_bin - bin"
+    )
+    for _, scene in starts([made], 10):
+        assert scene.regions[0].size[1] > 4 * (scene.sizes[0] + 0.004) + 0.03

@@ -1,19 +1,22 @@
 """How large a scene's zones and bins are, and where they stand."""
 
 import math
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from toyblocks.tasks.goals import MAX_ALTERNATIVES, Impossible, alternatives
+from toyblocks.tasks.goals import MAX_ALTERNATIVES, Impossible, Target, alternatives
+from toyblocks.tasks.goals.rows import linked_to
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sampling.room import finger_gap
 from toyblocks.world.formulas import And, Formula
 from toyblocks.world.regions import Region, RegionSpec
 from toyblocks.world.scene import Scene
 
+ROW_SHARE = 0.75  # of a place, which a block takes up in a row: there it needs no room for the fingers
 MOST_SPARE = 0.1  # of a region's size, by which it may be larger than it needs to be
 MOST_YAW = math.radians(8)  # so that a block in line with its walls still stands square
 BORDER_INSET = 0.1  # of an edge, by which a region's places for blocks keep inside the area
@@ -24,29 +27,49 @@ OUTWARD_STEP = 0.25
 MOST_OUTWARD = 2.0
 
 
-def _most_blocks(formula: Formula, problem: Problem) -> dict[str, int]:
-    """For each region, the most blocks that any one way of making the formula true puts in it."""
-    most: dict[str, int] = defaultdict(int)
+class Grid(NamedTuple):
+    """The places for blocks that a region has, along its x and its y."""
+
+    shape: tuple[int, int]
+    may_turn: bool  # whether it may as well lie the other way
+
+
+def _targets(formula: Formula, problem: Problem) -> tuple[Target, ...]:
     try:
-        targets = alternatives(formula, problem.blocks, len(problem.blocks), MAX_ALTERNATIVES, problem.glyph_faces)
+        return alternatives(formula, problem.blocks, len(problem.blocks), MAX_ALTERNATIVES, problem.glyph_faces)
     except Impossible:  # a problem with no fixed goal
-        return most
-    for target in targets:
-        for region in problem.regions:
-            inside = {fact.args[0] for fact in target.relations if region.name in fact.regions}
-            most[region.name] = max(most[region.name], len(inside))
-    return most
+        return ()
+
+
+def _groups_in(region: RegionSpec, target: Target) -> list[set[str]]:
+    """Each block that the target puts in the region, together with those in one row with it."""
+    inside = (fact.args[0] for fact in target.relations if region.name in fact.regions)
+    return [{block, *(link.block for link in linked_to(block, target.relations))} for block in inside]
+
+
+def _most_blocks(region: RegionSpec, targets: Sequence[Target]) -> int:
+    return max((len(set().union(*_groups_in(region, target))) for target in targets), default=0)
 
 
 @lru_cache(maxsize=1024)
-def region_grid(problem: Problem) -> tuple[int, int]:
-    """The rows and columns of blocks that each region has room for. All are alike, so size gives nothing away."""
-    at_start = _most_blocks(And(problem.init), problem)
-    at_end = _most_blocks(problem.goal, problem)
-    needed = max(at_start[region.name] + at_end[region.name] for region in problem.regions)
+def region_grid(problem: Problem) -> Grid:
+    """What each region has room for. All are alike, so that size gives nothing away."""
+    starts = _targets(And(problem.init), problem)
+    ends = _targets(problem.goal, problem)
+    needed = max(_most_blocks(region, starts) + _most_blocks(region, ends) for region in problem.regions)
     count = min(max(needed, 1), len(problem.blocks))
-    rows = round(math.sqrt(count))
-    return rows, math.ceil(count / rows)
+    row_spans = [
+        np.ptp([target.cells[block] for block in group], axis=0) + 1
+        for target in (*starts, *ends)
+        for region in problem.regions
+        for group in _groups_in(region, target)
+        if len(group) > 1
+    ]
+    if not row_spans:
+        along_x = round(math.sqrt(count))
+        return Grid((along_x, math.ceil(count / along_x)), may_turn=True)
+    along_x, along_y = np.ceil(np.max(row_spans, axis=0) * ROW_SHARE).astype(int).tolist()
+    return Grid((max(along_x, math.ceil(count * ROW_SHARE / along_y)), along_y), may_turn=False)
 
 
 def _half_extents(region: Region) -> np.ndarray:
@@ -69,10 +92,11 @@ def _fits(region: Region, placed: list[Region], scene: Scene) -> bool:
     return bool(scene.area.contains(cells).all() and is_in_reach.all() and is_on_table.all() and is_apart)
 
 
-def _drawn(spec: RegionSpec, grid: tuple[int, int], scene: Scene, outward: float, rng: np.random.Generator) -> Region:
+def _drawn(spec: RegionSpec, grid: Grid, scene: Scene, outward: float, rng: np.random.Generator) -> Region:
     edge = float(scene.sizes.max())
     room = finger_gap(scene.robot)
-    least = rng.permutation(grid) * (edge + room) + room
+    shape = rng.permutation(grid.shape) if grid.may_turn else np.array(grid.shape)
+    least = shape * (edge + room) + room
     length, width = (least * rng.uniform(1, 1 + MOST_SPARE, 2)).tolist()
     at_origin = Region(spec.name, spec.kind, (0, 0), (length, width), rng.uniform(-MOST_YAW, MOST_YAW))
     inset = np.abs(at_origin.cells(edge, room)).max(axis=0) + edge * BORDER_INSET

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from toyblocks.poses import quat_to_matrix
+from toyblocks.world.facts.neighbours import joined_to
 from toyblocks.world.facts.support import CONTACT_GAP, held_block
 from toyblocks.world.formulas import Condition, Fact, fact_of
 from toyblocks.world.predicates import HAND, English, PositionPredicate
@@ -22,16 +23,6 @@ def _is_at_rest(scene: Scene, slot: int) -> bool:
     is_under = (offsets[:, 2] < 0) & (np.hypot(offsets[:, 0], offsets[:, 1]) < (scene.sizes + scene.sizes[slot]) / 2)
     highest_support = (scene.poses[:, 2] + half_heights)[is_under].max(initial=scene.table_height)
     return bool(scene.poses[slot, 2] - half_heights[slot] < highest_support + CONTACT_GAP)
-
-
-def _joined_to(block: str, conditions: Collection[Condition]) -> set[str]:
-    """The block, and those that the conditions put in one stack or one row with it."""
-    facts = (one for one in conditions if isinstance(one, Fact))
-    pairs = [set(fact.args) for fact in facts if fact.predicate.stacks or fact.predicate.sides]
-    joined = {block}
-    while further := {name for pair in pairs if pair & joined for name in pair} - joined:
-        joined |= further
-    return joined
 
 
 class In(PositionPredicate):
@@ -59,7 +50,9 @@ class In(PositionPredicate):
 
     def conflict(self, fact: Fact, others: Collection[Condition]) -> str | None:
         block, region = fact.args
-        joined = _joined_to(block, others)
+        facts = (one for one in others if isinstance(one, Fact))
+        in_stack_or_row = [frozenset(one.args) for one in facts if one.predicate.stacks or one.predicate.sides]
+        joined = joined_to(block, in_stack_or_row)
         for other in others:
             is_wanted = isinstance(other, Fact)
             about = fact_of(other)

@@ -15,6 +15,14 @@ STRICT_OUT_OF_LINE = 0.25  # of the second block's edge, between the centres
 LOOSE_OUT_OF_LINE = 0.5
 
 
+def joined_to(block: str, pairs: Collection[frozenset[str]]) -> set[str]:
+    """The block, and all that a chain of these pairs leads to."""
+    joined = {block}
+    while further := {name for pair in pairs if pair & joined for name in pair} - joined:
+        joined |= further
+    return joined
+
+
 class Neighbours(PositionPredicate):
     """What `next_to` and the four sides share."""
 
@@ -49,10 +57,7 @@ class Neighbours(PositionPredicate):
             if sum(name in pair for pair in pairs) >= len(SIDES):
                 return f"{name} would be next to more blocks than it has sides ({len(SIDES)})"
         first, second = fact.args
-        joined = {first}
-        while further := {name for pair in pairs if pair & joined for name in pair} - joined:
-            joined |= further
-        if second in joined:
+        if second in joined_to(first, pairs):
             return f"{fact} closes a ring of neighbours, and only rows and branching rows can be built"
         return None
 
