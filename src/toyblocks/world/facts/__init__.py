@@ -7,7 +7,6 @@ Each file holds one family. Adding a file with a `Predicate` subclass adds a fac
 """
 
 from toyblocks.world import orientations
-from toyblocks.world.blocks import Block
 from toyblocks.world.facts.containment import In
 from toyblocks.world.facts.neighbours import NEIGHBOUR_GAP
 from toyblocks.world.facts.orientation import OriOf, hiding
@@ -65,7 +64,3 @@ def observe(scene: Scene) -> tuple[Fact, ...]:
         inside = (Fact(In.name, (name, region.name)) for region in scene.regions)
         facts += [fact for fact in inside if holds(fact, scene, strict=False)]
     return tuple(facts)
-
-
-def orientations_of(fact: Fact, block: Block) -> frozenset[int]:  # TRANSITION: fact.predicate.orientations
-    return fact.predicate.orientations(fact, block, "one")  # type: ignore[attr-defined]
