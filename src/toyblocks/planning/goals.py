@@ -14,7 +14,7 @@ from toyblocks.world.scene import Scene
 
 NEAREST_KEPT = 32  # alternatives of a goal; those further away are not looked at again
 LAYOUTS_TRIED = 4  # alternatives for which homes are sought, in one attempt
-MOST_PUSHED_NEIGHBOURS = 4  # TRANSITION 2: of one block; the lane to a third passes too near the others
+MOST_PUSHED_NEIGHBOURS = 2  # of one block; the lane to a third passes too near the others
 
 
 def _needs_homes(target: Target, scene: Scene, failures: int) -> bool:

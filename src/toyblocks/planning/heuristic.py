@@ -3,16 +3,16 @@
 It is nearly exact, so A* walks almost straight to a shortest plan.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
 from toyblocks.planning.domain import atom, turns_beyond
-from toyblocks.planning.obstructions import Obstruction
-from toyblocks.planning.symbols import HAND, TABLE, Goal, chain_under, home_atom, orientation_atom, support_atom
+from toyblocks.planning.obstructions import Obstruction, cover_waits, endless, pick_waits, wedged
+from toyblocks.planning.symbols import HAND, TABLE, Goal, Start, chain_under, home_atom, orientation_atom, support_atom
 from toyblocks.skills.registry import SKILLS
 from toyblocks.world.orientations import NAMES, TURNED
-from toyblocks.world.scene import Scene
 
 PLACE = 1  # steps to put a held block down
 MOVE = 2  # steps to pick a block and place it
@@ -65,10 +65,12 @@ class _Situation:
 class StepsLeft:
     """The heuristic for one goal."""
 
-    def __init__(self, goal: Goal, obstructions: Sequence[Obstruction], scene: Scene) -> None:
+    def __init__(self, goal: Goal, obstructions: Sequence[Obstruction], start: Start) -> None:
+        scene = start.scene
         count = len(scene.blocks)
         self._goal = goal
         self._obstructions = {cleared_atom(index): found for index, found in enumerate(obstructions)}
+        self._wedged = frozenset(wedged(start, obstructions))
         self._supports = _support_meanings(count)
         self._orientations = _orientation_meanings(count)
         self._impossible_turns = turns_beyond(scene.robot)
@@ -85,6 +87,8 @@ class StepsLeft:
         now = self._read(state)
         self._add_misplaced(now, state)
         self._add_those_in_the_way(now)
+        if not self._wedged.isdisjoint(now.moving):
+            return math.inf
         steps = sum(name not in state for name in self._goal.wanted)
         steps += sum(self._moves(now, slot) for slot in now.moving)
         steps += sum(self._turns(now, slot) for slot in now.turns)
@@ -123,17 +127,38 @@ class StepsLeft:
         """Note the blocks that must move because they are on, or in the way of, those that the plan needs."""
         above = {support: slot for slot, support in now.supports.items()}
         wanted = self._goal.supports
+
+        def trouble(slot: int) -> tuple[bool, bool, bool]:
+            return slot in self._wedged, slot in above, slot in wanted
+
         known = -1
         while known != len(now.moving):
             known = len(now.moving)
             now.exposed |= now.moving
             now.exposed |= {wanted[slot] for slot in now.moving if wanted.get(slot, TABLE) >= 0}
             now.moving |= {above[slot] for slot in now.exposed if slot in above}
-            if known != len(now.moving):
+            if known != len(now.moving) or not now.standing:
                 continue
             for found in now.standing:
                 if found.remedies and now.moving.isdisjoint(found.remedies) and self._is_unavoidable(now, found):
-                    now.moving.add(min(found.remedies, key=lambda slot: (slot in above, slot in wanted)))
+                    now.moving.add(min(found.remedies, key=trouble))
+            if known == len(now.moving) and (ways_out := self._ways_out(now)):
+                now.moving.add(min(ways_out, key=trouble))
+
+    def _ways_out(self, now: _Situation) -> list[int]:
+        """Blocks of which one more has to move: as every way to turn a block is shut, or others wait in a circle."""
+        for slot in now.turns:
+            shut = self._shut_turns(now, slot)
+            if shut and self._detour(now, slot, shut) >= NEVER:
+                return [remedy for found in shut for remedy in found.remedies]
+        waits = [wait for wait in pick_waits(now.standing) if wait.slot in now.moving]
+        if len(waits) < 2:
+            return []
+        waits += cover_waits(now.supports)
+        circle = endless(waits, staying=now.supports.keys() - now.moving)
+        return [
+            remedy for wait in circle if wait.slot in now.moving for remedy in wait.remedies if remedy not in now.moving
+        ]
 
     def _is_unavoidable(self, now: _Situation, found: Obstruction) -> bool:
         """Whether every plan from here has to get past this obstruction."""
@@ -172,14 +197,23 @@ class StepsLeft:
         covers_own_stack = any(lower in under and lower in now.exposed for lower in chain_under(now.supports, slot))
         return 2 * MOVE if covers_own_stack else MOVE
 
-    def _turns(self, now: _Situation, slot: int) -> int:
-        """The turns of one block: round those that are obstructed, or after a move that frees them."""
-        obstructed = {
-            found.step.option
+    def _shut_turns(self, now: _Situation, slot: int) -> list[Obstruction]:
+        """What keeps this block from being turned one way or another, and is not cleared by the moves to come."""
+        return [
+            found
             for found in now.standing
-            if found.step and found.step.blocks[0] == slot and now.moving.isdisjoint(found.remedies)
-        }
-        if not obstructed:
-            return now.turns[slot]
-        detours = turn_distances(self._goal.orientations[slot], self._impossible_turns | obstructed)
-        return min(now.turns[slot] + MOVE, detours[now.orientations[slot]])
+            if found.step
+            and found.step.blocks[0] == slot
+            and SKILLS[found.step.skill].turns
+            and now.moving.isdisjoint(found.remedies)
+        ]
+
+    def _detour(self, now: _Situation, slot: int, shut: list[Obstruction]) -> int:
+        """How many turns the block needs without those that are `shut`."""
+        banned = self._impossible_turns.union(found.step.option for found in shut if found.step)
+        return turn_distances(self._goal.orientations[slot], banned)[now.orientations[slot]]
+
+    def _turns(self, now: _Situation, slot: int) -> int:
+        """The turns of one block: round those that are shut, or after a move that opens them."""
+        shut = self._shut_turns(now, slot)
+        return min(now.turns[slot] + MOVE, self._detour(now, slot, shut)) if shut else now.turns[slot]

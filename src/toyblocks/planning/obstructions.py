@@ -1,11 +1,12 @@
 """What the planner learns from a step that doesn't fit: one of these blocks has to go elsewhere first."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from toyblocks.planning.symbols import Goal, is_at_home
+from toyblocks.planning.symbols import Goal, Start, is_at_home
 from toyblocks.skills.base import Blocked
 from toyblocks.skills.effects import stack_under
 from toyblocks.skills.registry import SKILLS
@@ -43,6 +44,41 @@ class Obstruction:
 def standing(obstructions: Sequence[Obstruction], done: Sequence[Step]) -> list[Obstruction]:
     """Those that these steps have not cleared."""
     return [found for found in obstructions if not any(map(found.is_cleared_by, done[found.since :]))]
+
+
+class Wait(NamedTuple):
+    """A block can't be picked until one of the `remedies` has been."""
+
+    slot: int
+    remedies: tuple[int, ...]
+
+
+def pick_waits(obstructions: Sequence[Obstruction]) -> list[Wait]:
+    picks = (found for found in obstructions if found.step and SKILLS[found.step.skill].ends_holding)
+    return [Wait(found.step.blocks[0], found.remedies) for found in picks if found.step]
+
+
+def cover_waits(supports: Mapping[int, int]) -> list[Wait]:
+    """Each block waits for the one that stands on it."""
+    return [Wait(support, (slot,)) for slot, support in supports.items() if support >= 0]
+
+
+def endless(waits: list[Wait], staying: Collection[int] = ()) -> list[Wait]:
+    """The waits that never end, because each of their remedies waits for ever too, or is among the blocks `staying`."""
+    while True:
+        never_picked = {wait.slot for wait in waits}.union(staying)
+        lasting = [wait for wait in waits if never_picked.issuperset(wait.remedies)]
+        if len(lasting) == len(waits):
+            return waits
+        waits = lasting
+
+
+def wedged(start: Start, obstructions: Sequence[Obstruction]) -> list[int]:
+    """The blocks that can never be picked, in the order in which they were found to be obstructed."""
+    waits = pick_waits(obstructions)
+    if waits:
+        waits += cover_waits(dict(enumerate(start.supports)))
+    return list(dict.fromkeys(wait.slot for wait in endless(waits)))
 
 
 class History:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from toyblocks.keys import Key, keyed_rng
 from toyblocks.motion.queries import Asking
 from toyblocks.planning.explain import explained
 from toyblocks.planning.goals import goals_to_pursue
-from toyblocks.planning.obstructions import History, Obstruction, standing
+from toyblocks.planning.loosening import loosen
+from toyblocks.planning.obstructions import History, Obstruction, standing, wedged
 from toyblocks.planning.plan import Plan, PlannedStep
 from toyblocks.planning.search import search
-from toyblocks.planning.symbols import Goal
+from toyblocks.planning.symbols import Goal, Start
 from toyblocks.skills.base import Blocked, Choice, Mishap, Request
 from toyblocks.skills.registry import SKILLS
 from toyblocks.tasks.goals import Impossible, targets_in
@@ -21,9 +23,10 @@ from toyblocks.world.formulas import Formula
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
-ATTEMPTS = 1  # TRANSITION 6: each begins afresh, with other homes and other landings
+ATTEMPTS = 8  # each begins afresh, with other homes and other landings
 SEARCHES_PER_ATTEMPT = 40  # each finds one more obstruction
 SEARCHES = 120  # in all attempts together
+FAILURES_BEFORE_LOOSENING = 1  # the second attempt has every grasp to choose from, and may need no shove
 SEEDS = 2**31
 
 
@@ -108,6 +111,10 @@ class _Attempt:
         steps = explained(self._planned, self._scenes, goal, self._obstructions)
         return Plan(steps, goal.square, homes=tuple(goal.homes.values()), unhidden=goal.unhidden)
 
+    def wedged_blocks(self) -> list[int]:
+        """After a failure: the blocks that can't be picked because each is in the way of another."""
+        return wedged(Start(self._scenes[-1]), standing(self._obstructions, self._done))
+
     def run(self, searches: int) -> Asking[Plan]:
         failure = "no sequence of skills reaches the goal"
         while self.searches < searches:
@@ -137,6 +144,7 @@ def make_plan(
         return Plan(failure=str(impossible))
     rng = keyed_rng(*key)
     plan = Plan(failure="no layout on the table makes the goal true")
+    loosening: list[PlannedStep] = []
     for failures in range(ATTEMPTS):
         goals = goals_to_pursue(scene, targets, failures, rng)
         if not goals:
@@ -144,6 +152,14 @@ def make_plan(
         attempt = _Attempt(scene, goal, goals, rng, mishaps, tight=failures > 0)
         plan = yield from attempt.run(min(searches, SEARCHES_PER_ATTEMPT))
         searches -= attempt.searches
-        if not plan.failure or not searches:
+        if not plan.failure:
+            return replace(plan, steps=(*loosening, *plan.steps))
+        if not searches:
             break
+        if failures >= FAILURES_BEFORE_LOOSENING and (pack := attempt.wedged_blocks()):
+            loosened = yield from loosen(scene, pack, plan.failure, int(rng.integers(SEEDS)))
+            if loosened is None:
+                break
+            step, scene = loosened
+            loosening.append(step)
     return plan

@@ -60,7 +60,7 @@ def _moving_actions(start: Start, goal: Goal, slot: int) -> Iterator[Action]:
     robot = start.scene.robot
     for action in actions(robot, slot):
         skill = SKILLS[action.step.skill]
-        if skill.achieves or (skill.turns and slot not in goal.orientations):
+        if skill.achieves or skill.loosens or (skill.turns and slot not in goal.orientations):
             continue
         if skill.starts_holding and slot in goal.homes:
             yield _going_home(action, goal.homes[slot], start.scene)
@@ -178,8 +178,10 @@ def _astar(task: _Task, estimate: StepsLeft, effort: Effort) -> list[Action] | N
 
 def _steps_to(start: Start, goal: Goal, obstructions: Sequence[Obstruction]) -> tuple[Step, ...] | None:
     """A shortest plan if one is found soon, else a greedy one."""
+    estimate = StepsLeft(goal, obstructions, start)
+    if math.isinf(estimate(start.state(goal))):
+        return None
     task = _Task(start, goal, obstructions)
-    estimate = StepsLeft(goal, obstructions, start.scene)
     # The heuristic doesn't see blocks that wait for each other's homes, so there a shortest plan is seldom proved.
     for effort in (GREEDY,) if goal.homes else (SHORTEST, GREEDY):
         plan = _astar(task, estimate, effort)
@@ -190,7 +192,7 @@ def _steps_to(start: Start, goal: Goal, obstructions: Sequence[Obstruction]) -> 
 
 def nearest_first(start: Start, goals: Sequence[Goal], obstructions: Sequence[Obstruction] = ()) -> dict[Goal, float]:
     """The goals in the order of the steps that they need at least, with that number."""
-    bounds = {goal: StepsLeft(goal, obstructions, start.scene)(start.state(goal)) for goal in goals}
+    bounds = {goal: StepsLeft(goal, obstructions, start)(start.state(goal)) for goal in goals}
     return dict(sorted(bounds.items(), key=lambda entry: entry[1]))
 
 

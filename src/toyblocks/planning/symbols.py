@@ -155,7 +155,7 @@ class Start:
                 facts.add(atom("centred", slot))
             if self.square[slot]:
                 facts.add(atom("square", slot))
-        self._facts = frozenset(facts)
+        self.facts = frozenset(facts)
         self._measured: dict[tuple[Fact, bool], bool] = {}
 
     def holds(self, fact: Fact, strict: bool = True) -> bool:
@@ -165,7 +165,7 @@ class Start:
 
     def state(self, goal: Goal) -> frozenset[str]:
         """The atoms that are true. Of all relations, only the goal's are looked at."""
-        return self._facts.union(
+        return self.facts.union(
             (name for name, fact in goal.wanted.items() if self.holds(fact)),
             (name for name, fact in goal.unwanted.items() if self.holds(fact, strict=False)),
             (home_atom(slot) for slot, home in goal.homes.items() if is_at_home(self.scene, home)),

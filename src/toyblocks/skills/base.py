@@ -1,8 +1,8 @@
 """What a skill is, what it is asked, and what it answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -112,11 +112,13 @@ class Fit:
     grip: np.ndarray  # (4, 4) block to tool, while it is carried
     pose: np.ndarray  # (7,) of the block afterwards
     choice: Choice
+    others: Mapping[int, np.ndarray] = field(default_factory=dict)  # the same, for other blocks that it may move
 
     def predict(self, scene: Scene, slot: int) -> Scene:
         """The scene after the step, if all goes as planned."""
         poses = scene.poses.copy()
-        poses[slot] = self.pose
+        for moved, pose in {slot: self.pose, **self.others}.items():
+            poses[moved] = pose
         last = self.legs[-1]
         opening = scene.sizes[slot] if last.touch == CARRIED else last.width
         return replace(scene, poses=poses, arm=last.arms[-1], fingers=scene.robot.gripper.joints(opening))
@@ -156,6 +158,7 @@ class Skill(ABC):
     grips: ClassVar[bool] = True  # False if the block is moved with the gripper shut
     turns: ClassVar[bool] = False  # each option is a quarter turn, a key of `orientations.TURNED`
     approaches: ClassVar[bool] = False  # the step's second block is one that the first is brought up to
+    loosens: ClassVar[bool] = False  # it frees blocks that no grasp reaches; where they end is only a guess
     play_kind: ClassVar[str] = ""  # the entry of play's `mix` that it counts towards, if any
     colour: ClassVar[str] = "#2a9d9d"  # in the viewer's timeline
 

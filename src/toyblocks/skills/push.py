@@ -57,8 +57,8 @@ def _tips(robot: Robot) -> tuple[float, float]:
     """For the closed gripper, leaning: how far (m) its tips are ahead of the tool, and the tool above the table."""
     gripper = robot.gripper
     signs = np.array(list(product((-1, 1), repeat=3)))
-    pads = [(frame, box) for frame, box in zip(gripper.box_frames(0.0), gripper.boxes, strict=True)]
-    corners = np.vstack([(signs * box.half) @ frame[:3, :3].T + frame[:3, 3] for frame, box in pads])
+    boxes = zip(gripper.box_frames(0.0), gripper.boxes, strict=True)
+    corners = np.vstack([(signs * box.half) @ frame[:3, :3].T + frame[:3, 3] for frame, box in boxes])
     tips = corners[corners[:, 2] > corners[:, 2].max() - TIP_ROUNDING]
     leaning = tips @ (axis_rotation(1, -LEAN) @ DOWNWARD[0]).T
     lengths = np.array([leaning[:, 0].max(), TIP_CLEARANCE - leaning[:, 2].min()])
@@ -66,7 +66,7 @@ def _tips(robot: Robot) -> tuple[float, float]:
     return float(ahead), float(height)
 
 
-def _direction(angle: np.ndarray | float) -> np.ndarray:
+def direction(angle: np.ndarray | float) -> np.ndarray:
     """(..., 2) the unit vector at each `angle` (...) from the x axis."""
     return np.stack([np.cos(angle), np.sin(angle)], axis=-1)
 
@@ -74,7 +74,7 @@ def _direction(angle: np.ndarray | float) -> np.ndarray:
 def _lanes(scene: Scene, slot: int, other: int) -> tuple[np.ndarray, np.ndarray]:
     """For each usable side of the `other` block: the way out (L, 2), and the mask (L,) of the blocks there."""
     scale = size_scale(scene.robot)
-    outward = _direction(skew(scene, other) + np.arange(4) * QUARTER_TURN)
+    outward = direction(skew(scene, other) + np.arange(4) * QUARTER_TURN)
     edge = scene.sizes[[slot, other]].mean()
     along = np.linspace(LANE_START * edge, 2 * edge + STAGED * scale, LANE_POINTS)
     points = scene.poses[other, :2] + outward[:, None] * along[:, None]
@@ -105,7 +105,7 @@ class _Slide:
         x, y = start - scene.poses[other, :2]
         other_yaw = skew(scene, other)
         quarters = np.round((np.arctan2(y, x) - other_yaw) / QUARTER_TURN)
-        side = _direction(other_yaw + quarters * QUARTER_TURN)
+        side = direction(other_yaw + quarters * QUARTER_TURN)
         end = scene.poses[other, :2] + side * (scene.sizes[slot] + scene.sizes[other]) / 2
         way = end - start
         length = np.hypot(*way)
@@ -118,12 +118,16 @@ class _Slide:
         return (self.heading + QUARTER_TURN / 2) % QUARTER_TURN - QUARTER_TURN / 2
 
 
-def _tool_poses(request: Request, along: np.ndarray, heading: float, length: float) -> np.ndarray:
-    """(2, 7, 4, 4) down behind the block, `length` m `along` (3,), and up; with the hand either way round."""
+def tool_poses(request: Request, heading: float, length: float, aside: float = 0.0) -> np.ndarray:
+    """(2, 7, 4, 4) down behind the block, `length` m along `heading`, and up; with the hand either way round.
+
+    The tips pass `aside` m to the left of the block's centre.
+    """
     scene = request.scene
     tips_ahead, tool_height = _tips(scene.robot)
-    over_centre = np.array([*scene.poses[request.slot, :2], scene.table_height + tool_height])
-    touching = over_centre - along * (request.edge / 2 + tips_ahead)
+    along = np.append(direction(heading), 0)
+    centre = scene.poses[request.slot, :2] + aside * direction(heading + QUARTER_TURN)
+    touching = np.append(centre, scene.table_height + tool_height) - along * (request.edge / 2 + tips_ahead)
     coming_down = [-RUN_UP] * 3
     pushing = [(length - RUN_UP) / 2, length]
     backing_off = [length - RUN_UP / 2, length - RUN_UP]
@@ -133,15 +137,22 @@ def _tool_poses(request: Request, along: np.ndarray, heading: float, length: flo
     return transform(rotations[:, None], points)
 
 
-def _legs(arms: np.ndarray, length: float) -> tuple[Leg, ...]:
-    """Through the joint angles `arms` at the seven tool poses."""
+def pushing_legs(arms: np.ndarray, length: float, touch: int) -> tuple[Leg, ...]:
+    """Through the joint angles `arms` at the seven tool poses. `touch` is what the block is while it slides."""
     least_time = PEAK_SPEED * (length + RUN_UP) / PUSH_SPEED
     return (
         Leg("approach", arms[:1], 0.0),
         Leg("descend", arms[1:3], 0.0),
-        Leg("push", arms[3:5], 0.0, CARRIED, blend=False, least_time=least_time),
+        Leg("push", arms[3:5], 0.0, touch, blend=False, least_time=least_time),
         Leg("retreat", arms[5:], 0.0, RELEASED, retract=True, blend=False),
     )
+
+
+def cannot_lean(robot: Robot) -> str:
+    """Why the robot can't lean its fingers into a push in any direction, or ''."""
+    if robot.arm.joint_count < POSE_FREEDOMS:
+        return f"with {robot.arm.joint_count} joints, {robot.name} can lean its fingers only along its own arm"
+    return ""
 
 
 class Push(Skill):
@@ -158,9 +169,7 @@ class Push(Skill):
     approaches = True
 
     def unable(self, robot: Robot, option: str) -> str:
-        if robot.arm.joint_count < POSE_FREEDOMS:
-            return f"with {robot.arm.joint_count} joints, {robot.name} can lean its fingers only along its own arm"
-        return ""
+        return cannot_lean(robot)
 
     def fit(self, request: Request) -> Asking[Fit | Blocked]:
         scene = request.scene
@@ -177,11 +186,11 @@ class Push(Skill):
 
         # Off the face's normal it is a corner that arrives first.
         length = slide.length - (GAP + request.edge / 2 * np.sin(slide.off_face))
-        along = np.append(_direction(slide.heading), 0)
+        along = np.append(direction(slide.heading), 0)
         landed = transform(axis_rotation(2, slide.yaw) @ squared(scene, slot), scene.poses[slot, :3] + along * length)
         if scene.areas and not scene.area.contains(landed[:2, 3]):
             return Blocked("would leave the block outside the region", movable=(other,))
-        poses = _tool_poses(request, along, slide.heading, length)
+        poses = tool_poses(request, slide.heading, length)
         grips = invert(poses[:, ARRIVAL]) @ landed
         touches = np.tile(TOUCHES, (len(poses), 1))
         widths = request.edge * (touches == CARRIED)
@@ -190,7 +199,9 @@ class Push(Skill):
             return replace(blocked_by(LANE_TAKEN, reached.blockers[reached.reachable]), movable=(other,))
         wrist_turns = np.abs(reached.arms[:, 0, -1] - scene.arm[-1])
         best = int(np.argmin(np.where(reached.free, wrist_turns, np.inf)))
-        return Fit(_legs(reached.arms[best], length), grips[best], transform_to_pose(landed), request.choice)
+        return Fit(
+            pushing_legs(reached.arms[best], length, CARRIED), grips[best], transform_to_pose(landed), request.choice
+        )
 
     def fault(self, request: Request, after: Scene) -> str:
         beside = Fact(NextTo.name, tuple(after.names[slot] for slot in request.step.blocks))

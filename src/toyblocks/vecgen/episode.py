@@ -28,6 +28,7 @@ PACE = (0.82, 1.0)  # of the fastest, drawn per episode
 SERVO_SECONDS = 0.08  # that the arm needs to catch up with its last target
 SETTLE_SECONDS = 0.16  # between looks at falling blocks, after a failed try that is kept
 SETTLE_LOOKS = 8
+MOST_LOOSENINGS = 6  # steps of an episode that free packed blocks, each followed by a new plan
 INTERRUPTED = "the grasp was interrupted"
 
 #: Given a step and the trajectory meant for it, returns the one to run: for putting faults in on purpose.
@@ -75,6 +76,7 @@ class Episode:
         self._retries = 0
         self._replans = 0
         self._interruptions = 0
+        self._loosenings = 0
         self._misses: list[str] = []
         self._mishaps: list[Mishap] = []
         self._grasp: Mishap | None = None  # the one last tried, as it is recorded if it turns out to be at fault
@@ -119,8 +121,9 @@ class Episode:
         if plan.failure:
             raise Failed("no plan was found", plan.failure)
         while trouble := (yield from self._follow(plan, goal)):
-            # A grasp that was made to fail doesn't use up the budget.
-            if self._replans >= self.settings.replans + self._interruptions:
+            # Neither a grasp that was made to fail nor a shove uses up the budget.
+            free_replans = self._interruptions + min(self._loosenings, MOST_LOOSENINGS)
+            if self._replans >= self.settings.replans + free_replans:
                 raise trouble
             self._replans += 1
             yield from self._recover()
@@ -157,6 +160,10 @@ class Episode:
             fault = yield from self._try_until_done(plan.request(index, self.recorder.scene), planned.clearing)
             if fault:
                 return Failed(fault, planned.step.text(self.scene.names))
+            if SKILLS[planned.step.skill].loosens:
+                # The rest of the plan rests on a guess at where the blocks would slide.
+                self._loosenings += 1
+                return Failed("the blocks are still packed", planned.step.text(self.scene.names))
         if not holds(goal, self.recorder.scene):
             return Failed("the goal does not hold at the end", "the last step")
         return None
@@ -229,7 +236,7 @@ class Episode:
         before = request.scene
         after = self.recorder.scene
         ruin = verify.ruined(before, trace)
-        fault = ruin or skill.fault(request, after) or verify.side_effect(before, after, request.slot)
+        fault = ruin or skill.fault(request, after) or verify.side_effect(before, after, request.slot, *fit.others)
         if not fault:
             return ""
         self.recorder.mark_failed(interruption)

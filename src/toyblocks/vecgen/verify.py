@@ -34,10 +34,10 @@ def at_rest(scene: Scene) -> bool:
     return bool((is_still | is_held).all())
 
 
-def side_effect(before: Scene, after: Scene, slot: int) -> str:
-    """What else went wrong in a skill that acted on block `slot`, or ''."""
+def side_effect(before: Scene, after: Scene, *slots: int) -> str:
+    """What else went wrong in a skill that was to move the blocks `slots`, or ''."""
     moved = np.linalg.norm(after.poses[:, :3] - before.poses[:, :3], axis=1)
-    if (np.delete(moved, slot) > NUDGE).any():
+    if (np.delete(moved, slots) > NUDGE).any():
         return "another block was disturbed"
     return "" if at_rest(after) else "a block did not come to rest"
 
