@@ -9,9 +9,13 @@ import pytest
 
 from toyblocks.planning.plan import Plan
 from toyblocks.robots import load_robot
+from toyblocks.tasks.physics import PhysicsSettings
+from toyblocks.tasks.problem import Clutter, Problem
 from toyblocks.vecgen.engine import Engine
 from toyblocks.vecgen.episode import first_plan
+from toyblocks.vecgen.generation.episodes import attempt_all, planned_scene
 from toyblocks.world.areas import Rectangle
+from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.regions import Region
 
 EDGE = 0.04
@@ -158,3 +162,31 @@ def test_a_plan_with_homes_survives_json(built, goal):
     scene = replace(built(a=(0.4, -0.2, 0, READABLE), b=(0.52, 0.05)), rules=2)
     (plan,) = Engine().run([first_plan(scene, goal("on_left a b", "readable a"), (0,))])
     assert plan.homes and plan.unhidden and Plan.from_json(json.loads(json.dumps(plan.to_json()))) == plan
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [("on a b", ["(place a b)"]), ("left_of a b", ["(place a table)"]), ("on b c", ["(place a table)", "(pick b)"])],
+)
+def test_a_plan_begins_by_putting_down_a_held_block(goal, wanted, expected):
+    init = goal("holding a", "on_table b", "on_table c").parts
+    problem = Problem("held", blocks_from_names(list("abc")), goal(wanted), init, clutter=Clutter(0, 0))
+    (rollout,) = attempt_all([problem], 1)
+    steps = [attempt.step(rollout.scene.names) for attempt in rollout.attempts]
+    assert not rollout.failure and steps[: len(expected)] == expected
+
+
+def test_a_row_keeps_off_the_place_where_a_small_arm_flips_its_letters(goal):
+    word = goal("on_left l o", "on_left o g", *(f"readable {name}" for name in "log"))
+    problem = Problem("log", blocks_from_names(list("logx")), word, robot=load_robot("so101"))
+    planned = Engine().run(planned_scene(problem, PhysicsSettings(), 0, episode) for episode in range(4))
+    for _, plan in planned:
+        assert not plan.failure and any(entry.step.skill == "flip" for entry in plan.steps)
+
+
+@pytest.mark.parametrize("kind", ["bin", "zone"])
+def test_a_row_goes_into_the_region_of_one_of_its_blocks(built, goal, finish, kind):
+    region = Region(f"red_{kind}", kind, (0.52, 0.12), (0.13, 0.16))
+    scene = replace(built(a=(0.4, -0.2), b=(0.55, -0.15)), regions=(region,))
+    _, ends = finish(scene, goal("on_left a b", f"in a {region.name}"))
+    assert is_row(ends, "ab") and (np.abs(ends["a"][:2] - region.centre) < [0.055, 0.07]).all()

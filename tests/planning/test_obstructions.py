@@ -1,13 +1,18 @@
 """Each kind of obstruction in a built scene: the way is cleared when it is blocked, and only then."""
 
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, product
 
+import numpy as np
 import pytest
 
 from toyblocks.cli import main
 from toyblocks.planning.plan import Plan
+from toyblocks.robots import load_robot
 from toyblocks.vecgen.engine import Engine
 from toyblocks.vecgen.episode import first_plan
+from toyblocks.world.formulas import And, Or
+from toyblocks.world.regions import Region
 
 
 @pytest.fixture
@@ -84,9 +89,23 @@ def test_a_block_whose_faces_are_blocked_in_the_middle_is_taken_by_a_corner(buil
     assert solve(scene, goal("on a b"))[0] == ["(pick b)", "(place b table)", "(pick a)", "(place a b)"]
 
 
+@pytest.mark.parametrize(("robot", "side"), [("panda", 2), ("panda", 3), ("fr3_robotiq", 2)])
+def test_a_pack_in_which_no_block_can_be_grasped_is_shoved_open(built, goal, pursue, robot, side):
+    cells = product(range(side), repeat=2)
+    packed = built(**{name: (0.48 + 0.042 * x, 0.042 * y) for name, (x, y) in zip("abcdefghi", cells, strict=False)})
+    robot = load_robot(robot)
+    rollout = pursue(replace(packed, robot=robot, arm=robot.arm.home, fingers=robot.home_fingers), goal("on a d"))
+    assert (rollout.failure, rollout.detail) == ("", "")
+    assert rollout.attempts[0].skill == "shove" and rollout.attempts[0].clearing
+    upper, lower = rollout.frames.block_poses[-1, [0, 3], :3]
+    assert upper - lower == pytest.approx([0, 0, 0.04], abs=0.005)
+
+
 def test_a_scene_with_no_way_in_is_given_up_with_the_cause(built, goal, pursue):
+    """The bin's walls leave no room to shove."""
     packed = built(a=(0.5, 0), b=(0.542, 0), c=(0.5, 0.042), d=(0.542, 0.042))
-    rollout = pursue(packed, goal("on a d"))
+    tight_bin = Region("red_bin", "bin", (0.521, 0.021), (0.15, 0.15))
+    rollout = pursue(replace(packed, regions=(tight_bin,)), goal("on a d"))
     assert rollout.failure == "no plan was found" and "needs the side where" in rollout.detail
     assert len(rollout.frames) == 0
 
@@ -98,7 +117,9 @@ def test_plan_explains_its_extra_steps(tmp_path, capsys):
     )
     with pytest.raises(SystemExit) as ended:
         main(["plan", str(path), "--seed", "3", "--explain"])
-    lines = capsys.readouterr().out.splitlines()
+    printed = capsys.readouterr()
+    lines = printed.out.splitlines()
+    assert "goal: (on a b)\ntask: Put the A block on the B block.\n" in printed.err
     assert ended.value.code == 0
     assert lines[0] == "(pick c) ; c stands on a, which (pick a) needs clear" and lines[-1] == "(place a b)"
 
@@ -108,3 +129,19 @@ def test_a_tower_that_is_too_tall_for_its_scene_is_not_begun(built, goal, pursue
     scene = built(0.06, **{name: (0.38 + 0.12 * (at % 3), -0.24 + 0.12 * (at // 3)) for at, name in enumerate(names)})
     rollout = pursue(scene, goal(*(f"on {upper} {lower}" for upper, lower in pairwise(names))))
     assert rollout.failure == "no plan was found" and "tower" in rollout.detail
+
+
+def test_a_goal_of_sixty_random_clauses_gets_a_plan(built, goal):
+    rng = np.random.default_rng(0)
+    names = list("abcdefgh")
+    arities = {"on": 2, "next_to": 2, "on_table": 1, "clear": 1, "readable": 1}
+
+    def condition():
+        fact = rng.choice(list(arities))
+        blocks = rng.choice(names, arities[fact], replace=False)
+        return " ".join(["not"] * rng.integers(2) + [fact, *blocks])
+
+    clauses = And(tuple(Or(goal(condition(), condition(), condition()).parts) for _ in range(60)))
+    scene = built(**{name: (0.4 + 0.2 * (at % 2), -0.21 + 0.14 * (at // 2), 20) for at, name in enumerate(names)})
+    (plan,) = Engine().run([first_plan(scene, clauses, (0,))])
+    assert not plan.failure and plan.steps

@@ -2,6 +2,7 @@
 
 import sys
 import types
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from toyblocks.planning.symbols import Goal
 from toyblocks.skills.registry import SKILLS, commands
 from toyblocks.tasks.goals import targets_in
 from toyblocks.tasks.problem import Problem
+from toyblocks.world.blocks import blocks_from_names
 
 EXAMPLE = Path(__file__).parents[2] / "examples/plugin/src"
 DIAGONAL = "toyblocks_diagonals.fact:Diagonal"
@@ -109,6 +111,13 @@ def test_a_fact_that_nothing_achieves_is_refused(offer, built, goal):
     problem = Problem("showing", built(a=(0, 0), b=(0, 1)).blocks, goal("shown a b"))
     with pytest.raises(InputError, match="showing: the goal cannot be reached: no skill has 'shown' among its effects"):
         check_plannable(problem, PhysicsSettings())
+
+
+def test_a_goal_that_no_layout_satisfies_is_refused(offer, goal):
+    offer(FarFrom)
+    spread = goal(*(f"far_from {one} {other}" for one, other in combinations("abcd", 2)))
+    with pytest.raises(InputError, match="spread: the goal cannot be reached: in none of 6 trial scenes"):
+        check_plannable(Problem("spread", blocks_from_names(list("abcd")), spread), PhysicsSettings())
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_blocks_are_lined_up_to_be_pushed_into_a_row(built, goal, pursue):
 
 @pytest.mark.parametrize(
     "step", [Step("pick", (0,)), Step("place", (0, 1)), Step("flip", (0,), "left"), Step("rotate", (0,), "cw"),
-             Step("push", (0, 1))],
+             Step("push", (0, 1)), Step("shove", (0,))],
 )  # fmt: skip
 def test_no_skill_passes_its_check_when_nothing_happened(built, step):
     scene = built(a=(0.4, -0.1), b=(0.55, 0.1))

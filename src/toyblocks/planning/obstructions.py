@@ -114,7 +114,9 @@ class History:
         if skill.ends_holding:
             return []
         if not skill.starts_holding:
-            return step.blocks[:1]
+            # If the plan has put the block there, that was the best spot for this step: now others make room.
+            is_staged = step.blocks[0] in self._placed and bool(blocked.blockers)
+            return [] if is_staged else step.blocks[:1]
         remedies = [anchor for support in step.blocks[1:] for anchor in self._anchors(support)]
         held_from_the_start = not self._done and not blocked.ahead
         return [*remedies, step.blocks[0]] if held_from_the_start else remedies

@@ -28,6 +28,8 @@ BRUSHED = 0.012  # m from a sliding block within which another may be moved as w
 TALLEST = 3  # blocks in a stack that can slide without falling
 FINGER_WIDTH = 0.026  # m, with some air, of a finger that comes down beside a block
 FINGER_DEPTH = 0.034  # m from the block's face to that finger's back
+FINGER_POINTS = np.array(list(product((0.1, 0.5, 1), (-0.5, 0, 0.5))))  # in shares of that depth and width
+GRASP_SHIFTS = (0.0, 0.25, -0.25)  # edges from the middle of a face
 
 OTHER_COST = 1.0  # of each other block that is moved
 FREED_COST = -3.0  # of each block that gets room for the fingers
@@ -82,12 +84,13 @@ class _Footprints:
 
     def graspable(self, centres: np.ndarray, scale: float) -> np.ndarray:
         """(N,) whether there is room for the fingers on two opposite sides of each block, with these `centres`."""
-        grid = np.array(list(product((0.1, 0.5, 1), (-0.5, 0, 0.5)))) * [FINGER_DEPTH, FINGER_WIDTH] * scale
-        outward = self.sizes[:, None] / 2 + grid[:, 0]
+        depths, widths = (FINGER_POINTS * [FINGER_DEPTH, FINGER_WIDTH] * scale).T
+        outward = (self.sizes[:, None] / 2 + depths)[..., None]
         is_free = np.zeros(len(centres), dtype=bool)
-        for axis in (0, 1):
-            offsets = outward[..., None] * self.axes[:, None, axis] + grid[:, 1:] * self.axes[:, None, 1 - axis]
-            points = centres[:, None] + np.concatenate([offsets, -offsets], axis=1)
+        for axis, shift in product((0, 1), GRASP_SHIFTS):
+            across = outward * self.axes[:, None, axis]
+            along = (shift * self.sizes[:, None] + widths)[..., None] * self.axes[:, None, 1 - axis]
+            points = centres[:, None] + np.concatenate([along + across, along - across], axis=1)
             in_each_frame = np.einsum("ipjx,jax->ipja", points[:, :, None] - centres, self.axes)
             is_inside = (np.abs(in_each_frame).max(axis=3) < self.sizes / 2).any(axis=1)
             is_free |= ~(is_inside & (self.bases[:, None] != self.bases)).any(axis=1)

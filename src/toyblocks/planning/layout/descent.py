@@ -7,8 +7,9 @@ import numpy as np
 
 from toyblocks.planning.layout.groups import FIRST, Group, Placings, links_of
 from toyblocks.planning.symbols import HAND, TABLE, Goal, Start, chain_under, position_wishes, slots_of
-from toyblocks.skills.base import Home
+from toyblocks.skills.base import Home, Spots
 from toyblocks.skills.landing import finger_room, half_diagonal, hand_room, region_cost, within_reach
+from toyblocks.skills.registry import SKILLS
 from toyblocks.world.regions import Region
 
 SWEEPS = 12  # over all groups, at the most
@@ -26,6 +27,7 @@ CLEARING_COST = 1.2  # of a block in the way that has no reason of its own to mo
 LEAVING_COST = 0.6  # of one that has
 CRAMPED_COST = 2.0  # of another group's home in the fingers' way
 OFF_CELL_COST = 20.0  # of a spot in a region that is none of its cells, and so may take up several
+BORDER_COST = 50.0  # per m by which such a spot is too near the border for the fingers
 RANDOM_COST = 0.2  # at the most, times the number of the attempt
 FALSE_COST = 1e3  # of any fact that is false
 DEPTH_COST = 1e7  # per m squared by which it is, which leads the descent to where all can hold
@@ -64,7 +66,6 @@ class _Descent:
         self._may_stay = {base for base in bases if self._stands_right(base)}
         if failures >= FAILURES_BEFORE_STIRRING:
             self._may_stay = {base for base in sorted(self._may_stay) if rng.random() < 0.5}
-        self._cells = self._cells_by_base()
 
         links = links_of(start, target.relations, bases)
         grid = {scene.slot(name): cell for name, cell in target.cells.items()}
@@ -72,6 +73,7 @@ class _Descent:
         for base in bases:
             if not any(base in group.slots for group in self._groups):
                 self._groups.append(Group(start, base, links, grid))
+        self._cells = self._cells_by_group()
         self._chosen: dict[Group, Placings] = {}
 
         #: (N, 3) the blocks' centres as they are imagined now.
@@ -99,19 +101,21 @@ class _Descent:
             return False
         return base not in goal.orientations or start.orientations[base] in goal.orientations[base]
 
-    def _cells_by_base(self) -> dict[int, tuple[Region, np.ndarray]]:
-        """For each base that a fact wants with a region: that region and its cells."""
+    def _cells_by_group(self) -> dict[Group, tuple[Region, np.ndarray]]:
+        """For each group of which a fact wants a block with a region: that region and its cells."""
         scene = self._scene
+        group_of = {base: group for group in self._groups for base in group.slots}
         regions = {
-            self._base_of(scene.slot(fact.blocks[0])): scene.region(name)
+            group_of[self._base_of(scene.slot(fact.blocks[0]))]: scene.region(name)
             for fact, wanted in self._wishes.items()
             if wanted
             for name in fact.regions
         }
         cells = {}
         for region in dict.fromkeys(regions.values()):
-            bases = [base for base in regions if regions[base] == region]
-            cells |= dict.fromkeys(bases, (region, _cells(region, scene.sizes[bases].max(), len(bases))))
+            groups = [group for group in regions if regions[group] == region]
+            bases = [base for group in groups for base in group.slots]
+            cells |= dict.fromkeys(groups, (region, _cells(region, scene.sizes[bases].max(), len(bases))))
         return cells
 
     def _stack_centres(self, base: int, spots: np.ndarray, moved: np.ndarray) -> np.ndarray:
@@ -140,18 +144,20 @@ class _Descent:
             # The draws run a little over the border and are brought back, as tight layouts need the very edge.
             shares = self._rng.uniform(-0.05, 1.05, (SAMPLES, 2)).clip(1e-6, 1 - 1e-6)
             parts.append(shape.shifted(lowest + shares * (highest - lowest)))
-            for index, base in enumerate(group.slots):
-                if base in self._cells:
-                    region, cells = self._cells[base]
-                    parts.append(self._in_region(group, shape.shifted(cells - offsets[index]), region))
-                    parts.append(shape.shifted(np.array([region.centre]) - offsets.mean(axis=0)))
+            if group in self._cells:
+                parts.append(self._in_region(group, shape))
         if group in self._chosen:
             parts.append(self._chosen[group])
         return parts
 
-    def _in_region(self, group: Group, placings: Placings, region: Region) -> Placings:
-        """A block alone is put in line with the region's border, unless it has to be square to the table."""
-        if len(group.slots) == 1 and self._goal.square.isdisjoint(self._stacks[group.slots[0]]):
+    def _in_region(self, group: Group, shape: Placings) -> Placings:
+        """A block alone at each cell of its region, in line with the border if it may be; a row anywhere over it."""
+        region, cells = self._cells[group]
+        if len(group.slots) > 1:
+            middles = region.to_base(self._rng.uniform(-0.5, 0.5, (SAMPLES, 2)) * region.size)
+            return shape.shifted(np.vstack([region.centre, middles]) - shape.centres[0].mean(axis=0))
+        placings = shape.shifted(cells)
+        if self._goal.square.isdisjoint(self._stacks[group.slots[0]]):
             placings.yaws[:] = (region.yaw + np.pi / 4) % (np.pi / 2) - np.pi / 4
         return placings
 
@@ -173,21 +179,35 @@ class _Descent:
                 needed.append(LEAST_SLACK * is_moved[:, bases].any(axis=1))
         return np.column_stack(slacks), np.column_stack(needed)
 
-    def _ground_costs(self, base: int, spots: np.ndarray) -> np.ndarray:
+    def _ground_costs(self, group: Group, base: int, spots: np.ndarray) -> np.ndarray:
         """(S,) for putting a base at each of `spots` (S, 2), whatever the other blocks do; infinite where it can't."""
         scene = self._scene
         edge = scene.sizes[base]
         costs = 1 + CARRYING_COST * np.linalg.norm(spots - scene.poses[base, :2], axis=1)
-        beside_regions = region_cost(scene, spots, edge)
+        costs += self._reserved_costs(spots)
+        by_regions = region_cost(scene, spots, edge)
         allowed = scene.area.contains(spots)
-        if base in self._cells:
-            region, cells = self._cells[base]
-            is_inside = region.depth(spots) > (half_diagonal(edge) if region.wall_height else 0)
-            is_cell = np.isclose(spots[:, None], cells).all(axis=2).any(axis=1)
-            beside_regions = np.where(is_cell, 0, np.where(is_inside, OFF_CELL_COST, beside_regions))
-            allowed |= is_inside
+        if group in self._cells:
+            region, cells = self._cells[group]
+            depths = region.depth(spots)
+            # A neighbour may lie across a zone's border, but not across a wall.
+            is_over = depths > (half_diagonal(edge) if region.wall_height else -edge)
+            is_cell = np.isclose(spots[:, None], cells).all(axis=2).any(axis=1) & (len(group.slots) == 1)
+            off_cell = OFF_CELL_COST + BORDER_COST * np.maximum(finger_room(scene.robot) - depths, 0)
+            by_regions = np.select([is_cell, is_over], [0, off_cell], by_regions)
+            allowed |= depths > 0
         allowed &= within_reach(scene, spots, scene.sizes[self._stacks[base]].sum())
-        return np.where(allowed, costs + beside_regions, np.inf)
+        return np.where(allowed, costs + by_regions, np.inf)
+
+    def _reserved_costs(self, spots: np.ndarray) -> np.ndarray:
+        """(S,) for each of `spots` (S, 2) that the robot needs for turning blocks, if some have yet to be turned."""
+        nothing = np.zeros(len(spots))
+        offered = Spots(spots, yaws=nothing, openings=nothing, costs=nothing)
+        if any(self._start.orientations[slot] not in allowed for slot, allowed in self._goal.orientations.items()):
+            for skill in SKILLS.values():
+                if skill.turns:
+                    offered = skill.reserve(self._scene, offered)
+        return offered.costs
 
     def _closeness(self, group: Group, placings: Placings, centres: np.ndarray, reach: np.ndarray) -> np.ndarray:
         """(S, K, M) from 0 to 1: how far each of `centres` (M, 2) is within `reach` (M,) of each moved block."""
@@ -248,7 +268,8 @@ class _Descent:
         costs += self._clearing_costs(group, placings)
         costs += self._cramping_costs(group, placings)
         for index, base in enumerate(group.slots):
-            costs += np.where(placings.moved[:, index], self._ground_costs(base, placings.centres[:, index]), 0)
+            ground_costs = self._ground_costs(group, base, placings.centres[:, index])
+            costs += np.where(placings.moved[:, index], ground_costs, 0)
         costs += self._rng.uniform(0, self._random_cost, len(placings)) * placings.moved.any(axis=1)
 
         best = int(costs.argmin())
