@@ -65,10 +65,6 @@ def _built_in() -> dict[str, Skill]:
 SKILLS: Registry[Skill] = Registry("skill", _built_in, _adopt, base=Skill)
 
 
-def skills() -> Registry[Skill]:  # TRANSITION: use SKILLS
-    return SKILLS
-
-
 def commands() -> tuple[str, ...]:
     """Every text that a policy can be given as `goal.action`."""
     return (*(command for skill in SKILLS.values() for command in skill.commands), DONE)

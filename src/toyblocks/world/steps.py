@@ -22,8 +22,3 @@ class Step:
         """The step in PDDL, such as `(place a b)`, for block `names` in slot order."""
         words = [self.skill, *(names[slot] for slot in self.blocks), self.option]
         return f"({' '.join(words).strip()})"
-
-    @property  # TRANSITION: use skills.registry.command_of
-    def action(self) -> str:
-        """The text that a policy is given: `place`, `flip left`."""
-        return self.skill if self.option in ("", "table") else f"{self.skill} {self.option}"
