@@ -49,6 +49,9 @@ def command(
     policy: Annotated[
         str | None, _option("P", "expert, noop, replay, a checkpoint, module:object or ws://host:port.")
     ] = None,
+    high: Annotated[
+        str | None, _option("H", "The high level that commands P, in the same forms. Alone, it commands our skills.")
+    ] = None,
     dataset: Annotated[Path | None, _option("D", "Run this dataset's episodes, or suites of its problems.")] = None,
     experiment: Annotated[str | None, _option("E", "Run new scenes of a .yaml, a .pddl or a goal sentence.")] = None,
     suite: Annotated[list[str] | None, _option("NAMES", "Such as nominal,lighting,knock; or all.")] = None,
@@ -81,6 +84,8 @@ def command(
     others = compare or []
     for folder in others:  # a fault in one should not come to light only after the run
         report.read_run(folder, out / report.REPORT)
+    if high and policy is None:
+        policy = "expert"
     if policy is None:
         if not others:
             raise InputError("Give --policy: expert, noop, replay, a checkpoint, module:object or ws://host:port.")
@@ -92,12 +97,15 @@ def command(
     if split and not dataset:
         raise InputError("--split picks among a dataset's episodes, so it needs --dataset.")
     policy_kind(policy)
+    if high:
+        policy_kind(high)
     options: dict[str, Any] = {
         "suites": suite,
         "episodes": episodes,
         "seed": seed,
         "time_limit": time_limit,
         "oracle": oracle,
+        "high": high,
         "layout": layout,
         "horizon": horizon,
         "batch_size": batch_size,

@@ -52,6 +52,7 @@ class _RunFolder:
             "policy": policy_identity(run.policy, file_digest),
             "source": benchmark.digest,
             **run.settings.model_dump(include=DECISIVE),
+            "high": run.settings.high and policy_identity(run.settings.high, file_digest),
         }
         self.is_of_this_run = resume and (out / IDENTITY).is_file()
         if self.is_of_this_run:
@@ -133,6 +134,7 @@ def evaluate(
     source: Benchmark | Problem | Path | str,
     out: Path | str,
     *,
+    high: str | Path | Any = None,
     resume: bool = False,
     progress: ProgressCallback | None = None,
     note: Callable[[str], None] = lambda text: None,
@@ -140,15 +142,18 @@ def evaluate(
 ) -> dict[str, Any]:
     """Run `policy`, write the results into `out` and return the metrics. `options` are those of `RunSettings`.
 
-    `progress` is told each result, how many episodes are finished, and of how many. `note` is told in words of
-    episodes that are left out, and of files that are moved out of the way.
+    `high` is a high level that gives `policy` its commands, in the same forms. `progress` is told each result, how
+    many episodes are finished, and of how many. `note` is told in words of episodes that are left out, and of files
+    that are moved out of the way.
     """
     policy = str(policy) if isinstance(policy, Path) else policy
+    high = str(high) if isinstance(high, Path) else high
     out = Path(out)
     benchmark = load_benchmark(source)
-    settings = run_settings(options | {"suites": options.get("suites") or benchmark.default_suite})
-    settings = with_its_oracle(policy, settings)
-    with closing(open_agent(policy, benchmark, settings)) as agent:
+    options["suites"] = options.get("suites") or benchmark.default_suite
+    options["high"] = None if high is None else policy_name(high)
+    settings = with_its_oracle(policy, run_settings(options))
+    with closing(open_agent(policy, benchmark, settings, high)) as agent:
         run = RunInfo(policy_name(policy), settings, benchmark.select(settings, agent.cameras))
         for suite, reason in run.selection.left_out.items():
             note(f"{suite}: {reason}")

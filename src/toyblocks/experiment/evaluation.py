@@ -25,7 +25,7 @@ ALL_SUITES = tuple(suite for suite in SUITES if suite != RECORDED)
 BUILT_IN = ("expert", "noop", "replay")
 MAX_SECONDS = 900.0  # of simulated time in one episode
 #: The settings that decide what happens in an episode.
-DECISIVE = {"seed", "time_limit", "oracle", "horizon", "layout"}
+DECISIVE = {"seed", "time_limit", "oracle", "high", "horizon", "layout"}
 #: Those that never change a result.
 PACING = {"batch_size", "timeout"}
 #: The experiment's keys, beside its sections, that an experiment which recovers from a policy's failures must share.
@@ -83,6 +83,10 @@ def _anchored(policy: str, folder: Path) -> str:
     return str((folder / Path(policy).expanduser()).absolute())
 
 
+def _file_folder(info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder") or ".")
+
+
 class RunSettings(Settings):
     """What a run asks of any policy."""
 
@@ -96,6 +100,8 @@ class RunSettings(Settings):
     """Simulated seconds per episode. By default 20, plus 18 per fact of the goal and 5 per block."""
     oracle: Literal["none", "high", "low"] = "none"
     """`high`: the planner gives the policy action text and points. `low`: our skills carry out the policy's."""
+    high: str | None = Field(None, min_length=1)
+    """The high level that commands the policy: a checkpoint, `module:object`, `ws://host:port` or `expert`."""
     layout: Literal["droid"] | None = None
     """`droid`: a server or an object is given DROID's keys, and answers in DROID's units."""
     horizon: int | None = Field(None, ge=1)
@@ -140,5 +146,9 @@ class EvaluationSettings(RunSettings):
     @field_validator("policies")
     @classmethod
     def _from_folder(cls, policies: dict[str, str], info: ValidationInfo) -> dict[str, str]:
-        folder = Path((info.context or {}).get("folder") or ".")
-        return {name: _anchored(policy, folder) for name, policy in policies.items()}
+        return {name: _anchored(policy, _file_folder(info)) for name, policy in policies.items()}
+
+    @field_validator("high")
+    @classmethod
+    def _high_from_folder(cls, high: str | None, info: ValidationInfo) -> str | None:
+        return high and _anchored(high, _file_folder(info))

@@ -151,6 +151,8 @@ EDITS = {
     "evaluation.policies": ({"still": "noop"}, Counter(trials=-(-3 * len(TASKS) // 2), evaluation=1, comparison=1)),
     "evaluation.suites": (["knock"], NOTHING),
     "evaluation.oracle": ("high", NOTHING),
+    "evaluation.high": ("expert", NOTHING),
+    "evaluation.layout": ("droid", NOTHING),
     **{f"evaluation.{key}": (7, NOTHING) for key in ("episodes", "seed", "time_limit", "horizon", "videos")},
     **{f"evaluation.{key}": (7, NOTHING) for key in ("batch_size", "timeout")},
 }

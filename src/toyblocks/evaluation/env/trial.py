@@ -86,6 +86,7 @@ class Trial:
         self._simulator = simulator
         self._space = space
         self._traces: list[Trace] = []  # one for each action
+        self._latest_pictures: dict[str, np.ndarray] = {}  # of the state now
         self._delayed_targets = deque([case.scene.last_action.astype(np.float32)] * case.latency)
         self._knocker = Knocker(case) if case.knock else None
         self._hold_ticks = case.scene.clock.frames(verify.HOLD_SECONDS)
@@ -103,11 +104,17 @@ class Trial:
         """The state after every tick so far."""
         return _joined(self._traces)
 
+    def _pictures(self, cameras: Sequence[str], qpos: np.ndarray) -> dict[str, np.ndarray]:
+        """Two levels that look at the same moment share their pictures."""
+        if not self._latest_pictures.keys() >= set(cameras):
+            self._latest_pictures |= self.sensors.pictures(cameras, qpos, self.ticks)
+        return {name: self._latest_pictures[name] for name in cameras}
+
     def observation(self, cameras: Sequence[str]) -> dict[str, Any]:
         qpos = scene_qpos(self.scene)
         observation: dict[str, Any] = {"agent_pos": self.sensors.state(qpos, self.ticks)}
         if cameras:
-            observation["pixels"] = self.sensors.pictures(cameras, qpos, self.ticks)
+            observation["pixels"] = {name: picture.copy() for name, picture in self._pictures(cameras, qpos).items()}
         return observation
 
     def info(self) -> dict[str, Any]:
@@ -138,6 +145,7 @@ class Trial:
 
     def _judge(self, trace: Trace) -> None:
         self.steps += 1
+        self._latest_pictures = {}
         self._traces.append(_frozen_at(self.scene, trace) if trace.unstable else trace)
         self.scene = self._traces[-1].scene(self.case.scene)
         if trace.unstable:

@@ -36,6 +36,7 @@ class PointedCommand:
     action: str  # as `goal.action`
     position: np.ndarray | None  # (2,) the pixel of the block to act on
     target: np.ndarray | None  # (2,) that of where its centre should end up
+    ends_current: bool | None = None  # whether it takes the command under way to be over; None if it doesn't say
 
 
 class LineOfSight:

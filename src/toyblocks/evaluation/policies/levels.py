@@ -1,4 +1,4 @@
-"""Agents made of a model: as the whole policy, as the low level under the planner, or as the high level over skills."""
+"""Agents made of a model: as the whole policy, as a low level, or as the high level over our skills."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -15,13 +15,10 @@ from toyblocks.evaluation.oracles.oracle_high import OracleHigh
 from toyblocks.evaluation.oracles.oracle_low import OracleLow
 from toyblocks.evaluation.policies.action_checks import arm_misfit, gripper_misfit, start_misfit
 from toyblocks.evaluation.policies.agents import Agent
-from toyblocks.evaluation.policies.model_inputs import Observation, observation_of
+from toyblocks.evaluation.policies.high_levels import HighLevel, LowLevelStatus, oracle_high_of
+from toyblocks.evaluation.policies.model_inputs import NO_COMMAND, Observation, current_inputs, observation_of, pointed
 from toyblocks.evaluation.policies.models import Chunk, Model
 from toyblocks.evaluation.results.attempts import SkillTry
-
-
-def _oracle_high(trial: Trial) -> OracleHigh:
-    return OracleHigh(trial.scene, trial.case.goal, (*trial.case.key, "guide"))
 
 
 @dataclass
@@ -31,6 +28,10 @@ class _Queue:
     actions: deque[np.ndarray] = field(default_factory=deque)
     done_flags: deque[bool] = field(default_factory=deque)  # empty if the model gives none
     done: bool | None = None  # the flag of the action last sent
+
+    @property
+    def status(self) -> LowLevelStatus:
+        return LowLevelStatus(self.done, is_looking=not self.actions)
 
     def fill(self, chunk: Chunk, horizon: int | None) -> None:
         self.actions = deque(chunk.actions[:horizon])
@@ -42,38 +43,29 @@ class _Queue:
 
 
 class LowLevelAgent(Agent):
-    """The model gives actions. It is asked, and pictures are rendered, only when a chunk is used up or out of date.
-
-    With `under_oracle`, the oracle high level tells it which skill to do.
-    """
+    """The model gives actions. It is asked, and pictures are rendered, only when a chunk is used up or out of date."""
 
     def __init__(
-        self, model: Model, cameras: Sequence[str], space: ActionSpace, horizon: int | None, under_oracle: bool
+        self, model: Model, cameras: Sequence[str], space: ActionSpace, horizon: int | None, high_level: HighLevel
     ) -> None:
-        super().__init__(cameras)
+        super().__init__(list(dict.fromkeys([*cameras, *high_level.cameras])))
         self.space = space
-        self.batched = model.traits.batched
+        self.batched = model.traits.batched and high_level.batched
+        self._own_cameras = tuple(cameras)
         self._model = model
         self._horizon = horizon
-        self._under_oracle = under_oracle
+        self._high_level = high_level
         self._batches_begun = 0
 
     def begin(self, trials: Sequence[Trial]) -> None:
         self._model.reset()
         self._batches_begun += 1
         self._queues = {trial: _Queue() for trial in trials}
-        self._oracles = {trial: _oracle_high(trial) for trial in trials if self._under_oracle}
+        self._high_level.begin(trials)
 
     def _observation(self, trial: Trial) -> Observation:
-        subgoal = self._oracles[trial].subgoal if self._under_oracle else None
-        return observation_of(trial, self.cameras, self._model.traits.privileged, subgoal)
-
-    def _update_oracle(self, trial: Trial) -> None:
-        oracle = self._oracles[trial]
-        earlier_subgoal = oracle.subgoal
-        oracle.update(trial.scene, trial.ticks, self._queues[trial].done)
-        if oracle.subgoal is not earlier_subgoal:
-            self._queues[trial].actions.clear()
+        privileged = self._model.traits.privileged
+        return observation_of(trial, self._own_cameras, privileged) | self._high_level.inputs(trial, privileged)
 
     def _refuse_another_space(self, chunk: Chunk, trial: Trial) -> None:
         """A model that declares its space is taken at its word, unless the units can't be that space's."""
@@ -90,9 +82,8 @@ class LowLevelAgent(Agent):
             )
 
     def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
-        if self._under_oracle:
-            for trial in trials:
-                self._update_oracle(trial)
+        for trial in self._high_level.update({trial: self._queues[trial].status for trial in trials}):
+            self._queues[trial].actions.clear()
         asking = [trial for trial in trials if not self._queues[trial].actions]
         (width,) = action_box(self.space, trials[0].scene.robot).shape
         chunks = self._model.chunks([self._observation(trial) for trial in asking], width)
@@ -103,10 +94,11 @@ class LowLevelAgent(Agent):
         return [[self._queues[trial].pop()] for trial in trials]
 
     def tries(self, trial: Trial) -> list[SkillTry] | None:
-        return self._oracles[trial].tries(trial.scene, trial.ticks) if self._under_oracle else None
+        return self._high_level.tries(trial)
 
     def close(self) -> None:
         self._model.close()
+        self._high_level.close()
 
 
 class HighLevelAgent(Agent):
@@ -119,14 +111,11 @@ class HighLevelAgent(Agent):
         self._planners: dict[Trial, OracleHigh] = {}
 
     def _planned_command(self, trial: Trial) -> PointedCommand:
-        scene = trial.scene
         if trial in self._planners:
-            self._planners[trial].update(scene, trial.ticks, done=True)
+            self._planners[trial].update(trial.scene, trial.ticks, done=True)
         else:
-            self._planners[trial] = _oracle_high(trial)
-        subgoal = self._planners[trial].subgoal
-        position = trial.case.pixel(scene.poses[subgoal.slot, :3], scene.arm)
-        return PointedCommand(subgoal.action, position, trial.case.pixel(subgoal.target, scene.arm))
+            self._planners[trial] = oracle_high_of(trial)
+        return pointed(trial, self._planners[trial].subgoal)
 
     def _commands(self, trials: Sequence[Trial]) -> list[PointedCommand]:
         return [self._planned_command(trial) for trial in trials]
@@ -160,11 +149,18 @@ class HighLevelModelAgent(HighLevelAgent):
 
     def begin(self, trials: Sequence[Trial]) -> None:
         self._model.reset()
+        self._last_commands = dict.fromkeys(trials, (NO_COMMAND, 0))  # each with the tick at which it was given
         super().begin(trials)
 
+    def _observation(self, trial: Trial) -> Observation:
+        observation = observation_of(trial, self.cameras, self._model.traits.privileged)
+        return observation | current_inputs(trial, *self._last_commands[trial])
+
     def _commands(self, trials: Sequence[Trial]) -> list[PointedCommand]:
-        privileged = self._model.traits.privileged
-        return self._model.commands([observation_of(trial, self.cameras, privileged) for trial in trials])
+        commands = self._model.commands([self._observation(trial) for trial in trials])
+        for trial, command in zip(trials, commands, strict=True):
+            self._last_commands[trial] = (command, trial.ticks)
+        return commands
 
     def close(self) -> None:
         self._model.close()

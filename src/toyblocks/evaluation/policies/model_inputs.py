@@ -8,6 +8,7 @@ import numpy as np
 
 from toyblocks.dataset.layout import IMAGES
 from toyblocks.evaluation.env.trial import Trial
+from toyblocks.evaluation.oracles.grounding import PointedCommand
 from toyblocks.evaluation.oracles.oracle_high import Subgoal
 from toyblocks.evaluation.suites.cases import Case
 from toyblocks.keys import keyed_rng
@@ -16,6 +17,8 @@ from toyblocks.robots import MAX_BLOCKS
 from toyblocks.world.scene import Scene
 
 type Observation = dict[str, Any]
+
+NO_COMMAND = PointedCommand("", None, None)
 
 
 def _velocity(scene: Scene) -> np.ndarray:
@@ -27,9 +30,9 @@ def _velocity(scene: Scene) -> np.ndarray:
 
 
 def _calibrations(case: Case, scene: Scene, cameras: Sequence[str]) -> Observation:
-    """Of these cameras and of the one that points refer to. As in a dataset, the front camera's is always there."""
+    """Of these cameras, the filmed ones and the one that points refer to. The front camera's is always there."""
     values = {}
-    for name in dict.fromkeys([FRONT, case.points_camera, *cameras]):
+    for name in dict.fromkeys([FRONT, case.points_camera, *case.filmed, *cameras]):
         track = case.cameras[name].track(scene.arm[None])
         values[f"camera.{name}.pose"] = track.poses[0]
         values[f"camera.{name}.intrinsics"] = track.intrinsics
@@ -37,19 +40,9 @@ def _calibrations(case: Case, scene: Scene, cameras: Sequence[str]) -> Observati
     return values
 
 
-def _subgoal(case: Case, scene: Scene, subgoal: Subgoal) -> Observation:
-    return {
-        "goal.action": subgoal.action,
-        "goal.position": case.pixel(scene.poses[subgoal.slot, :3], scene.arm),
-        "goal.position_target": case.pixel(subgoal.target, scene.arm),
-        "goal.number": subgoal.number,
-        "goal.camera": case.points_camera,
-    }
-
-
-def _truth(case: Case, scene: Scene, subgoal: Subgoal | None) -> Observation:
+def _truth(case: Case, scene: Scene) -> Observation:
     spare_slots = MAX_BLOCKS - len(scene.blocks)
-    values = {
+    return {
         "scene.block_poses": np.pad(scene.poses, [(0, spare_slots), (0, 0)]).ravel().astype(np.float32),
         "scene.block_sizes": np.pad(scene.sizes, (0, spare_slots)).astype(np.float32),
         "scene.table_height": scene.table_height,
@@ -57,14 +50,10 @@ def _truth(case: Case, scene: Scene, subgoal: Subgoal | None) -> Observation:
         "scene.regions": json.dumps([region.to_json() for region in scene.regions]),
         "goal": str(case.goal),
     }
-    if subgoal:
-        values |= {"plan.block": subgoal.slot, "plan.target": subgoal.target.astype(np.float32)}
-    return values
 
 
-def observation_of(
-    trial: Trial, cameras: Sequence[str], privileged: bool, subgoal: Subgoal | None = None
-) -> Observation:
+def observation_of(trial: Trial, cameras: Sequence[str], privileged: bool) -> Observation:
+    """Unless it is `privileged`, only what a real robot has: pictures, calibration, joint state and the task's text."""
     case = trial.case
     sensed = trial.observation(cameras)
     observation = {IMAGES + name: picture for name, picture in sensed.get("pixels", {}).items()}
@@ -78,8 +67,50 @@ def observation_of(
         "seed": int(keyed_rng(*case.key, "policy", trial.steps).integers(2**31)),
     }
     observation |= _calibrations(case, trial.scene, cameras)
-    if subgoal:
-        observation |= _subgoal(case, trial.scene, subgoal)
     if privileged:
-        observation |= _truth(case, trial.scene, subgoal)
+        observation |= _truth(case, trial.scene)
     return observation
+
+
+def _point(pixel: np.ndarray | None) -> np.ndarray:
+    return np.array([np.nan, np.nan] if pixel is None else pixel, dtype=np.float32)
+
+
+def pointed(trial: Trial, subgoal: Subgoal) -> PointedCommand:
+    """The planner's subgoal as action text and pixels, with the block where it is now."""
+    scene = trial.scene
+    position = trial.case.pixel(scene.poses[subgoal.slot, :3], scene.arm)
+    return PointedCommand(subgoal.action, position, trial.case.pixel(subgoal.target, scene.arm))
+
+
+def command_inputs(trial: Trial, command: PointedCommand, number: int) -> Observation:
+    """What a low level is shown of the episode's command of this number."""
+    return {
+        "goal.action": command.action,
+        "goal.position": _point(command.position),
+        "goal.position_target": _point(command.target),
+        "goal.number": number,
+        "goal.camera": trial.case.points_camera,
+    }
+
+
+def subgoal_inputs(trial: Trial, subgoal: Subgoal, privileged: bool) -> Observation:
+    """The same for a command of the planner's."""
+    inputs = command_inputs(trial, pointed(trial, subgoal), subgoal.number)
+    if privileged:
+        inputs |= {"plan.block": subgoal.slot, "plan.target": subgoal.target.astype(np.float32)}
+    return inputs
+
+
+def current_inputs(
+    trial: Trial, command: PointedCommand = NO_COMMAND, start_tick: int = 0, is_finished: bool = True
+) -> Observation:
+    """What a high level is shown of its own last command."""
+    return {
+        "goal.camera": trial.case.points_camera,
+        "current.action": command.action,
+        "current.position": _point(command.position),
+        "current.position_target": _point(command.target),
+        "current.seconds": trial.case.scene.clock.seconds(trial.ticks - start_tick),
+        "current.finished": is_finished,
+    }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from toyblocks.dataset.settings import ActionSpace
 from toyblocks.errors import ToyBlocksError, suggest
@@ -38,6 +38,7 @@ class Traits(BaseModel, frozen=True):
     privileged: bool = False  # it is shown the blocks' true poses
     robot: str | None = None  # the name of the robot that it was trained for
     fps: float | None = None  # the rate that it was trained at
+    interval: float | None = Field(None, ge=0)  # s after which a high level wants to look again during a skill
 
     @field_validator("robot", mode="before")
     @classmethod
@@ -166,4 +167,12 @@ class Model(ABC):
         if action not in commands():
             raise PolicyError(f"{self.name} ordered '{action[:60]}', which is no action. {suggest(action, commands())}")
         position, target = (self._pixel(answer, key) for key in POINTS)
-        return PointedCommand(action, position, target)
+        return PointedCommand(action, position, target, self._done_flag(answer))
+
+    def _done_flag(self, answer: Answer) -> bool | None:
+        if answer.get(DONE_FLAGS) is None:
+            return None
+        done = self._numbers(DONE_FLAGS, answer[DONE_FLAGS])
+        if done.shape != ():
+            raise PolicyError(f"{self.name} returned '{DONE_FLAGS}' of shape {done.shape}. Expected one flag.")
+        return bool(done > DONE_THRESHOLD)

@@ -18,17 +18,27 @@ _MODEL_FOLDERS = ("", "pretrained_model", "last/pretrained_model", "checkpoints/
 
 #: What `toyblocks train` saves.
 _REFERENCE_FILES = ("policy.json", "policy.safetensors")
+_HIGH_LEVEL_FILES = ("high.json", "high.safetensors")
+
+
+def _folder_with(names: tuple[str, ...], path: Path) -> Path | None:
+    folder = path.parent if path.name in names else path
+    return folder if any((folder / name).is_file() for name in names) else None
 
 
 def reference_folder(path: Path) -> Path | None:
     """The folder of the reference policy at `path`, if that is one."""
-    folder = path.parent if path.name in _REFERENCE_FILES else path
-    return folder if any((folder / name).is_file() for name in _REFERENCE_FILES) else None
+    return _folder_with(_REFERENCE_FILES, path)
+
+
+def high_level_folder(path: Path) -> Path | None:
+    """The folder of what `toyblocks train --level high` has saved at `path`, if that is one."""
+    return _folder_with(_HIGH_LEVEL_FILES, path)
 
 
 def checkpoint_folder(path: Path) -> Path:
     """The folder with the description and the weights. `path` may be one of those files, or a folder above them."""
-    if folder := reference_folder(path):
+    if folder := reference_folder(path) or high_level_folder(path):
         return folder
     names_a_file = any(path.match(name) for name in (LEROBOT_CONFIG, LEROBOT_WEIGHTS, ADAPTER_WEIGHTS))
     for inside in _MODEL_FOLDERS:

@@ -185,9 +185,10 @@ class _Graph:
     def _policy(self, name: str, spec: str, pieces: list[Piece]) -> list[Step]:
         """One policy's trials, and then its results."""
         evaluation = self.experiment.evaluation
-        files = self.pictures | {spec: policy_identity(spec, file_digest)}
+        levels = [spec, evaluation.high] if evaluation.high else [spec]
+        files = self.pictures | {level: policy_identity(level, file_digest) for level in levels}
         materials = [reference for film in self.films for reference in film.look.plugin_materials()]
-        also = [self.behaviour, foreign_code(materials), policy_code(spec)]
+        also = [self.behaviour, foreign_code(materials), *map(policy_code, levels)]
         shared = {
             "policy": name,
             "spec": spec,
