@@ -144,7 +144,7 @@ def _files(pattern: str, folder: Path) -> list[Path]:
     return files
 
 
-def _read_files(task: PddlTask, folder: Path) -> Iterator[tuple[Problem, Path]]:
+def _read_files(task: PddlTask, folder: Path, glyph_faces: GlyphFaces) -> Iterator[tuple[Problem, Path]]:
     pattern = str(Path.home()) + task.pddl[1:] if task.pddl.startswith("~/") else task.pddl
     try:
         if not (folder / pattern).exists():
@@ -155,7 +155,7 @@ def _read_files(task: PddlTask, folder: Path) -> Iterator[tuple[Problem, Path]]:
     domains = 0
     for path in matches or [folder / pattern]:
         try:
-            yield read_pddl(path, task.split), path
+            yield read_pddl(path, task.split, glyph_faces=glyph_faces), path
         except DomainFile:
             domains += 1
             if domains >= len(matches):
@@ -209,9 +209,10 @@ class _Expansion:
 
     def _written(self, task: PddlTask | SentenceTask) -> Iterator[_Found]:
         if isinstance(task, PddlTask):
-            found = [_Found(problem, slug(path.stem)) for problem, path in _read_files(task, self.folder)]
+            files = _read_files(task, self.folder, self.glyph_faces)
+            found = [_Found(problem, slug(path.stem)) for problem, path in files]
         else:
-            problem = problem_from_sentence(task.goal, task.blocks, task.split)
+            problem = problem_from_sentence(task.goal, task.blocks, task.split, glyph_faces=self.glyph_faces)
             # What a sentence presupposes, it has named.
             problem = replace(problem, mentioned=blocks_in(And(problem.init)))
             found = [_Found(problem, slug(" ".join(block.name for block in problem.blocks)))]

@@ -193,3 +193,10 @@ def test_any_words_are_read_or_refused(text):
         assert str(refusal).startswith("goal ")
     else:
         assert describe(found.goal, found.blocks).endswith(".")
+
+
+def test_a_goal_is_judged_with_the_faces_that_bear_glyphs():
+    sentence = "the A block is readable and face four of the A block is up"
+    with pytest.raises(InputError):
+        problem_from_sentence(sentence)
+    assert problem_from_sentence(sentence, glyph_faces="all").glyph_faces == "all"

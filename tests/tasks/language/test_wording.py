@@ -147,3 +147,12 @@ def test_task_text_about_any_look_needs_no_list_of_blocks(problem, name):
     made = problem(f"(on {name} {name}_2) (face_up {name} five)", blocks=f"{name} {name}_2")
     found = problem_from_sentence(describe(made.goal, made.blocks))
     assert (found.goal, found.blocks) == (made.goal, made.blocks)
+
+
+def test_a_tower_is_said_as_spelling_only_if_it_makes_a_word():
+    def text(sentence):
+        problem = problem_from_sentence(sentence)
+        return describe(problem.goal, problem.blocks)
+
+    assert "spell" in text("spell cat in a tower").lower()
+    assert "spell" not in text("spell xqk in a tower").lower()

@@ -17,6 +17,7 @@ from toyblocks.tasks.problem import Origin, Problem
 from toyblocks.tasks.vocabulary import make_blocks, parts_of, slug
 from toyblocks.world.blocks import COLOURS, Block
 from toyblocks.world.formulas import And, Fact, Formula, Not
+from toyblocks.world.glyphs import GlyphFaces
 from toyblocks.world.scene import Scene
 
 MAX_SENTENCE = 20_000  # characters
@@ -43,7 +44,7 @@ def _with_spares(problem: Problem) -> Problem:
     raise refusals[0]
 
 
-def _problem(text: str, names: Sequence[str], split: str, where: str) -> Problem:
+def _problem(text: str, names: Sequence[str], split: str, glyph_faces: GlyphFaces, where: str) -> Problem:
     try:
         cast = Cast(make_blocks(names, split), split)
         reading = read_sentences(text, cast)
@@ -58,6 +59,7 @@ def _problem(text: str, names: Sequence[str], split: str, where: str) -> Problem
         init=parts_of(And(reading.presupposed), And),
         regions=tuple(cast.regions),
         split=split,
+        glyph_faces=glyph_faces,
         origin=Origin(where, where),
     )
     if not names:
@@ -66,7 +68,9 @@ def _problem(text: str, names: Sequence[str], split: str, where: str) -> Problem
     return problem
 
 
-def problem_from_sentence(text: str, blocks: Sequence[str] = (), split: str = "train") -> Problem:
+def problem_from_sentence(
+    text: str, blocks: Sequence[str] = (), split: str = "train", *, glyph_faces: GlyphFaces = "one"
+) -> Problem:
     """The problem whose goal `text` states, among the named `blocks`; by default, those that the goal needs."""
     text = plain_text(text).strip()
     shown = text if len(text) <= MAX_SHOWN else f"{text[: MAX_SHOWN - 3]}..."
@@ -75,8 +79,8 @@ def problem_from_sentence(text: str, blocks: Sequence[str] = (), split: str = "t
         raise InputError(f"{where}: it is longer than the limit of {MAX_SENTENCE:,} characters.")
     if "\n" in text:
         with suppress(InputError):  # a line is a sentence, unless one was merely wrapped
-            return _problem(text.replace("\n", ". "), blocks, split, where)
-    return _problem(text, blocks, split, where)
+            return _problem(text.replace("\n", ". "), blocks, split, glyph_faces, where)
+    return _problem(text, blocks, split, glyph_faces, where)
 
 
 def _as_seen(formula: Formula, looks: Mapping[str, str]) -> str:

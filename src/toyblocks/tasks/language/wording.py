@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from toyblocks.tasks.generators.words import WORDS
 from toyblocks.tasks.goals import negations_inward
 from toyblocks.tasks.language.cast import look
 from toyblocks.tasks.language.styles import PLAIN, Style, draw_style
@@ -187,7 +188,8 @@ def _spelling(goal: Formula, blocks: Sequence[Block]) -> tuple[str, str] | None:
     glyphs = {block.name: block.glyph for block in blocks}
     word = "".join(glyphs[name] for name in names)
     has_choices = any(isinstance(part, Or) for part in parts_of(goal, And))
-    return (word, layout) if layout == "row" or has_choices else None
+    is_a_word = any(word.lower() in words for words in WORDS.values())
+    return (word, layout) if layout == "row" or has_choices or is_a_word else None
 
 
 def _sentences(goal: Formula, blocks: Sequence[Block], start: Scene | None, style: Style) -> list[str]:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from toyblocks.tasks.problem import Origin, Problem
 from toyblocks.tasks.vocabulary import joined, make_blocks, slug
 from toyblocks.world.blocks import named_look
 from toyblocks.world.formulas import And
+from toyblocks.world.glyphs import GlyphFaces
 
 _SECTIONS = ("problem", ":objects", ":init", ":goal", ":domain", ":requirements", ":metric", ":length")
 _RANGE_COMMENT = re.compile(r"[;\s]*([a-z_-]{1,60})[_-]range\s*[=:]([^;#]*)")
@@ -111,22 +113,22 @@ def _problem(text: str, source: str, split: str) -> Problem:
     )
 
 
-def parse_pddl(text: str, source: str = "", split: str = "train") -> Problem:
+def parse_pddl(text: str, source: str = "", split: str = "train", glyph_faces: GlyphFaces = "one") -> Problem:
     """The problem in `text`, if it is consistent and not solved already. `source` names the file in messages."""
     source = source or "PDDL"
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f"{source}: the text is longer than the limit of {MAX_FILE_BYTES:,} characters.")
     try:
-        problem = _problem(plain_text(text), source, split)
+        problem = replace(_problem(plain_text(text), source, split), glyph_faces=glyph_faces)
     except LineError as error:
         raise InputError(f"{source}, line {error.line}: {error}".strip()) from None
     check_logic(problem)
     return problem
 
 
-def read_pddl(path: Path | str, split: str = "train") -> Problem:
+def read_pddl(path: Path | str, split: str = "train", *, glyph_faces: GlyphFaces = "one") -> Problem:
     """The problem in a PDDL file."""
-    return parse_pddl(read_text(path), str(path), split)
+    return parse_pddl(read_text(path), str(path), split, glyph_faces)
 
 
 def _section(head: str, formulas: Iterable[object]) -> str:
