@@ -20,15 +20,19 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def rollouts():
-    """Two verified episodes each of a problem with four blocks and of one with three."""
-    from toyblocks.vecgen.generation.episodes import generate
-
-    problems = [
+def stacking_problems():
+    return [
         Problem("red_on_green", blocks_from_names(["red", "green", "a", "7"]), Fact("on", ("red", "green"))),
         Problem("k_on_blue", blocks_from_names(["k", "blue", "yellow"]), Fact("on", ("k", "blue"))),
     ]
-    return [rollout for problem in problems for rollout in generate(problem, 2)]
+
+
+@pytest.fixture(scope="session")
+def rollouts(stacking_problems):
+    """Two verified episodes each of a problem with four blocks and of one with three."""
+    from toyblocks.vecgen.generation.episodes import generate
+
+    return [rollout for problem in stacking_problems for rollout in generate(problem, 2)]
 
 
 @pytest.fixture(scope="session")

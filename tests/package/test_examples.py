@@ -21,13 +21,15 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
-def dataset(rollouts, tmp_path_factory):
+def dataset(rollouts, stacking_problems, tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
     write_rollouts(folder / "rollouts.npz", rollouts[:1])
     merge([ShardFiles(folder / "rollouts.npz")], folder / "merged", DatasetSettings())
     config = Experiment(tasks=[{"generator": "stack"}], render={"passes": []}).model_dump(mode="json")
     config["backend"] = asdict(Backends())
-    annotate(folder / "merged", folder / "dataset", DatasetSettings(), Provenance("examples", config, []))
+    annotate(
+        folder / "merged", folder / "dataset", DatasetSettings(), Provenance("examples", config, stacking_problems[:1])
+    )
     return folder / "dataset"
 
 

@@ -7,6 +7,7 @@ from toyblocks.dataset.writing.annotate import annotate
 from toyblocks.dataset.writing.merge import merge
 from toyblocks.dataset.writing.provenance import Provenance
 from toyblocks.dataset.writing.sources import ShardFiles
+from toyblocks.experiment.schema import Experiment
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.stage import render_shard
 from toyblocks.vecgen.rollout import Frames
@@ -14,7 +15,7 @@ from toyblocks.vecgen.storage import write_rollouts
 
 
 @pytest.fixture(scope="session")
-def experiment(rollouts, tmp_path_factory):
+def experiment(rollouts, stacking_problems, tmp_path_factory):
     """A results folder with two filmed episodes and one failure."""
     folder, source = tmp_path_factory.mktemp("experiment"), rollouts[0]
     shard = folder / "rollouts/stack/0000.npz"
@@ -28,6 +29,7 @@ def experiment(rollouts, tmp_path_factory):
         size=(64, 64), cameras=["front"], depth=True, masks=True, passes=[{"name": "a", "look": "plain"}]
     )
     render_shard(shard, folder / "film", settings.film("a"), seed=0, copy=0)
+    config = Experiment(tasks=[{"goal": "red is on green"}], render=settings).model_dump(mode="json")
     merge([ShardFiles(shard, {("a", 0): folder / "film"})], folder / "merged", DatasetSettings())
-    annotate(folder / "merged", folder / "dataset", DatasetSettings(), Provenance("toy", {}, []))
+    annotate(folder / "merged", folder / "dataset", DatasetSettings(), Provenance("toy", config, stacking_problems[:1]))
     return folder

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
+from toyblocks import evaluate
 from toyblocks.cli import main
 from toyblocks.viewer.player import FROM_PAGE, Player
 from toyblocks.viewer.playlists import find_playlists
@@ -86,6 +87,23 @@ def test_each_kind_of_path_gives_its_playlists(experiment):
     assert found("dataset") == [("dataset", 2)]
     assert found("dataset", failures=True) == found(".", failures=True) == [("failures", 1)]
     assert found("rollouts/stack/0000.npz") == [("rollouts", 2)]
+
+
+def test_an_evaluation_plays_with_the_pictures_that_its_policy_saw(experiment, tmp_path):
+    evaluate("replay", experiment / "dataset", tmp_path / "solved", videos=0)
+    evaluate("noop", experiment / "dataset", tmp_path / "frozen", episodes=1, time_limit=1, videos=0)
+    assert [(one.name, one.length) for one in find_playlists(tmp_path / "solved")] == [("evaluation", 2)]
+    (failures,) = find_playlists(tmp_path / "frozen", failures=True)
+    assert failures.load(0).rollout.failure == "out of time"
+
+    take = find_playlists(tmp_path / "solved")[0].load(1)
+    filmed = find_playlists(experiment / "dataset")[0].load(1)
+    assert take.task == filmed.task
+    drawn_again = next(take.videos["front"](range(40, 41))).astype(int)
+    difference = {
+        row: np.abs(drawn_again - next(filmed.videos["front"](range(row, row + 1)))).mean() for row in (0, 40)
+    }
+    assert difference[40] < 4 and difference[40] < difference[0]
 
 
 @pytest.mark.parametrize(

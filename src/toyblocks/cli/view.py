@@ -11,8 +11,8 @@ from toyblocks.errors import InputError
 
 
 def command(
-    dataset: Annotated[Path, typer.Argument(help="A dataset, an experiment's results folder, or a file of rollouts.")],
-    failures: Annotated[bool, typer.Option("--failures", help="Show the experiment's failed episodes.")] = False,
+    dataset: Annotated[Path, typer.Argument(help="A dataset, a results folder, an evaluation or a file of rollouts.")],
+    failures: Annotated[bool, typer.Option("--failures", help="Show only the episodes that failed.")] = False,
     episode: Annotated[int, typer.Option(min=0, help="The episode to begin with.")] = 0,
     host: Annotated[str, typer.Option(help="The address to listen on. The page has no password.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="If it is taken, the next free one is used.")] = 8080,

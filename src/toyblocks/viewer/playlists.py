@@ -1,4 +1,4 @@
-"""What there is to watch at a path: a dataset's episodes, an experiment's failures, or one file of rollouts."""
+"""What there is to watch at a path: a dataset, an experiment's failures, a file of rollouts, or an evaluation."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from toyblocks.dataset.layout import IMAGES, blaming
 from toyblocks.dataset.reading.reader import Dataset, is_dataset
 from toyblocks.dataset.videos import read_frames
 from toyblocks.errors import InputError
+from toyblocks.evaluation.layout import is_evaluation, record_paths
 from toyblocks.render.shots import Shot
 from toyblocks.storage.archives import open_archive
 from toyblocks.tasks.language.wording import describe
@@ -115,6 +116,33 @@ def _file_playlist(path: Path) -> Playlist:
     return _rollout_playlist("rollouts", [path])
 
 
+def _evaluation_playlist(folder: Path, failures: bool) -> Playlist:
+    # Imported here, as they bring the simulator and the renderer along.
+    from toyblocks.evaluation.results.records import read_result
+    from toyblocks.evaluation.results.rollouts import read_evaluated, read_whole_header
+    from toyblocks.viewer.refilming import policy_views
+
+    all_paths = record_paths(folder)
+    opened_at = list(map(_stamp, all_paths))
+    read_whole_header(all_paths[0])  # refuses a format that can't be played
+    paths = []
+    entries: list[Entry] = []
+    for path in all_paths:
+        result, _ = read_result(path)
+        if failures and result.success:
+            continue
+        failed_tries = sum(tries - successes for successes, tries in result.skills.values())
+        paths.append(path)
+        entries.append(Entry(len(entries), result.task, result.seconds, failed_tries, result.suite))
+
+    def load(index: int) -> Take:
+        episode = read_evaluated(paths[index])
+        return Take(episode.rollout, episode.result.task, videos=policy_views(paths[index]))
+
+    name = "failures" if failures else "evaluation"
+    return Playlist(name, entries, load, lambda: list(map(_stamp, all_paths)) != opened_at)
+
+
 def _experiment_playlists(path: Path, failures: bool) -> list[Playlist]:
     experiment = path.resolve().parent if is_dataset(path) else path
     found = [_dataset_playlist(path / "dataset")] if is_dataset(path / "dataset") and not failures else []
@@ -130,6 +158,9 @@ def find_playlists(path: Path, failures: bool = False) -> list[Playlist]:
         raise InputError(f"{path} does not exist.")
     if path.is_file() and path.suffix == ".npz":
         found = [_file_playlist(path)]
+    elif is_evaluation(path):
+        failed = _evaluation_playlist(path, failures=True)
+        found = [failed] if failures else [_evaluation_playlist(path, failures=False), failed]
     elif is_dataset(path) and not failures:
         found = [_dataset_playlist(path)]
     else:

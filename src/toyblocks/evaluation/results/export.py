@@ -6,14 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from pydantic import ValidationError
 
 from toyblocks.dataset.export.recordings import Recording, write_recordings
 from toyblocks.errors import InputError
 from toyblocks.evaluation.env.observations import Sensors
 from toyblocks.evaluation.layout import record_paths
 from toyblocks.evaluation.results.records import read_arrays
-from toyblocks.evaluation.results.rollouts import read_whole_header
+from toyblocks.evaluation.results.rollouts import read_case, read_whole_header
 from toyblocks.evaluation.results.videos import as_frame
 from toyblocks.evaluation.suites.cases import Case
 from toyblocks.render.settings import VideoSettings
@@ -25,15 +24,6 @@ from toyblocks.world.scene import Scene
 
 #: Marks a folder as such an export, which another may replace.
 MARK = "meta/toyblocks_evaluation.txt"
-
-
-def _case(path: Path, values: dict) -> Case:
-    with intact(path):
-        try:
-            return Case.from_json(values)
-        except ValidationError as error:
-            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise InputError(f"{path}: its look can't be filmed again: {cause}") from error
 
 
 def _film(sensors: Sensors, case: Case, states: np.ndarray, cameras: Sequence[str], folder: Path) -> dict[str, Clip]:
@@ -54,7 +44,7 @@ def _recordings(paths: Sequence[Path], scratch: Path) -> Iterator[Recording]:
     for path in paths:
         header = read_whole_header(path)
         result = header["result"]
-        case = _case(path, header["case"])
+        case = read_case(path, header)
         arrays = read_arrays(path)
         states = arrays["qpos"][:-1]
         sensors = Sensors(case)

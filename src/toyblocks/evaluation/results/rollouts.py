@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from toyblocks.errors import InputError
 from toyblocks.evaluation.results.attempts import SkillTry
 from toyblocks.evaluation.results.metrics import Result
 from toyblocks.evaluation.results.records import read_arrays, read_header
+from toyblocks.evaluation.suites.cases import Case
 from toyblocks.storage.archives import intact
 from toyblocks.vecgen.rollout import Attempt, Frames, Rollout
 from toyblocks.world.formulas import formula_from_json
@@ -37,6 +39,16 @@ def read_whole_header(path: Path) -> dict[str, Any]:
     if "case" not in header:
         raise InputError(f"{path} is of format 1, which did not store the scene. Evaluate again, without --resume.")
     return header
+
+
+def read_case(path: Path, header: dict[str, Any]) -> Case:
+    """The case in the header of the record at `path`, to film it again."""
+    with intact(path):
+        try:
+            return Case.from_json(header["case"])
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"{path}: its look can't be filmed again: {cause}") from error
 
 
 def _frames(scene: Scene, arrays: dict[str, np.ndarray]) -> Frames:
