@@ -1,54 +1,26 @@
 """Episodes on every robot and at every rate."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from toyblocks.errors import InputError
-from toyblocks.robots import ROBOTS, load_robot
+from toyblocks.robots import ROBOTS
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.generators.flip import Flip
 from toyblocks.tasks.generators.play import Play
 from toyblocks.tasks.generators.sort import Sort
 from toyblocks.tasks.generators.towers import Towers
-from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
-from toyblocks.tasks.sources import expand
-from toyblocks.vecgen.generation.episodes import attempt_all, generate
-from toyblocks.vecgen.settings import ExecutionSettings
+from toyblocks.vecgen.generation.episodes import generate
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import Fact
 
 STACK = Problem("stack", blocks_from_names(["red", "green", "blue"]), Fact("on", ("red", "green")))
 
 
-def attempts(entry, robot, fps=25, **execution):
-    """One try at one scene of each problem."""
-    problems = expand([entry], seed=0, folder=Path(), physics=PhysicsSettings(), robot=load_robot(robot), fps=fps)
-    rollouts = attempt_all(problems, 1, execution=ExecutionSettings(scenes_per_episode=1, **execution))
-    assert [(rollout.failure, rollout.detail) for rollout in rollouts] == [("", "")] * len(rollouts)
-    return rollouts
-
-
-def assert_hardware_can_follow(rollout):
-    robot = rollout.scene.robot
-    frames = rollout.frames
-    fps = rollout.scene.fps
-    for arms, openings in ((frames.arm, frames.opening(robot)), (frames.action[:, :-1], frames.action[:, -1])):
-        tools = robot.tool_transform(arms)
-        rotations = Rotation.from_matrix(tools[:, :3, :3])
-        assert (arms > robot.arm.lower).all() and (arms < robot.arm.upper).all()
-        assert (np.abs(np.diff(arms, axis=0)) * fps < robot.arm.speed).all()
-        assert (np.abs(np.diff(arms, 2, axis=0)) * fps**2 < robot.arm.acceleration).all()
-        assert np.linalg.norm(np.diff(tools[:, :3, 3], axis=0), axis=1).max() * fps < robot.arm.tool_speed
-        assert (rotations[1:] * rotations[:-1].inv()).magnitude().max() * fps < robot.arm.tool_turn_speed
-        assert np.abs(np.diff(openings)).max() * fps < robot.gripper.speed
-
-
 @pytest.mark.parametrize("robot", ROBOTS.built_in)
-def test_every_robot_builds_towers_that_its_hardware_could(robot):
+def test_every_robot_builds_towers_that_its_hardware_could(attempts, assert_hardware_can_follow, robot):
     for rollout in attempts(Towers(problems=3, start="any", readable=robot != "so101"), robot):
         assert_hardware_can_follow(rollout)
         scene = rollout.scene
@@ -69,7 +41,7 @@ def test_the_recorded_velocity_is_the_rate_of_the_state(robot):
 
 
 @pytest.mark.parametrize("robot", ["panda", "so101"])
-def test_the_robot_takes_the_same_time_at_any_rate(robot):
+def test_the_robot_takes_the_same_time_at_any_rate(attempts, assert_hardware_can_follow, robot):
     entry = Towers(problems=2, start="any", readable=robot == "panda", distractors=1)
     seconds = {}
     for fps in (5, 15, 30, 100):
@@ -82,14 +54,14 @@ def test_the_robot_takes_the_same_time_at_any_rate(robot):
 
 
 @pytest.mark.parametrize("robot", ["ur5e_robotiq", "so101"])
-def test_other_robots_play_and_recover_from_interrupted_grasps(robot):
+def test_other_robots_play_and_recover_from_interrupted_grasps(attempts, robot):
     rollouts = attempts(Play(goals=6, distractors=1), robot, interrupted_grasps=1.0)
     tries = [tried for rollout in rollouts for tried in rollout.attempts]
     assert len(rollouts) == 6 and sum(bool(tried.interruption) for tried in tries) >= 6
     assert {"place", "flip", "rotate"} <= {tried.skill for tried in tries if not tried.failed}
 
 
-def test_five_joints_tip_a_block_sideways_by_turning_it_first():
+def test_five_joints_tip_a_block_sideways_by_turning_it_first(attempts):
     for rollout in attempts(Flip(direction="left", problems=2, distractors=1), "so101"):
         commands = {tried.action for tried in rollout.attempts}
         assert commands & {"flip forward", "flip backward"} and not commands & {"flip left", "flip right"}
@@ -102,7 +74,7 @@ def test_five_joints_tip_a_block_sideways_by_turning_it_first():
 
 
 @pytest.mark.parametrize("robot", ["fr3_robotiq", "so101"])
-def test_blocks_are_sorted_into_bins_although_grasps_go_wrong(robot):
+def test_blocks_are_sorted_into_bins_although_grasps_go_wrong(attempts, robot):
     for rollout in attempts(Sort(problems=2, colours=2, per_colour=1), robot, interrupted_grasps=1.0):
         assert any(tried.interruption for tried in rollout.attempts)
         for fact in rollout.goal.parts:

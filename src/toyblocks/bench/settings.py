@@ -38,6 +38,7 @@ SIMULATED = {
         goals=(2, 10, 10),
         execution={"interrupted_grasps": 1.0},
     ),
+    "wander": Part(TOWERS, problems=(1, 2, 20), execution={"wander": 1.0}),
     "search": Part({"generator": "search"}, problems=(1, 1, 6)),
 }
 

@@ -93,7 +93,7 @@ def label_features(robot: Robot) -> dict[str, Feature]:
         "robot.tool_pose": vector(*POSE),
         **scalars("string", "plan.step", "plan.skill", "plan.state", "goal.action"),
         **scalars("int64", "plan.block", "plan.segment", "plan.attempt"),
-        **scalars("bool", "plan.done", "plan.failed", "plan.recovery", "plan.clearing"),
+        **scalars("bool", "plan.done", "plan.failed", "plan.recovery", "plan.clearing", "plan.wander"),
         "plan.target": vector(*POSITION),
         "goal.position": vector("u", "v"),
         "goal.position_target": vector("u", "v"),

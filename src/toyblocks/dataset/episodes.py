@@ -46,7 +46,7 @@ class Episode:
 
     @property
     def actions(self) -> np.ndarray:
-        """(T, J + 1) float32: the targets that drove the simulator, whichever space `action` is in."""
+        """(T, J + 1) float32: the joint and opening targets that `replay` takes, whichever space `action` is in."""
         return self.rollout.frames.action
 
     @property

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from toyblocks.dataset.columns import LANGUAGE, Columns, arrow_type
 from toyblocks.dataset.episodes import Episode
+from toyblocks.motion.wander import off_path
 from toyblocks.poses import rotation_vector, transform_to_pose, without_jumps
 from toyblocks.render.shots import Shot
 from toyblocks.render.unfilmed import acted_centres
@@ -56,6 +57,7 @@ def plan_labels(rollout: Rollout) -> Columns:
     columns = {key: values[attempt_of_frame] for key, values in per_attempt.items()}
     segment_changes = np.diff(columns["plan.segment"]) != 0
     columns["plan.done"] = np.append(segment_changes, True)
+    columns["plan.wander"] = off_path(rollout.scene, len(rollout.frames))
     return columns
 
 

@@ -25,8 +25,13 @@ SHARP_OVERLAP = 0.3  # of the usual overlap of two legs
 OVERLAPS = (1, 1, SHARP_OVERLAP, 1, SHARP_OVERLAP, 0, SHARP_OVERLAP, 1, 0, 1, 0, 1, SHARP_OVERLAP, 0)
 
 
-def collisions(scene: Scene, slot: int, trajectory: Trajectory, grip: np.ndarray) -> Asking[np.ndarray]:
-    """(T,) collision masks. Whatever the robot touches at the start doesn't count until it has got clear of it."""
+def collisions(
+    scene: Scene, slot: int, trajectory: Trajectory, grip: np.ndarray, room: np.ndarray | float = 0.0
+) -> Asking[np.ndarray]:
+    """(T,) collision masks, with at least `room` (T,) m around the hand.
+
+    Whatever the robot touches at the start doesn't count until it has got clear of it.
+    """
     count = len(trajectory.actions)
     step = scene.fps / CHECK_RATE
     # Between two actions the servos' targets go in a straight line, under the labels of the later one.
@@ -35,7 +40,7 @@ def collisions(scene: Scene, slot: int, trajectory: Trajectory, grip: np.ndarray
     states = np.column_stack([trajectory.arms, trajectory.finger_widths(scene.sizes[slot])])
     states = states[frames] + (frames - moments)[:, None] * (states[frames - 1] - states[frames])
     touches = trajectory.per_frame("touch")[frames]
-    margins = trajectory.transit[frames] * TRANSIT_MARGIN * scene.robot.workspace.scale
+    margins = np.maximum(trajectory.transit * TRANSIT_MARGIN * scene.robot.workspace.scale, room)[frames]
     found = yield Check(scene, slot, states[:, :-1], states[:, -1], touches, margins, grip)
     touched_since_start = np.bitwise_and.accumulate(found)
     masks = np.zeros(count, dtype=found.dtype)

@@ -160,7 +160,8 @@ def gripper_speed(robot: Robot) -> float:
     return GRIPPER_SHARE * robot.gripper.speed
 
 
-def _joint_speeds(robot: Robot) -> np.ndarray:
+def joint_speeds(robot: Robot) -> np.ndarray:
+    """(J,) the top speeds (rad/s) that motions are planned for."""
     return np.minimum(robot.arm.speed, FASTEST_JOINT)
 
 
@@ -170,7 +171,7 @@ def _bent_duration(robot: Robot, shift: np.ndarray, bends: np.ndarray) -> float:
     arms = progress[:, None] * shift + offsets(bends, progress)
     speed = np.abs(np.diff(arms, axis=0)) * BEND_STEPS
     acceleration = np.abs(np.diff(arms, 2, axis=0)) * BEND_STEPS**2
-    by_speed = (speed / _joint_speeds(robot)).max() / SPEED_SHARE
+    by_speed = (speed / joint_speeds(robot)).max() / SPEED_SHARE
     by_acceleration = np.sqrt((acceleration / robot.arm.acceleration).max() / ACCELERATION_SHARE)
     return max(by_speed, by_acceleration)
 
@@ -184,7 +185,7 @@ def _joint_duration(robot: Robot, leg: Leg, start: np.ndarray) -> float:
         # In joint space a straight line is a parabola, which is steepest at one of its ends.
         middle, end = leg.arms
         shift += np.abs(4 * middle - 2 * (start + end))
-    by_speed = (shift / _joint_speeds(robot)).max() * PEAK_SPEED / SPEED_SHARE
+    by_speed = (shift / joint_speeds(robot)).max() * PEAK_SPEED / SPEED_SHARE
     by_acceleration = np.sqrt((shift / robot.arm.acceleration).max() * PEAK_ACCELERATION / ACCELERATION_SHARE)
     return max(by_speed, by_acceleration)
 

@@ -19,6 +19,8 @@ SPHERE_SHRINK = 0.8
 FULL_FREEDOM = 6
 MOST_JOINTS = 7
 
+SERVO_LAG = 0.05  # s, damping over stiffness: the same for every joint, so the arm runs late but on its path
+
 
 @dataclass(frozen=True, eq=False)
 class Posture:

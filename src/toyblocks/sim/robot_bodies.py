@@ -7,14 +7,13 @@ import numpy as np
 
 from toyblocks.poses import matrix_to_quat
 from toyblocks.robots import Robot
-from toyblocks.robots.arm import FIRST_REACHING_LINK, SPHERE_SHRINK, Arm
+from toyblocks.robots.arm import FIRST_REACHING_LINK, SERVO_LAG, SPHERE_SHRINK, Arm
 from toyblocks.robots.gripper import Gripper
 from toyblocks.robots.links import Link
 
 #: Contact groups. The robot doesn't collide with itself here, as the planner rules that out.
 ROBOT, WORLD = 1, 2
 
-SERVO_LAG = 0.05  # s, damping over stiffness: the same for every joint, so the arm runs late but on its path
 GRIP_LAG = 0.03  # s
 # Drive inertia at each pad, for a servo of this stiffness. With less, light fingers sink into a block, and chatter.
 FINGER_ARMATURE = 0.2  # kg

@@ -9,6 +9,7 @@ from toyblocks.keys import Key, keyed_rng
 from toyblocks.motion.queries import UNTOUCHED, Asking, Check
 from toyblocks.motion.routing import route
 from toyblocks.motion.timing import Trajectory, gripper_speed
+from toyblocks.motion.wander import wander
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
 from toyblocks.skills.base import Blocked, Choice, Fit, Mishap, Request
@@ -19,6 +20,7 @@ from toyblocks.vecgen.interruptions import KINDS, can_be_interrupted, interrupte
 from toyblocks.vecgen.recorder import Recorder, Unstable
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.settings import ExecutionSettings
+from toyblocks.world.disturbance import Disturbance
 from toyblocks.world.facts import holds, observe
 from toyblocks.world.formulas import Fact, Formula
 from toyblocks.world.scene import Scene
@@ -72,6 +74,7 @@ class Episode:
     def __post_init__(self) -> None:
         self.recorder = Recorder(self.scene)
         self._rng = keyed_rng(*self.key, "execution")
+        self._wander_rng = keyed_rng(*self.key, "wander")  # its own, so that wandering changes no other draw
         self._pace = self._rng.uniform(*PACE)
         self._retries = 0
         self._replans = 0
@@ -102,7 +105,7 @@ class Episode:
         return Rollout(
             **vars(label),
             goal=self.goal,
-            scene=self.scene,
+            scene=replace(self.scene, disturbances=self.recorder.disturbances),
             frames=frames,
             attempts=tuple(self.recorder.attempts),
             retries=self._retries,
@@ -210,6 +213,12 @@ class Episode:
         path = yield from self._route(request, fit)
         return path, ""
 
+    def _disturbances(self, request: Request, fit: Fit, path: Trajectory) -> Asking[list[Disturbance]]:
+        """Some for the chosen share of skills. A retry is left in peace."""
+        if request.retry or self._wander_rng.random() >= self.settings.wander:
+            return []
+        return (yield from wander(request.scene, request.slot, path, fit.grip, self._wander_rng))
+
     def _fit(self, request: Request) -> Asking[Fit | Blocked]:
         """With a grasp that has not failed before, if any fits."""
         skill = SKILLS[request.step.skill]
@@ -232,7 +241,8 @@ class Episode:
             return "no free path was found"
         if self.fault:
             path = self.fault(request.step, path)
-        trace = yield from self.recorder.attempt(path, request.step, fit.pose[:3], state, clearing)
+        disturbances = [] if interruption else (yield from self._disturbances(request, fit, path))
+        trace = yield from self.recorder.attempt(path, request.step, fit.pose[:3], state, clearing, disturbances)
         before = request.scene
         after = self.recorder.scene
         ruin = verify.ruined(before, trace)

@@ -1,5 +1,6 @@
 """An environment's episode so far: it sends actions, keeps what came of them, and can go back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,10 +8,12 @@ from numpy.typing import ArrayLike
 
 from toyblocks.motion.queries import Asking
 from toyblocks.motion.timing import Momentum, Trajectory
+from toyblocks.motion.wander import disturbed
 from toyblocks.sim.simulator import Trace
 from toyblocks.skills.registry import SKILLS
 from toyblocks.vecgen.engine import Act, Reset, Rewind
 from toyblocks.vecgen.rollout import Attempt, Frames
+from toyblocks.world.disturbance import Disturbance
 from toyblocks.world.facts import observe
 from toyblocks.world.formulas import Fact
 from toyblocks.world.scene import Scene
@@ -30,6 +33,7 @@ class _Piece:
     retract: np.ndarray
     momentum: Momentum  # what is left to do after it
     attempt: int  # index of the attempt that it belongs to
+    disturbances: tuple[Disturbance, ...]  # that act during it, timed from the episode's start
 
 
 def _before_each_action(first: np.ndarray, later: list[np.ndarray]) -> np.ndarray:
@@ -51,19 +55,33 @@ class Recorder:
     def momentum(self) -> Momentum:
         return self._pieces[-1].momentum if self._pieces else Momentum(self.start.last_action)
 
+    @property
+    def disturbances(self) -> tuple[Disturbance, ...]:
+        return tuple(disturbance for piece in self._pieces for disturbance in piece.disturbances)
+
+    @property
+    def _length(self) -> int:
+        return sum(len(piece.trace.actions) for piece in self._pieces)
+
+    def _send(self, actions: np.ndarray, disturbances: Sequence[Disturbance], first: int) -> Asking[Trace]:
+        """The trace holds the `actions` as they are, without what disturbs them."""
+        trace = yield Act(disturbed(actions, disturbances, self.start.fps, first))
+        return replace(trace, actions=actions.astype(np.float32))
+
     def restart(self) -> Asking[None]:
         """Bring the simulator to the end of what is recorded, by stepping through it from a reset."""
         yield Reset(self.start)
         self.scene = self.start
         if self._pieces:
-            trace = yield Act(np.concatenate([piece.trace.actions for piece in self._pieces]))
+            actions = np.concatenate([piece.trace.actions for piece in self._pieces])
+            trace = yield from self._send(actions, self.disturbances, first=0)
             self.scene = trace.scene(self.start)
 
     def undo(self) -> Asking[None]:
         """Take back the last attempt: to a snapshot, if the simulator keeps them."""
         self.attempts.pop()
         self._pieces = [piece for piece in self._pieces if piece.attempt < len(self.attempts)]
-        rewound = yield Rewind(sum(len(piece.trace.actions) for piece in self._pieces))
+        rewound = yield Rewind(self._length)
         if rewound:
             self.scene = self._pieces[-1].trace.scene(self.start) if self._pieces else self.start
         else:
@@ -109,8 +127,15 @@ class Recorder:
         )
         self.attempts.append(attempt)
 
-    def _act(self, actions: np.ndarray, phase: ArrayLike, retract: ArrayLike, left: Momentum) -> Asking[Trace]:
-        trace = yield Act(actions)
+    def _act(
+        self,
+        actions: np.ndarray,
+        phase: ArrayLike,
+        retract: ArrayLike,
+        left: Momentum,
+        disturbances: tuple[Disturbance, ...] = (),
+    ) -> Asking[Trace]:
+        trace = yield from self._send(actions, (*self.disturbances, *disturbances), self._length)
         attempt = self.attempts[-1]
         if trace.unstable:
             if not attempt.length:
@@ -118,20 +143,31 @@ class Recorder:
             raise Unstable
         phases = np.broadcast_to(phase, len(actions))
         retracts = np.broadcast_to(retract, len(actions))
-        self._pieces.append(_Piece(trace, phases, retracts, left, len(self.attempts) - 1))
+        self._pieces.append(_Piece(trace, phases, retracts, left, len(self.attempts) - 1, disturbances))
         self.attempts[-1] = replace(attempt, length=attempt.length + len(actions))
         self.scene = trace.scene(self.start)
         return trace
 
     def attempt(
-        self, path: Trajectory, step: Step, target: np.ndarray, state: tuple[Fact, ...], clearing: bool
+        self,
+        path: Trajectory,
+        step: Step,
+        target: np.ndarray,
+        state: tuple[Fact, ...],
+        clearing: bool,
+        disturbances: Sequence[Disturbance] = (),
     ) -> Asking[Trace]:
-        """Run one try at `step`, which is meant to bring its block's centre to `target` (3,)."""
+        """Run one try at `step`, which is meant to bring its block's centre to `target` (3,).
+
+        The times of `disturbances` count from now.
+        """
         self._begin(step, target, state, clearing)
         own = slice(path.length)
         phase = path.per_frame("phase")[own]
         retract = path.per_frame("retract")[own]
-        return self._act(path.actions[own], phase, retract, path.momentum(path.length))
+        now = self.start.clock.seconds(self._length)
+        from_start = tuple(replace(disturbance, begin=now + disturbance.begin) for disturbance in disturbances)
+        return self._act(path.actions[own], phase, retract, path.momentum(path.length), from_start)
 
     def mark_failed(self, interruption: str = "") -> None:
         self.attempts[-1] = replace(self.attempts[-1], failed=True, interruption=interruption)

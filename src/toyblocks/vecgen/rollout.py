@@ -67,7 +67,7 @@ class Attempt:
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    """An episode. Resetting the simulator to `scene` and sending `frames.action` repeats it bit for bit."""
+    """An episode. `replay(scene, frames.action)` repeats it bit for bit."""
 
     problem: str
     episode: int  # among the problem's episodes; in play they count on through the chains

@@ -10,6 +10,7 @@ from toyblocks.robots import DEFAULT_ROBOT, Robot, load_robot, robot_from_json
 from toyblocks.world.areas import Area, Rectangle, rectangles_from_json
 from toyblocks.world.blocks import Block
 from toyblocks.world.clock import DEFAULT_FPS, Clock
+from toyblocks.world.disturbance import Disturbance
 from toyblocks.world.glyphs import GlyphFaces
 from toyblocks.world.regions import Region
 
@@ -54,6 +55,7 @@ class Scene:
     areas: tuple[Rectangle, ...] = ()  # where blocks may be put down; anywhere in the workspace if there are none
     glyph_faces: GlyphFaces = "one"
     rules: int = CURRENT_RULES
+    disturbances: tuple[Disturbance, ...] = ()  # that act on the arm in the episode that was recorded from here
 
     def __post_init__(self) -> None:
         if not len(self.arm):
@@ -101,6 +103,7 @@ class Scene:
             "areas": np.asarray(self.areas).tolist(),
             "glyph_faces": self.glyph_faces,
             "rules": self.rules,
+            "disturbances": [asdict(one) | {"offset": list(one.offset)} for one in self.disturbances],
         }
 
     @classmethod
@@ -117,4 +120,5 @@ class Scene:
             areas=rectangles_from_json(values.get("areas", [])),
             glyph_faces=values.get("glyph_faces", "one"),
             rules=values.get("rules", 1),
+            disturbances=tuple(map(Disturbance.from_json, values.get("disturbances", []))),
         )

@@ -69,6 +69,8 @@ def label_faults(dataset: Dataset, stored: StoredEpisode, episode: Episode) -> I
         return
     expected = labels(episode)
     for key, feature in label_features(dataset.robot).items():
+        if key not in dataset.features:  # format 1 has fewer; a missing one is a fault of the structure
+            continue
         found = to_numpy(stored.rows, key)
         if feature["dtype"] == "float32":
             same = np.isclose(found, expected[key], rtol=LABEL_TOLERANCE, atol=LABEL_TOLERANCE)

@@ -34,6 +34,7 @@ def _scene_at(rollout: Rollout, row: int) -> Scene:
         fingers=frames.fingers[row],
         velocity=np.concatenate([frames.velocity[row, :-1], finger_speeds, block_speeds]),
         command=frames.action[row - 1],
+        disturbances=tuple(replace(one, begin=one.begin - scene.clock.seconds(row)) for one in scene.disturbances),
     )
 
 

@@ -24,6 +24,8 @@ from toyblocks.dataset.videos import TIME_TOLERANCE, video_key
 from toyblocks.dataset.writing.sources import split_unit
 from toyblocks.world.clock import MAX_FPS, MIN_FPS
 
+_SINCE_FORMAT_2 = (".distortion", "plan.wander")  # how the names of the columns end that format 1 lacks
+
 
 def column_faults(rows: pa.Table, features: Mapping[str, Feature]) -> Iterator[str]:
     """Every column is declared, has its declared type and shape, and has a finite value in every row."""
@@ -52,11 +54,11 @@ def _expected_features(dataset: Dataset) -> dict[str, Feature]:
     slots = len(pose_names) // len(POSE)
     cameras = {dataset.points_camera, *cameras_in(dataset.features)}
     features = BOOKKEEPING | recorded_features(robot, slots, cameras)
-    if dataset.format["format_version"] == 1:
-        features = {key: feature for key, feature in features.items() if not key.endswith(".distortion")}
     features |= action_feature(robot, dataset.format.get("action", "joint_position"))
     if dataset.is_annotated:
         features |= label_features(robot)
+    if dataset.format["format_version"] == 1:
+        features = {key: feature for key, feature in features.items() if not key.endswith(_SINCE_FORMAT_2)}
     return features
 
 
