@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import yaml
 
+from toyblocks.dataset import statistics
 from toyblocks.dataset.checks.check import check
 from toyblocks.dataset.reading.reader import read_episode, read_episodes
 from toyblocks.dataset.settings import DatasetSettings
@@ -136,7 +137,7 @@ def test_a_folder_of_other_things_is_not_written_into(shards, tmp_path):
 def test_memory_does_not_grow_with_the_number_of_episodes(shop, rollouts, tmp_path, monkeypatch):
     """With buffers small enough that a few episodes fill them."""
     monkeypatch.setattr(writer, "ROWS_PER_GROUP", 4)
-    monkeypatch.setattr(writer, "ROWS_PER_BATCH", 500)
+    monkeypatch.setattr(statistics, "ROWS_PER_RUN", 500)
     source, peaks = rollouts[0], []
     for count in (8, 40):
         parts = shop.shards(tmp_path / str(count), [replace(source, episode=n) for n in range(count)], 4, copies=0)

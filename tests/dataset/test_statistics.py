@@ -1,9 +1,13 @@
+from contextlib import closing
+
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from toyblocks.dataset.statistics import histogram_table, streamed_table, table_of
+from toyblocks.dataset import statistics
+from toyblocks.dataset.statistics import Totals, histogram_table, table_of
 
 
 def numpy_table(values):
@@ -17,9 +21,12 @@ def numpy_table(values):
     arrays(np.float32, st.tuples(st.integers(1, 150), st.just(3)), elements=st.floats(-1e6, 1e6, width=32)),
     st.integers(1, 50),
 )
-def test_statistics_equal_numpys_however_the_rows_are_batched(values, batch):
-    batches = [values[start : start + batch] for start in range(0, len(values), batch)]
-    np.testing.assert_allclose(streamed_table(lambda: batches, 3, len(values)), numpy_table(values), 1e-9, 1e-6)
+def test_statistics_equal_numpys_however_the_rows_are_batched(tmp_path_factory, values, batch):
+    with pytest.MonkeyPatch.context() as patch, closing(Totals(3, tmp_path_factory.getbasetemp())) as totals:
+        patch.setattr(statistics, "ROWS_PER_RUN", 20)
+        for start in range(0, len(values), batch):
+            totals.add(values[start : start + batch])
+        np.testing.assert_allclose(totals.table(), numpy_table(values), 1e-9, 1e-6)
     np.testing.assert_allclose(table_of(values), numpy_table(values), 1e-9, 1e-6)
 
 

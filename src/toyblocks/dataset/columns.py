@@ -154,7 +154,8 @@ def to_table(columns: Columns, schema: pa.Schema) -> pa.Table:
 
 def to_numpy(table: pa.Table, key: str) -> np.ndarray:
     """A column that is no language column, as (T,) or (T, n)."""
-    column = table[key].combine_chunks()
+    chunks = table[key]
+    column = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
     if pa.types.is_fixed_size_list(column.type) or pa.types.is_list(column.type):
         return column.flatten().to_numpy(zero_copy_only=False).reshape(len(table), -1)
     values = column.to_numpy(zero_copy_only=False)
@@ -163,4 +164,4 @@ def to_numpy(table: pa.Table, key: str) -> np.ndarray:
 
 def numbers(table: pa.Table, keys: Iterable[str]) -> np.ndarray:
     """(T, D) float64: the numeric columns `keys` side by side."""
-    return np.column_stack([to_numpy(table, key) for key in keys]).astype(float)
+    return np.vstack([to_numpy(table, key).T for key in keys], dtype=float).T

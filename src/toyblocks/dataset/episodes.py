@@ -187,6 +187,8 @@ def restore(facts: Row, rows: pa.Table, points_camera: str) -> Episode:
 
 def with_blocks(rollout: Rollout, blocks: tuple[Block, ...]) -> Rollout:
     """The same motion with other blocks in its slots. The goal and the states speak of the new ones."""
+    if blocks == rollout.scene.blocks:
+        return rollout
     new_names = {old: block.name for old, block in zip(rollout.scene.names, blocks, strict=True)}
     attempts = []
     for tried in rollout.attempts:

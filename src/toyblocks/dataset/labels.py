@@ -25,8 +25,7 @@ def motion_labels(frames: Frames, robot: Robot) -> Columns:
     """The tool's pose, and the action in the other spaces. The gripper's target is an opening in all of them."""
     joint_targets = frames.action[:, :-1]
     opening = frames.action[:, -1]
-    tool = robot.tool_transform(frames.arm)
-    target = robot.tool_transform(joint_targets)
+    tool, target = robot.tool_transform([frames.arm, joint_targets])
     tool_pose = without_jumps(transform_to_pose(tool), _POINTING_DOWN)
     target_pose = without_jumps(transform_to_pose(target), _POINTING_DOWN)
     shift = target[:, :3, 3] - tool[:, :3, 3]

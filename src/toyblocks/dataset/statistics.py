@@ -1,6 +1,8 @@
 """LeRobot's statistics, equal to NumPy's over all frames, in memory that does not grow with their number."""
 
-from collections.abc import Callable, Iterable, Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,12 @@ MOMENTS = ("min", "max", "mean", "std")
 #: The rows of a table of statistics.
 NAMES = (*MOMENTS, *QUANTILES)
 
+ROWS_PER_RUN = 16384  # sorted together for the quantiles: a few megabytes
+
 _SIGN_BIT = np.uint32(0x80000000)
 _ALL_BITS = np.uint32(0xFFFFFFFF)
-_BYTE_SHIFTS = (24, 16, 8, 0)  # of a float32's bytes, the highest first
-_BYTE_VALUES = np.arange(256, dtype=np.uint32)
+_DIGIT_SHIFTS = range(28, -1, -4)  # of a float32's hexadecimal digits, the highest first
+_DIGITS = np.arange(16, dtype=np.uint32)
 
 #: Each of NAMES with a value per dimension, and `count`, as nested lists.
 type Stats = dict[str, Any]
@@ -73,18 +77,19 @@ def quantile_ranks(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 def table_of(values: np.ndarray) -> np.ndarray:
     """(9, D) in the order of NAMES, for rows (n, D) that fit in memory."""
-    ordered = np.sort(values.astype(float), axis=0)
+    ordered = values.T.astype(float, order="C")
+    ordered.sort()
     ranks, weight = quantile_ranks(len(values))
-    below, above = ordered[ranks]
+    below, above = ordered.T[ranks]
     quantiles = below + weight * (above - below)
-    return np.vstack([ordered[0], ordered[-1], ordered.mean(axis=0), ordered.std(axis=0), quantiles])
+    return np.vstack([ordered[:, 0], ordered[:, -1], ordered.mean(axis=1), ordered.std(axis=1), quantiles])
 
 
 def _sort_keys(values: np.ndarray) -> np.ndarray:
-    """Unsigned integers that sort as the float32 values do."""
-    bits = np.ascontiguousarray(values, dtype=np.float32).view(np.uint32)
-    is_negative = bits >= _SIGN_BIT
-    return bits ^ np.where(is_negative, _ALL_BITS, _SIGN_BIT)
+    """Unsigned integers that sort as the float32 `values` do."""
+    bits = values.view(np.int32)
+    all_bits_if_negative = (bits >> 31).view(np.uint32)
+    return bits.view(np.uint32) ^ (all_bits_if_negative | _SIGN_BIT)
 
 
 def _values_of(keys: np.ndarray) -> np.ndarray:
@@ -94,28 +99,64 @@ def _values_of(keys: np.ndarray) -> np.ndarray:
     return bits.view(np.float32).astype(float)
 
 
-def streamed_table(batches: Callable[[], Iterable[np.ndarray]], dimensions: int, count: int) -> np.ndarray:
-    """(9, D) in the order of NAMES, for `count` rows that `batches()` yields as arrays (n, D).
+class Totals:
+    """The statistics of any number of rows, which wait in sorted runs in a nameless file in `folder`. Close it."""
 
-    The value at each wanted rank is found a byte at a time, by counting the rows below the 256 candidates.
-    So the rows are read four times, and never held together.
-    """
-    moments = Moments(dimensions)
-    ranks, weight = quantile_ranks(count)
-    found = np.zeros((dimensions, ranks.size), dtype=np.uint32)
-    for shift in _BYTE_SHIFTS:
-        candidates = found[..., None] | (_BYTE_VALUES << shift)
-        rows_below = np.zeros(candidates.shape, dtype=int)
-        for batch in batches():
-            if shift == 0:
-                moments.add(batch)
-            for dimension, keys in enumerate(np.sort(_sort_keys(batch.T))):
-                rows_below[dimension] += np.searchsorted(keys, candidates[dimension])
-        not_too_large = rows_below <= ranks.reshape(-1, 1)
-        byte = not_too_large.sum(axis=-1) - 1
-        found |= byte.astype(np.uint32) << shift
-    below, above = _values_of(found).T.reshape(*ranks.shape, dimensions)
-    return np.vstack([moments.table(), below + weight * (above - below)])
+    def __init__(self, dimensions: int, folder: Path) -> None:
+        self._dimensions = dimensions
+        self._moments = Moments(dimensions)
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._run_lengths: list[int] = []
+        self._pending: list[np.ndarray] = []
+
+    def add(self, values: np.ndarray) -> np.ndarray:
+        """Take in rows (n, D). Returns their own table (9, D)."""
+        table = table_of(values)
+        self._moments.pool(len(values), *table[: len(MOMENTS)])
+        self._pending.append(_sort_keys(values.T.astype(np.float32, order="C")))
+        if self._moments.count - sum(self._run_lengths) >= ROWS_PER_RUN:
+            self._write_run()
+        return table
+
+    def _write_run(self) -> None:
+        run = np.hstack(self._pending)
+        self._pending = []
+        run.sort()
+        self._file.write(run.data)
+        self._run_lengths.append(run.shape[1])
+
+    def _sorted_columns(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each run's keys, a dimension at a time."""
+        self._file.seek(0)
+        for length in self._run_lengths:
+            keys = np.empty(length, dtype=np.uint32)
+            for dimension in range(self._dimensions):
+                self._file.readinto(keys.data)
+                yield dimension, keys
+
+    def _values_at(self, ranks: np.ndarray) -> np.ndarray:
+        """(R, D) for `ranks` (R,). Each is found a digit at a time, by counting the rows below the 16 candidates."""
+        found = np.zeros((self._dimensions, len(ranks)), dtype=np.uint32)
+        for shift in _DIGIT_SHIFTS:
+            candidates = found[..., None] | (_DIGITS << shift)
+            rows_below = np.zeros(candidates.shape, dtype=int)
+            for dimension, keys in self._sorted_columns():
+                rows_below[dimension] += keys.searchsorted(candidates[dimension])
+            not_too_large = rows_below <= ranks[:, None]
+            digit = not_too_large.sum(axis=-1) - 1
+            found |= digit.astype(np.uint32) << shift
+        return _values_of(found).T
+
+    def table(self) -> np.ndarray:
+        """(9, D) in the order of NAMES, for all rows."""
+        if self._pending:
+            self._write_run()
+        ranks, weight = quantile_ranks(self._moments.count)
+        below, above = self._values_at(ranks.ravel()).reshape(*ranks.shape, self._dimensions)
+        return np.vstack([self._moments.table(), below + weight * (above - below)])
+
+    def close(self) -> None:
+        self._file.close()
 
 
 def histogram_table(histogram: np.ndarray, levels: np.ndarray) -> np.ndarray:

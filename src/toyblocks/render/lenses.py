@@ -48,6 +48,8 @@ def derivatives(slopes: np.ndarray, distortion: np.ndarray) -> tuple[np.ndarray,
 
 def within_field(slopes: np.ndarray, distortion: np.ndarray) -> np.ndarray:
     """(...) whether the lens takes in these rays. Beyond a fold, the polynomial maps rays back into the picture."""
+    if not np.any(distortion):
+        return np.isfinite(slopes).all(axis=-1)
     inside = np.ones(slopes.shape[:-1], dtype=bool)
     for share in np.linspace(1, 0, FOLD_SAMPLES, endpoint=False):
         xx, xy, yy = derivatives(share * slopes, distortion)

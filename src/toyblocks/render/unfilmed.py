@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toyblocks.poses import invert, pose_to_transform
+from toyblocks.poses import pose_to_transform
 from toyblocks.render.cameras import Camera, pixels_of
 from toyblocks.render.look.draws import draw_look
 from toyblocks.render.look.schema import FRONT, load_look
@@ -13,33 +13,43 @@ from toyblocks.vecgen.rollout import Rollout
 SPHERE_FIT = 0.8  # of their radii: the arm's spheres enclose it loosely, and shrunk by this they match its outline
 
 
-def _transformed(transforms: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return (transforms[..., :3, :3] @ points[..., None])[..., 0] + transforms[..., :3, 3]
+def _into_frames(to_base: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points (T, 3) of the base frame as (3, B, T), in frames (T, B, 4, 4). NumPy is fastest with T innermost."""
+    to_base = np.ascontiguousarray(to_base[..., :3, :].transpose(2, 3, 1, 0))
+    x, y, z = points.T[:, None] - to_base[:, 3]
+    return x * to_base[0, :3] + y * to_base[1, :3] + z * to_base[2, :3]
 
 
 def _box_entry(to_base: np.ndarray, halves: np.ndarray, eye: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(T, B) the share of the way from eye to point (T, 3) at which it enters each box, or infinity.
+    """(B, T) the share of the way from eye to point (T, 3) at which it enters each box, or infinity.
 
-    The boxes have frames (T, B, 4, 4) or (B, 4, 4), and half extents (B, 3).
+    The boxes have frames (T, B, 4, 4) or (1, B, 4, 4), and half extents (B, 3).
     """
-    to_box = invert(to_base)
-    start = _transformed(to_box, eye[:, None])
-    end = _transformed(to_box, points[:, None])
+    start = _into_frames(to_base, eye)
+    way = _into_frames(to_base, points) - start
+    far_sides = np.copysign(halves.T[..., None], way)
     with np.errstate(divide="ignore", invalid="ignore"):
-        sides = np.array([(side - start) / (end - start) for side in (-halves, halves)])
-    enter = sides.min(axis=0).max(axis=-1)
-    leave = sides.max(axis=0).min(axis=-1)
+        enter = ((-far_sides - start) / way).max(axis=0)
+        leave = ((far_sides - start) / way).min(axis=0)
     return np.where((enter < leave) & (leave > 0), enter, np.inf)
 
 
 def _behind_arm(robot: Robot, links: np.ndarray, eye: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(T,) whether the line from eye to point (T, 3) passes through the arm, whose links are at (T, L, 4, 4)."""
-    carriers, local_centres, radii = np.split(robot.arm.spheres, [1, 4], axis=1)
-    centres = _transformed(links[:, carriers[:, 0].astype(int)], local_centres) - eye[:, None]
-    sight = (points - eye)[:, None]
-    along = np.clip((centres * sight).sum(axis=-1) / (sight**2).sum(axis=-1), 0, 1)
-    beside = np.linalg.norm(centres - along[..., None] * sight, axis=-1)
-    return (beside < SPHERE_FIT * radii[:, 0]).any(axis=1)
+    carriers, centres, radii = np.split(robot.arm.spheres, [1, 4], axis=1)
+    arm_links = links[:, : robot.hand_link]
+    starts = _into_frames(arm_links, eye)
+    sights = _into_frames(arm_links, points) - starts
+    squared_length = ((points - eye) ** 2).sum(axis=1)
+    hidden = np.zeros(len(points), dtype=bool)
+    for link in range(robot.hand_link):
+        own = carriers[:, 0] == link
+        sight = sights[:, [link]]
+        to_centres = centres[own].T[..., None] - starts[:, [link]]  # (3, spheres, T)
+        along = np.clip((to_centres * sight).sum(axis=0) / squared_length, 0, 1)
+        squared_distances = ((to_centres - along * sight) ** 2).sum(axis=0)
+        hidden |= (squared_distances < (SPHERE_FIT * radii[own]) ** 2).any(axis=0)
+    return hidden
 
 
 def acted_centres(rollout: Rollout) -> np.ndarray:
@@ -63,8 +73,8 @@ def visible_by_geometry(rollout: Rollout, camera: Camera) -> np.ndarray:
         entries.append(_box_entry(to_base, box.half[None], eye, points))
     for region in scene.regions:
         poses, halves = region.walls(scene.table_height)
-        entries.append(_box_entry(pose_to_transform(poses), halves, eye, points))
-    comes_first = np.hstack(entries).argmin(axis=1) == rollout.acted_block
+        entries.append(_box_entry(pose_to_transform(poses)[None], halves, eye, points))
+    comes_first = np.vstack(entries).argmin(axis=0) == rollout.acted_block
     _, in_picture = pixels_of(points, track, camera.size)
     return comes_first & in_picture & ~_behind_arm(robot, links, eye, points)
 

@@ -1,7 +1,7 @@
 """Rollout files. The same rollouts give the same bytes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -73,3 +73,26 @@ def read_rollouts(path: Path, longest_first: bool = False) -> Iterator[Rollout]:
             arrays = {entry.name: archive[f"{index}/{entry.name}"] for entry in fields(Frames)}
             arrays["phase"] = arrays["phase"].astype(str)
             yield rollout_from(headers[index], Frames(**arrays))
+
+
+@dataclass(frozen=True)
+class Listed:
+    """What a file's header says of one `Rollout`."""
+
+    problem: str
+    episode: int
+    order: int
+    split: str
+    block_count: int
+
+
+def list_rollouts(path: Path) -> list[Listed]:
+    """Several times faster than reading them."""
+    with intact(path), open_archive(path) as (stored, _):
+        refuse_newer(path, stored["format_version"], FORMAT_VERSION)
+        listed = []
+        for header in stored["rollouts"]:
+            order = header["episode"] if header.get("chain") is None else header["chain"]
+            block_count = len(header["scene"]["blocks"])
+            listed.append(Listed(header["problem"], header["episode"], order, header["split"], block_count))
+        return listed

@@ -69,15 +69,13 @@ class Version21Writer:
         self._root = root
         self._fps = description.fps
         self._timings = timings
-        self._tally = Tally(description)
-        self._data_files: list[Path] = []
+        self._tally = Tally(root, description)
 
     def add(self, episode: ExportedEpisode) -> None:
         index = self._tally.episodes
         place = {"episode_chunk": index // layout.FILES_PER_CHUNK, "episode_index": index}
-        rows = self._tally.add(episode.columns, episode.task, episode.split)
-        self._data_files.append(self._root / V21_DATA.format(**place))
-        with open_parquet(self._data_files[-1], rows.schema, list(BOOKKEEPING)) as file:
+        rows, column_stats = self._tally.add(episode.columns, episode.task, episode.split)
+        with open_parquet(self._root / V21_DATA.format(**place), rows.schema, list(BOOKKEEPING)) as file:
             file.write_table(rows)
         for key, frames in episode.videos.items():
             path = self._root / V21_VIDEO.format(video_key=key, **place)
@@ -86,7 +84,7 @@ class Version21Writer:
 
         entry = {"episode_index": index, "tasks": [episode.task], "length": len(rows)}
         _append_lines(self._root / "meta/episodes.jsonl", [entry])
-        every_stats = {**self._tally.episode_stats(rows), **episode.video_stats}
+        every_stats = {**column_stats, **episode.video_stats}
         moments = {key: {name: stats[name] for name in (*MOMENTS, "count")} for key, stats in every_stats.items()}
         _append_lines(self._root / "meta/episodes_stats.jsonl", [{"episode_index": index, "stats": moments}])
 
@@ -95,7 +93,7 @@ class Version21Writer:
         tasks = ({"task_index": index, "task": task} for task, index in tally.tasks.items())
         _append_lines(self._root / "meta/tasks.jsonl", tasks)
         # LeRobot pools those of the episodes. This file is for trainers that want quantiles too.
-        layout.write_json(self._root / layout.STATS, tally.total_stats(self._data_files, video_stats))
+        layout.write_json(self._root / layout.STATS, tally.total_stats(video_stats))
         files = {
             "total_videos": tally.episodes * len(video_stats),
             "total_chunks": math.ceil(tally.episodes / layout.FILES_PER_CHUNK),
@@ -105,7 +103,7 @@ class Version21Writer:
         layout.write_json(self._root / layout.INFO, tally.info("v2.1", files))
 
     def close(self) -> None:
-        """No file stays open between episodes."""
+        self._tally.close()
 
 
 WRITERS: dict[str, type[Version3Writer | Version21Writer]] = {"v3.0": Version3Writer, "v2.1": Version21Writer}

@@ -46,9 +46,8 @@ def _write_tables(source: Dataset, out: Path, settings: DatasetSettings, used: U
             columns["action"] = columns[f"command.{settings.action}"]
             video_fields = {key: value for key, value in stored.entry.items() if key.startswith(("videos/", "stats/"))}
             writer.add(columns, episode.task, episode.rollout.split, video_fields)
-        known_stats = layout.read_json(source.root / layout.STATS)
-        del known_stats["action"]
-        writer.finish(known_stats)
+        merged_stats = layout.read_json(source.root / layout.STATS)
+        writer.finish({key: merged_stats[key] for key in source.videos})
 
 
 def annotate(merged: Path, out: Path, settings: DatasetSettings, provenance: Provenance) -> None:

@@ -14,7 +14,7 @@ from toyblocks.render.shots import Shot, read_shots
 from toyblocks.render.unfilmed import unfilmed_shot
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.rollout import Rollout
-from toyblocks.vecgen.storage import read_rollouts
+from toyblocks.vecgen.storage import Listed, list_rollouts, read_rollouts
 
 #: A rollout's place in the dataset: the number of its problem, and its episode.
 type _Place = tuple[int, int]
@@ -38,7 +38,7 @@ class _Shard:
     split_units: frozenset[str]
 
 
-def split_unit(rollout: Rollout) -> str:
+def split_unit(rollout: Rollout | Listed) -> str:
     """Names the rollouts that must stay in one split."""
     return f"{rollout.problem}/{rollout.order}"
 
@@ -57,7 +57,7 @@ def _shows(shot: Shot, rollout: Rollout) -> bool:
 
 
 class Sources:
-    """Reads every rollout once on creation, so a damaged shard is found before anything is written."""
+    """Lists every shard on creation, so one that is cut short is found before anything is written."""
 
     def __init__(self, shards: Sequence[ShardFiles], wording: Wording, size: tuple[int, int]) -> None:
         self._wording = wording
@@ -96,12 +96,14 @@ class Sources:
     def _survey(self, files: ShardFiles) -> _Shard | None:
         places = []
         units = set()
-        for rollout in _rollouts(files.rollouts):
+        with blaming(files.rollouts):
+            listed = list_rollouts(files.rollouts)
+        for rollout in listed:
             problem_number = self._problem_numbers.setdefault(rollout.problem, len(self._problem_numbers))
             places.append((problem_number, rollout.episode))
             units.add(split_unit(rollout))
             self._splits[split_unit(rollout)] = rollout.split
-            self.slots = max(self.slots, len(rollout.scene.blocks))
+            self.slots = max(self.slots, rollout.block_count)
         if not places:
             return None
         return _Shard(files, places[0], places[-1], frozenset(units))

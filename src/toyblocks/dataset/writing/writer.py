@@ -24,18 +24,34 @@ from toyblocks.dataset.columns import (
 )
 from toyblocks.dataset.layout import Row
 from toyblocks.dataset.settings import DatasetSettings
-from toyblocks.dataset.statistics import Stats, as_stats, stats_fields, streamed_table, table_of
+from toyblocks.dataset.statistics import Stats, Totals, as_stats, stats_fields
 
 ROWS_PER_GROUP = 128  # of a per-episode table: few enough to buffer, enough to keep the file's footer small
-ROWS_PER_BATCH = 8192  # frames read at once for the statistics
 EPISODES_PER_FILE = 500  # at most: a data file's footer stays in memory, and has an entry per episode and column
+
+
+def _repeating_leaves(path: str, kind: pa.DataType) -> Iterator[str]:
+    """The Parquet columns within a field that a dictionary makes smaller. Measured values hardly ever repeat."""
+    if pa.types.is_struct(kind):
+        for field in kind:
+            yield from _repeating_leaves(f"{path}.{field.name}", field.type)
+    elif pa.types.is_nested(kind):
+        yield from _repeating_leaves(f"{path}.list.element", kind.value_type)
+    elif pa.types.is_string(kind):
+        yield path
 
 
 def open_parquet(path: Path, schema: pa.Schema, indexed: Sequence[str]) -> pq.ParquetWriter:
     """A new file, in which readers can filter by the `indexed` columns."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Snappy is the one compression that the reader of LeRobot's online visualiser knows.
-    return pq.ParquetWriter(path, schema, compression="snappy", write_page_checksum=True, write_statistics=indexed)
+    return pq.ParquetWriter(
+        path,
+        schema,
+        compression="snappy",  # the only one that the reader of LeRobot's online visualiser knows
+        use_dictionary=[leaf for field in schema for leaf in _repeating_leaves(field.name, field.type)],
+        write_page_checksum=True,
+        write_statistics=indexed,
+    )
 
 
 class RowWriter:
@@ -77,20 +93,22 @@ class Description:
 
 
 class Tally:
-    """Numbers the episodes, frames and tasks of a dataset, in whichever version of LeRobot's format."""
+    """Numbers a dataset's episodes, frames and tasks, and keeps its statistics, in any version of LeRobot's format."""
 
-    def __init__(self, description: Description) -> None:
+    def __init__(self, root: Path, description: Description) -> None:
         self._description = description
         self.features = {**description.features, **BOOKKEEPING}
         self.schema = arrow_schema(self.features)
         self._spans = numeric_spans(self.features)
+        root.mkdir(parents=True, exist_ok=True)
+        self._totals = Totals(max(span.stop for span in self._spans.values()), root)
         self._splits: dict[str, range] = {}
         self.tasks: dict[str, int] = {}
         self.episodes = 0
         self.frames = 0
 
-    def add(self, columns: Columns, task: str, split: str) -> pa.Table:
-        """The next episode's rows, with BOOKKEEPING. Episodes must come split by split."""
+    def add(self, columns: Columns, task: str, split: str) -> tuple[pa.Table, dict[str, Stats]]:
+        """The next episode's rows with BOOKKEEPING, and their statistics. Episodes must come split by split."""
         length = len(columns[self.schema.names[0]])
         frames = np.arange(length)
         task_index = self.tasks.setdefault(task, len(self.tasks))
@@ -105,29 +123,19 @@ class Tally:
         self.episodes += 1
         self.frames += length
         self._splits[split] = range(first_of_split, self.episodes)
-        return to_table(columns | bookkeeping, self.schema)
+        rows = to_table(columns | bookkeeping, self.schema)
+        return rows, self._by_column(self._totals.add(numbers(rows, self._spans)), length)
 
-    def episode_stats(self, rows: pa.Table) -> dict[str, Stats]:
-        """Of each numeric column. LeRobot's split and delete tools build their statistics from these."""
-        table = table_of(numbers(rows, self._spans))
-        return {key: as_stats(table[:, span], len(rows)) for key, span in self._spans.items()}
+    def _by_column(self, table: np.ndarray, count: int) -> dict[str, Stats]:
+        return {key: as_stats(table[:, span], count) for key, span in self._spans.items()}
 
-    def total_stats(self, data_files: Sequence[Path], known: Mapping[str, Stats]) -> dict[str, Stats]:
-        """Of all frames. `known` has those of the videos, and of any column that need not be read again."""
-        keys = [key for key in self._spans if key not in known]
-
-        def batches() -> Iterator[np.ndarray]:
-            for path in data_files:
-                with pq.ParquetFile(path, pre_buffer=False) as file:
-                    for batch in file.iter_batches(ROWS_PER_BATCH, columns=keys, use_threads=False):
-                        yield numbers(pa.Table.from_batches([batch]), keys)
-
-        spans = numeric_spans({key: self.features[key] for key in keys})
-        dimensions = spans[keys[-1]].stop
-        table = streamed_table(batches, dimensions, self.frames)
-        stats = {key: as_stats(table[:, span], self.frames) for key, span in spans.items()}
-        stats |= known
+    def total_stats(self, video_stats: Mapping[str, Stats]) -> dict[str, Stats]:
+        """Of all frames, in the order of the features."""
+        stats = {**self._by_column(self._totals.table(), self.frames), **video_stats}
         return {key: stats[key] for key in self.features if key in stats}
+
+    def close(self) -> None:
+        self._totals.close()
 
     def info(self, version: str, files: Mapping[str, Any]) -> dict[str, Any]:
         """The content of `meta/info.json`. `files` are the keys that say how that version lays out its files."""
@@ -151,14 +159,15 @@ class DatasetWriter:
     def __init__(self, root: Path, description: Description, settings: DatasetSettings) -> None:
         self._root = root
         self._settings = settings
-        self._tally = Tally(description)
+        self._tally = Tally(root, description)
         self._entries = RowWriter(root / layout.ENTRIES)
-        self._paths: list[Path] = []
+        self._file_number = -1
         self._file: pq.ParquetWriter | None = None
         self._file_bytes = 0
         self._file_episodes = 0
 
     def close(self) -> None:
+        self._tally.close()
         self._entries.close()
         if self._file:
             self._file.close()
@@ -169,8 +178,8 @@ class DatasetWriter:
             if self._file_bytes < most_bytes and self._file_episodes < EPISODES_PER_FILE:
                 return self._file
             self._file.close()
-        path = self._root / layout.DATA.format(**layout.file_place(len(self._paths)))
-        self._paths.append(path)
+        self._file_number += 1
+        path = self._root / layout.DATA.format(**layout.file_place(self._file_number))
         self._file = open_parquet(path, self._tally.schema, list(BOOKKEEPING))
         self._file_bytes = 0
         self._file_episodes = 0
@@ -180,7 +189,7 @@ class DatasetWriter:
         """Append an episode. `video_fields` are the `videos/...` and `stats/<video>/...` fields of its entry."""
         index = self._tally.episodes
         first_row = self._tally.frames
-        rows = self._tally.add(columns, task, split)
+        rows, episode_stats = self._tally.add(columns, task, split)
         self._file_with_room().write_table(rows)  # one row group per episode, as LeRobot's streaming reader expects
         self._file_bytes += rows.nbytes
         self._file_episodes += 1
@@ -190,19 +199,19 @@ class DatasetWriter:
             "length": len(rows),
             "dataset_from_index": first_row,
             "dataset_to_index": first_row + len(rows),
-            **layout.place_fields("data", len(self._paths) - 1),
+            **layout.place_fields("data", self._file_number),
             **layout.place_fields("meta/episodes", 0),
             **video_fields,
         }
-        for key, stats in self._tally.episode_stats(rows).items():
+        for key, stats in episode_stats.items():  # LeRobot's split and delete tools build theirs from these
             entry |= stats_fields(key, stats)
         self._entries.add(entry)
 
-    def finish(self, known: Mapping[str, Stats]) -> None:
-        """Write the totals. `known` has the statistics of the videos, and of any column that need not be read again."""
-        self.close()
+    def finish(self, video_stats: Mapping[str, Stats]) -> None:
+        """Write the totals, and close the files."""
         tally = self._tally
-        layout.write_json(self._root / layout.STATS, tally.total_stats(self._paths, known))
+        layout.write_json(self._root / layout.STATS, tally.total_stats(video_stats))
+        self.close()
         texts = pd.Index(list(tally.tasks), name="task")
         tasks = pd.DataFrame({"task_index": list(tally.tasks.values())}, index=texts)
         tasks.to_parquet(self._root / layout.TASKS)
