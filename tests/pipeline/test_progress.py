@@ -2,10 +2,10 @@
 
 import io
 
+from toyblocks.pipeline.display.progress import StageProgress, showing_progress
 from toyblocks.pipeline.jobs.job import Job, Report
 from toyblocks.pipeline.jobs.runner import scratch_folder, write_job_receipt
 from toyblocks.pipeline.layout import Piece
-from toyblocks.pipeline.progress import StageProgress, showing_progress
 
 
 def jobs_of(stage, count):
@@ -14,10 +14,10 @@ def jobs_of(stage, count):
 
 def test_a_stage_counts_verified_episodes_and_the_time_left_follows_its_pace(tmp_path):
     jobs = jobs_of("rollouts", 4)
-    stage = StageProgress("rollouts", jobs)
+    stage = StageProgress(tmp_path, "rollouts", jobs)
 
     def at(seconds):
-        stage.look(tmp_path, seconds)
+        stage.look(seconds)
         return stage.describe(seconds)
 
     assert at(0) == "0/32 episodes, waiting"
@@ -32,12 +32,12 @@ def test_a_stage_counts_verified_episodes_and_the_time_left_follows_its_pace(tmp
 
 def test_a_render_counts_each_episode_as_it_is_filmed(tmp_path):
     (job,) = jobs_of("renders", 1)
-    stage = StageProgress("renders", [job])
+    stage = StageProgress(tmp_path, "renders", [job])
     shard = scratch_folder(tmp_path, job) / "renders/one/0/p/0000"
     shard.mkdir(parents=True)
     for name in ("0.npz", "0.front.rgb.mp4", "1.npz", "2.front.rgb.mp4"):
         (shard / name).touch()
-    stage.look(tmp_path, 0)
+    stage.look(0)
     assert stage.describe(10) == "2/8 episodes, 30 s left"
 
 
@@ -51,7 +51,7 @@ def test_a_terminal_gets_a_bar_for_each_stage_and_a_file_plain_lines(tmp_path, m
     (rollouts,) = jobs_of("rollouts", 1)
     streams = [Terminal(), io.StringIO()]
     for stream in streams:
-        with showing_progress(tmp_path, [*jobs_of("renders", 1), rollouts], stream):
+        with showing_progress({tmp_path: [*jobs_of("renders", 1), rollouts]}, stream):
             write_job_receipt(tmp_path, rollouts, Report(verified=8))
     bars, lines = (stream.getvalue() for stream in streams)
     assert all(part in bars for part in ("━", "Simulating", "8 verified", "Rendering", "waiting"))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import tarfile
 import venv
 import zipfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import pyarrow.parquet as pq
@@ -197,6 +199,23 @@ def test_the_wheel_makes_the_same_data_anywhere_however_it_is_sharded(built, pro
     assert any(line.startswith(f"{awkward}/dataset holds 4 episodes") for line in lines)
     assert "Job stats" not in done.stderr
     assert "Job stats" in next(awkward.glob(".snakemake/log/*")).read_text()
+
+
+def test_snakemake_on_a_terminal_shows_bars_in_place_of_its_log(copied):
+    (copied.results / "summary.json").unlink()
+    screen, terminal = pty.openpty()
+    options = {"cwd": copied.root, "stderr": terminal, "env": os.environ | {"TERM": "xterm"}}
+    shown = b""
+    with subprocess.Popen(copied.command("results/towers/report.html"), **options) as run:
+        os.close(terminal)
+        with suppress(OSError):  # Linux's sign that the terminal is closed
+            while part := os.read(screen, 4096):
+                shown += part
+    os.close(screen)
+    assert run.returncode == 0
+    assert all(part in shown.decode() for part in ("Summarizing", "━", "Made results/towers/summary.json"))
+    assert b"Finished jobid" not in shown
+    assert "Finished jobid" in next(copied.root.glob(".snakemake/log/*")).read_text()
 
 
 def test_ctrl_c_is_one_line(project):

@@ -3,6 +3,7 @@
 Snakemake's `workflow` is only read here: for the command line's choices, and for the jobs that it is about to run.
 """
 
+import atexit
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -17,6 +18,7 @@ from toyblocks.config.backends import NO_GPU
 from toyblocks.errors import InputError, ToyBlocksError, suggest
 from toyblocks.pipeline import folder as results
 from toyblocks.pipeline import layout
+from toyblocks.pipeline.display.held_log import HeldLog
 from toyblocks.pipeline.jobs.cores import Cores
 from toyblocks.pipeline.jobs.gpus import visible_gpus
 from toyblocks.pipeline.jobs.job import Job, Kernels, Order
@@ -80,6 +82,7 @@ class Session:
         self._orders: dict[str, Order] = {}
         self._running = ExitStack()
         self._started: dict[Path, list[Job]] = {}
+        self._held: HeldLog | None = None
         self._temporary = TemporaryDirectory(prefix="toyblocks-")
         self.temporary = Path(self._temporary.name)
         with self._plainly():
@@ -208,7 +211,8 @@ class Session:
         """Before the first job: take the results folders, and write down what each job is to do."""
         if not self.is_main:
             return
-        outputs = {Path(output) for job in self._workflow.dag.needrun_jobs() for output in job.output}
+        about_to_run = list(self._workflow.dag.needrun_jobs())
+        outputs = {Path(output) for job in about_to_run for output in job.output}
         with self._plainly():
             for build in self._builds.values():
                 running = [job for job in build.schedule.jobs.values() if build.folder / job.receipt in outputs]
@@ -217,11 +221,28 @@ class Session:
         if self.request:
             self.request.started = True
             if self.request.show_progress:
-                from toyblocks.pipeline.progress import showing_progress
+                self._show_progress(self.request.console)
+        elif self._suits_bars(about_to_run):
+            self._held = HeldLog()
+            self._show_progress(self._running.enter_context(self._held.holding()))
+            atexit.register(self._after_crash)
 
-                self._running.enter_context(
-                    showing_progress(Path(), self._started.get(Path(), []), self.request.console)
-                )
+    def _suits_bars(self, jobs: list[Any]) -> bool:
+        """Whether plain `snakemake` is watched on a terminal, with no rule of the user's and no wish for its log."""
+        asked = self._workflow.output_settings
+        are_ours = all(job.is_norun or job.rule.name in layout.STAGES for job in jobs)
+        return sys.stderr.isatty() and are_ours and not (asked.verbose or asked.printshellcmds or asked.quiet)
+
+    def _show_progress(self, console: TextIO) -> None:
+        from toyblocks.pipeline.display.progress import showing_progress
+
+        self._running.enter_context(showing_progress(self._started, console))
+
+    def _after_crash(self) -> None:
+        """If Snakemake ends without calling `finish`, its reason is still held back."""
+        self._running.close()
+        if self._held:
+            self._say(self._held.explain_failure(Path(), jobs_began=True))
 
     def _start_build(self, build: _Build, running: list[Job]) -> None:
         # Only here: a dry run needs no GPU, nor does a login node.
@@ -239,7 +260,7 @@ class Session:
 
     def finish(self, succeeded: bool) -> None:
         """After the last job: repeat what the jobs had to say, which has scrolled away or is on other nodes."""
-        from toyblocks.pipeline.progress import closing_lines
+        from toyblocks.pipeline.display.closing import closing_lines
 
         with self._running:
             for folder in self._started:
@@ -250,3 +271,6 @@ class Session:
                 self._say(message)
             if succeeded and all((folder / job.receipt).exists() for job in jobs):  # --touch makes none
                 self._say(closing_lines(folder, jobs, shown_as=self.request.out if self.request else folder))
+        if self._held and not succeeded and not any("error: " in text for texts in said.values() for text in texts):
+            self._say(self._held.explain_failure(Path(), jobs_began=True))
+        self._held = None

@@ -1,17 +1,16 @@
-"""What a run shows: how far each stage is, and then what was made."""
+"""How far each stage of a run is: bars on a terminal, and plain lines elsewhere."""
 
 import json
-import shlex
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import BarColumn, Progress, TextColumn
 
 from toyblocks.pipeline import layout
@@ -36,12 +35,14 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} h"
 
 
-@dataclass
+@dataclass(eq=False)
 class StageProgress:
     """How far the jobs of one stage are, as the results folder shows it."""
 
+    folder: Path
     stage: str
     waiting: list[Job]
+    title: str = ""
     total: int = field(init=False)
     done: int = 0
     verified: int | None = None
@@ -61,8 +62,9 @@ class StageProgress:
             return 0
         return min(len(list(scratch.rglob("[0-9]*.npz"))), self._amount(job) - 1)
 
-    def look(self, folder: Path, now: float) -> None:
-        """Catch up with the results `folder`."""
+    def look(self, now: float) -> None:
+        """Catch up with the results folder."""
+        folder = self.folder
         under_way = 0
         waiting = []
         for job in self.waiting:
@@ -115,15 +117,12 @@ class _Bars:
         self._progress = Progress(
             *columns, console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
         )
-        self._tasks = {
-            one.stage: self._progress.add_task(layout.STAGES[one.stage].activity, total=one.total, state="")
-            for one in stages
-        }
+        self._tasks = {one: self._progress.add_task(escape(one.title), total=one.total, state="") for one in stages}
         self._progress.start()
 
     def show(self, stages: Sequence[StageProgress], now: float) -> None:
         for one in stages:
-            self._progress.update(self._tasks[one.stage], completed=one.done, state=one.describe(now))
+            self._progress.update(self._tasks[one], completed=one.done, state=one.describe(now))
         self._progress.refresh()
 
     def close(self) -> None:
@@ -135,40 +134,46 @@ class _Lines:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._last_line: dict[str, float] = {}  # when, by stage
-        self._ended: set[str] = set()
+        self._last_line: dict[StageProgress, float] = {}  # when
+        self._ended: set[StageProgress] = set()
 
     def show(self, stages: Sequence[StageProgress], now: float) -> None:
         for one in stages:
-            if one.began is None or one.stage in self._ended:
+            if one.began is None or one in self._ended:
                 continue
             if one.ended is not None:
-                self._ended.add(one.stage)
-            elif now - self._last_line.get(one.stage, one.began) < LINE_SECONDS:
+                self._ended.add(one)
+            elif now - self._last_line.get(one, one.began) < LINE_SECONDS:
                 continue
-            self._last_line[one.stage] = now
-            print(f"{layout.STAGES[one.stage].activity}: {one.describe(now)}", file=self._stream, flush=True)
+            self._last_line[one] = now
+            print(f"{one.title}: {one.describe(now)}", file=self._stream, flush=True)
 
     def close(self) -> None:
         pass
 
 
+def _stages(jobs: Mapping[Path, Sequence[Job]]) -> list[StageProgress]:
+    stages = []
+    for name, stage in layout.STAGES.items():
+        for folder in jobs:
+            if own := [job for job in jobs[folder] if job.stage == name]:
+                title = f"{stage.activity} {folder.name}" if len(jobs) > 1 else stage.activity
+                stages.append(StageProgress(folder.absolute(), name, own, title))
+    return stages
+
+
 @contextmanager
-def showing_progress(folder: Path, jobs: Sequence[Job], stream: TextIO) -> Iterator[None]:
-    """Follow these jobs on `stream` while the block runs."""
-    by_stage = defaultdict(list)
-    for job in jobs:
-        by_stage[job.stage].append(job)
-    stages = [StageProgress(stage, by_stage[stage]) for stage in layout.STAGES if stage in by_stage]
+def showing_progress(jobs: Mapping[Path, Sequence[Job]], stream: TextIO) -> Iterator[None]:
+    """Follow the jobs of each results folder on `stream` while the block runs."""
+    stages = _stages(jobs)
     console = Console(file=stream)
     display = _Bars(stages, console) if stream.isatty() and not console.is_dumb_terminal else _Lines(stream)
-    folder = folder.absolute()
     stop = threading.Event()
 
     def update() -> float:
         now = time.monotonic()
         for stage in stages:
-            stage.look(folder, now)
+            stage.look(now)
         display.show(stages, now)
         return time.monotonic() - now
 
@@ -186,39 +191,3 @@ def showing_progress(folder: Path, jobs: Sequence[Job], stream: TextIO) -> Itera
         stop.set()
         follower.join()
         display.close()
-
-
-def dataset_lines(folder: Path, shown_as: Path) -> str:
-    """What the finished dataset in the results `folder` holds, and what to do with it."""
-    info = json.loads((folder / layout.DATASET / "meta/info.json").read_bytes())
-    length = duration(info["total_frames"] / info["fps"])
-    lines = [f"{shown_as / layout.DATASET} holds {info['total_episodes']} episodes, {length} of demonstration."]
-    with suppress(OSError, ValueError, KeyError):  # it was not asked for, or has been deleted
-        summary = json.loads((folder / layout.SUMMARY).read_bytes())
-        report = shown_as / layout.REPORT
-        lines.append(f"{summary['verified']} of {summary['attempted']} attempts were verified: see {report}.")
-    dataset = shlex.quote(str(shown_as / layout.DATASET))
-    lines += [
-        "Next:",
-        f"  toyblocks view {dataset}",
-        f"  toyblocks check {dataset}",
-        f"  toyblocks train {dataset} --out policy",
-    ]
-    return "\n".join(lines)
-
-
-def closing_lines(folder: Path, jobs: Sequence[Job], shown_as: Path) -> str:
-    """What these jobs made in the results `folder`."""
-    stages = {job.stage for job in jobs}
-    lines = []
-    if "annotated" in stages:
-        lines.append(dataset_lines(folder, shown_as))
-    if "comparison" in stages:
-        lines.append(f"The policies are compared in {shown_as / layout.COMPARISON}.")
-    if "study" in stages:
-        lines.append(f"The study's results are in {shown_as / layout.STUDY_TABLES[0]}.")
-    if not lines:
-        last = max(jobs, key=lambda job: list(layout.STAGES).index(job.stage))
-        others = ", and all else that was asked for" if len(jobs) > 1 else ""
-        lines.append(f"Made {shown_as / last.makes[0].outputs[0]}{others}.")
-    return "\n".join(lines)
