@@ -8,13 +8,12 @@ config:
   # gpu_partition: gpu
   # gpu_model: h100
   gpu_environments: 256 # the fewest that a simulation job with a GPU is filled with
+  jobs_per_gpu: 1 # the processes that share the GPU of one Slurm job
   gpu_flag: gres # `gres` asks with --gres=gpu:1, `gpus` with --gpus=1
 
 jobs: 200 # Slurm jobs queued or running at once
-cores: 2 # the most CPUs that one Slurm job asks for
+cores: 32 # the most CPUs that one Slurm job asks for
 local-cores: 1
-group-components:
-  render: 4 # renders per Slurm job
 
 retries: 2 # each with twice the memory and time
 keep-going: true

@@ -5,6 +5,5 @@ tasks:
   - {generator: rotate, start: any, problems: 8}
   - {generator: towers, start: any, problems: 16}
 episodes: 12
-problems_per_job: 38
 execution: {interrupted_grasps: 0.2}
 render: {passes: []}

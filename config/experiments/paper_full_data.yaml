@@ -6,5 +6,4 @@ tasks:
   - {generator: towers, problems: 100}
 episodes: 32
 shard_size: 32
-problems_per_job: 8
 execution: {interrupted_grasps: 0.2}

@@ -5,4 +5,3 @@ tasks:
 episodes: 32
 backend: {physics: warp, device: cuda} # not yet run on a GPU; without this line it runs on CPUs
 shard_size: 32
-problems_per_job: 8 # 256 environments in each batch

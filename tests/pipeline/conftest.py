@@ -33,11 +33,11 @@ class Project:
         return f"results/{self.name}/dataset"
 
     def write(self, **changes):
-        """A tiny experiment: two problems in one batch, two episodes each, one camera of 32x32."""
+        """A tiny experiment: two problems of two episodes, one camera of 32x32."""
         render = {"size": [32, 32], "cameras": ["front"], "passes": [{"name": "one", "look": "plain"}]}
         tasks = [{"generator": "stack", "problems": 2}]
         self.file.parent.mkdir(parents=True, exist_ok=True)
-        values = {"tasks": tasks, "episodes": 2, "problems_per_job": 2, "render": render}
+        values = {"tasks": tasks, "episodes": 2, "render": render}
         self.file.write_text(yaml.safe_dump(values | changes))
         return self
 

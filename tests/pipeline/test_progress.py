@@ -4,7 +4,8 @@ import io
 
 from toyblocks.pipeline.display.progress import StageProgress, showing_progress
 from toyblocks.pipeline.jobs.job import Job, Report
-from toyblocks.pipeline.jobs.runner import scratch_folder, write_job_receipt
+from toyblocks.pipeline.jobs.runner import write_job_receipt
+from toyblocks.pipeline.jobs.scratch import Scratch
 from toyblocks.pipeline.layout import Piece
 
 
@@ -21,7 +22,7 @@ def test_a_stage_counts_verified_episodes_and_the_time_left_follows_its_pace(tmp
         return stage.describe(seconds)
 
     assert at(0) == "0/32 episodes, waiting"
-    scratch_folder(tmp_path, jobs[0]).mkdir(parents=True)
+    Scratch(tmp_path, jobs[0]).root.mkdir(parents=True)
     assert at(100) == "0/32 episodes, running"
     write_job_receipt(tmp_path, jobs[0], Report(verified=7))
     assert at(160) == "8/32 episodes, 7 verified, 3 min left"
@@ -30,10 +31,22 @@ def test_a_stage_counts_verified_episodes_and_the_time_left_follows_its_pace(tmp
     assert at(190) == at(500) == "32/32 episodes, 31 verified, done in 90 s"
 
 
+def test_a_simulation_counts_each_episode_as_it_ends(tmp_path):
+    (job,) = jobs_of("rollouts", 1)
+    stage = StageProgress(tmp_path, "rollouts", [job])
+    scratch = Scratch(tmp_path, job)
+    scratch.root.mkdir(parents=True)
+    stage.look(0)
+    for verified in (True, False, True, True):
+        scratch.count(verified)
+    stage.look(10)
+    assert stage.describe(10) == "4/8 episodes, 3 verified, 10 s left"
+
+
 def test_a_render_counts_each_episode_as_it_is_filmed(tmp_path):
     (job,) = jobs_of("renders", 1)
     stage = StageProgress(tmp_path, "renders", [job])
-    shard = scratch_folder(tmp_path, job) / "renders/one/0/p/0000"
+    shard = Scratch(tmp_path, job).root / "part/renders/one/0/p/0000"
     shard.mkdir(parents=True)
     for name in ("0.npz", "0.front.rgb.mp4", "1.npz", "2.front.rgb.mp4"):
         (shard / name).touch()

@@ -28,7 +28,7 @@ FINISH = Counter(merged=1, annotated=1, summary=1, dataset=1)
 def built(new_project):
     project = new_project()
     (project.file.parent / "broken.yaml").write_text("tasks: [{generator: stack}]\nepisods: 3\n")
-    assert project.jobs() == FINISH + Counter(problems=1, plans=1, rollouts=1, renders=2)
+    assert project.jobs() == FINISH + Counter(problems=1, plans=1, rollouts=1, renders=1)
     return project
 
 
@@ -48,10 +48,11 @@ def episodes(project):
 
 
 def assert_same_data(built, results):
-    """Byte for byte, but for the two files that name the settings and the commit."""
+    """Byte for byte, but for the two files that name the settings and the commit, and the one that has their hashes."""
     ours, theirs = built.hashes(built.results / "dataset"), built.hashes(results / "dataset")
     assert ours.keys() == theirs.keys()
-    assert {name for name in ours if ours[name] != theirs[name]} <= {"README.md", "meta/toyblocks/provenance.json"}
+    may_differ = {"README.md", "meta/toyblocks/provenance.json", "meta/toyblocks/format.json"}
+    assert {name for name in ours if ours[name] != theirs[name]} <= may_differ
 
 
 def test_it_builds_a_valid_dataset_beside_a_broken_experiment(built):
@@ -98,12 +99,12 @@ def test_two_edits_at_once_rerun_just_what_each_requires(copied):
     render = {"size": [48, 32], "cameras": ["front"], "passes": [{"name": "one", "look": "plain"}]}
     copied.write(tasks=[{"generator": "stack", "problems": 3}], render=render)
     before = copied.hashes(copied.results)
-    assert copied.jobs("--dry-run") == FINISH + Counter(problems=1, plans=1, rollouts=1, renders=3)
+    assert copied.jobs("--dry-run") == FINISH + Counter(problems=1, plans=1, rollouts=1, renders=1)
     assert copied.hashes(copied.results) == before
 
 
 def test_forcing_a_rule_or_the_target_runs_all_that_it_takes(copied):
-    assert copied.jobs("--dry-run", "--forcerun", "rollouts") == FINISH + Counter(rollouts=1, renders=2)
+    assert copied.jobs("--dry-run", "--forcerun", "rollouts") == FINISH + Counter(rollouts=1, renders=1)
     assert copied.jobs("--dry-run", "--force") == Counter(annotated=1, summary=1, dataset=1)
 
 
@@ -220,7 +221,9 @@ def test_snakemake_on_a_terminal_shows_bars_in_place_of_its_log(copied):
 
 def test_ctrl_c_is_one_line(project):
     command = [sys.executable, "-m", "toyblocks.cli", "run", project.file, "--out", project.results]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
+    # A shell's background jobs ignore Ctrl-C, and so would their children.
+    options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as run:
         assert "Writing problems" in run.stderr.readline()
         os.killpg(run.pid, signal.SIGINT)
         rest = run.stderr.read()
@@ -260,6 +263,5 @@ def test_results_of_the_release_are_built_on_without_loss(checkout, tmp_path):
 
 def test_the_full_towers_experiment_is_laid_out_in_batches(project, checkout):
     shutil.copy(checkout / "config/experiments/towers_full.yaml", project.file)
-    assert project.jobs("--dry-run", "--quiet", "rules") == FINISH + Counter(
-        problems=1, plans=125, rollouts=125, renders=1000
-    )
+    jobs = project.jobs("--dry-run", "--quiet", "rules", "--cores", "1")
+    assert jobs == FINISH + Counter(problems=1, plans=125, rollouts=125, renders=125)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from toyblocks.pipeline import layout
+from toyblocks.pipeline.memory import render_megabytes
 from toyblocks.pipeline.session import STUDIES, Session, yaml_files
 
 session = Session(workflow, config)
@@ -116,6 +117,17 @@ def growing(base, per_episode=0.0):
     return amount
 
 
+def for_each_process(megabytes, per_episode=0.0):
+    """Resource: the same for the memory of a job that may be several processes. `megabytes` may be a function of it."""
+
+    def amount(wildcards, attempt):
+        job = session.job(wildcards)
+        each = megabytes(job) if callable(megabytes) else megabytes
+        return growing(each * session.processes(job), per_episode)(wildcards, attempt)
+
+    return amount
+
+
 def for_training(amount):
     """Resource: an amount that follows from the settings of a policy's job, and doubles on each retry."""
     return lambda wildcards, attempt: int(amount(session.job(wildcards).settings) * 2 ** (attempt - 1))
@@ -132,12 +144,17 @@ def placement():
 
 def one_or_with_gpu(count):
     """Threads. On a workstation a GPU job takes at least its share of the cores, so that no more start than fit."""
-    return lambda wildcards: max(count, session.gpu_share) if session.job(wildcards).gpu else 1
+
+    def threads(wildcards):
+        job = session.job(wildcards)
+        return max(count * session.processes(job), session.gpu_share) if job.gpu else 1
+
+    return threads
 
 
-def group_without_gpu(name):
-    """Group. Jobs side by side in a group add up their GPUs, so jobs with one are submitted singly."""
-    return lambda wildcards: None if session.job(wildcards).gpu else name
+def simulate_together(wildcards):
+    """Group: on a cluster a batch's plans and its rollouts are one job, unless only one of them needs a GPU."""
+    return "simulate_on_gpu" if session.job(wildcards).gpu else "simulate"
 
 
 def environment(wildcards):

@@ -1,5 +1,5 @@
 rule trials:
-    """One shard of one suite, played by one policy."""
+    """A batch of shards of one suite, played by one policy."""
     input:
         problems=made("problems"),
         policy_and_pictures=user_files,
@@ -26,7 +26,7 @@ rule trials:
         run=setting("run"),  # the keys of `evaluation` that decide an episode
         pace=setting("pace"),  # and those that never change it
     message:
-        "Evaluating {wildcards.policy} on {wildcards.suite}, shard {wildcards.shard}"
+        "Evaluating {wildcards.policy} on {wildcards.suite} from shard {wildcards.shard} on"
     shell:
         RUN_STAGE
 

@@ -1,5 +1,5 @@
 rule plans:
-    """Start scenes and plans for one shard of `problem`, and of the due problems after it in its batch."""
+    """Start scenes and plans for a batch of shards, of which the wildcards name the first."""
     input:
         problems=made("problems"),
     output:
@@ -8,13 +8,13 @@ rule plans:
         result("logs/plans/{problem}/{shard}.{fingerprint}.log"),
     priority: 1  # so that a run ends with renders, which can share its last work among the cores
     group:
-        "simulate"
+        simulate_together
     conda:
         environment
     threads: one_or_with_gpu(1)
     resources:
         **placement(),
-        mem_mb=growing(1500, per_episode=1),
+        mem_mb=for_each_process(1500, per_episode=1),
         runtime=growing(10, per_episode=0.2),
     params:
         writes=files("plans/{problem}/{shard}.json"),
@@ -22,6 +22,6 @@ rule plans:
         physics=setting("physics"),
         backend=setting("backend"),
     message:
-        "Planning {wildcards.problem}, shard {wildcards.shard}"
+        "Planning from {wildcards.problem}, shard {wildcards.shard}, on"
     shell:
         RUN_STAGE

@@ -1,5 +1,5 @@
 rule rollouts:
-    """Verified and failed episodes for one shard of `problem`, and of the due problems after it in its batch."""
+    """Verified and failed episodes for a batch of shards, of which the wildcards name the first."""
     input:
         problems=made("problems"),
         plans=made("plans/{problem}/{shard}.json"),
@@ -9,13 +9,13 @@ rule rollouts:
         result("logs/rollouts/{problem}/{shard}.{fingerprint}.log"),
     priority: 1  # so that a run ends with renders, which can share its last work among the cores
     group:
-        "simulate"
+        simulate_together
     conda:
         environment
     threads: one_or_with_gpu(1)
     resources:
         **placement(),
-        mem_mb=growing(1500, per_episode=8),
+        mem_mb=for_each_process(1500, per_episode=4),
         runtime=growing(10, per_episode=0.5),
     params:
         writes=files("rollouts/{problem}/{shard}.npz", "rollouts/{problem}/{shard}.failed.npz"),
@@ -24,7 +24,7 @@ rule rollouts:
         backend=setting("backend"),
         execution=setting("execution"),
     message:
-        "Simulating {wildcards.problem}, shard {wildcards.shard}"
+        "Simulating from {wildcards.problem}, shard {wildcards.shard}, on"
     shell:
         RUN_STAGE
 
@@ -51,6 +51,6 @@ rule stored_rollouts:
         dataset=setting("dataset"),
         stored_names=setting("stored_names"),
     message:
-        "Reading {wildcards.problem}, shard {wildcards.shard}, from its dataset"
+        "Reading a dataset from {wildcards.problem}, shard {wildcards.shard}, on"
     shell:
         RUN_STAGE

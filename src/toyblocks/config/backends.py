@@ -1,9 +1,9 @@
 """Which engines simulate, plan motions and run kernels."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from toyblocks.config.settings import Settings
 from toyblocks.errors import InputError
@@ -24,6 +24,10 @@ class BackendSettings(Settings):
     """Who plans free moves: our own planner, or cuRobo, which needs `device: cuda`. `auto` is `native`."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where Warp kernels run: inverse kinematics, collision checks, rendering and MuJoCo Warp. `auto` is `cpu`."""
+    plan_device: Literal["cpu", "cuda"] | None = None
+    """The device of the stage that plans, if it is not `device`."""
+    render_device: Literal["cpu", "cuda"] | None = None
+    """The device of the stage that renders, if it is not `device`."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,21 @@ class Backends:
     physics: str = "mujoco"
     motion: str = "native"
     device: str = "cpu"
+    plan_device: str | None = None  # None is `device`
+    render_device: str | None = None
+
+    def for_stage(self, stage: str) -> "Backends":
+        """With the device of the workflow's `plans`, `rollouts` or `renders` as the only one."""
+        own = {"plans": self.plan_device, "rollouts": None, "renders": self.render_device}[stage]
+        return replace(self, device=own or self.device, plan_device=None, render_device=None)
+
+    def to_json(self) -> dict[str, Any]:
+        """Without the keys that are None."""
+        return {key: value for key, value in asdict(self).items() if value is not None}
 
     @property
     def uses_gpu(self) -> bool:
-        """Whether plans, rollouts and renders need a GPU."""
+        """Whether `device` is one. A stage may have its own: see `for_stage`."""
         return self.device == "cuda"
 
     @property

@@ -48,9 +48,9 @@ class Experiment(Settings):
     episodes: int = Field(16, ge=1, le=1_000_000)
     """Verified episodes per problem."""
     shard_size: int = Field(16, ge=1, le=4096)
-    """Episodes per shard, the unit of work and of reruns. It never changes the data."""
+    """Episodes per shard, the unit of reruns. It never changes the data."""
     problems_per_job: int = Field(1, ge=1, le=1024)
-    """Neighbouring problems whose shards are planned and simulated in one batch. It never changes the data."""
+    """Accepted, and ignored: [jobs are batched by themselves](running.md#jobs)."""
     hopeless_problems: Literal["stop", "skip"] = "stop"
     """If a problem can't deliver all of its episodes: `stop` before merging, or `skip` the problem."""
     physics: PhysicsSettings = PhysicsSettings()

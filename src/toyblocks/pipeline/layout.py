@@ -46,18 +46,19 @@ class Stage:
     module: str  # of the package `stages`, with a function of the stage's name
     outputs: tuple[str, ...]
     activity: str  # labels its progress bar
+    shard_by_shard: bool = False  # whether a job calls the function, and publishes, for one shard at a time
 
 
 EXPERIMENT_STAGES = {
     "problems": Stage("problems", (PROBLEMS,), "Writing problems"),
     "plans": Stage("simulation", (PLANS,), "Planning"),
     "rollouts": Stage("simulation", (ROLLOUTS, FAILURES), "Simulating"),
-    "stored_rollouts": Stage("stored_rollouts", (ROLLOUTS, FAILURES), "Reading episodes"),
-    "renders": Stage("renders", (RENDERS,), "Rendering"),
+    "stored_rollouts": Stage("stored_rollouts", (ROLLOUTS, FAILURES), "Reading episodes", shard_by_shard=True),
+    "renders": Stage("renders", (RENDERS,), "Rendering", shard_by_shard=True),
     "merged": Stage("merged", (MERGED,), "Merging"),
     "annotated": Stage("annotated", (DATASET,), "Annotating"),
     "summary": Stage("summary", (SUMMARY, REPORT), "Summarizing"),
-    "trials": Stage("trials", (TRIALS,), "Evaluating"),
+    "trials": Stage("trials", (TRIALS,), "Evaluating", shard_by_shard=True),
     "evaluation": Stage("evaluation", (EVALUATION,), "Measuring"),
     "comparison": Stage("evaluation", (COMPARISON,), "Comparing"),
 }
@@ -77,7 +78,7 @@ class Piece:
     shard: str
     start: int
     stop: int
-    weight: float = 1.0  # how long each episode is, roughly, in three-block towers
+    weight: float = 1.0  # the work of each episode, roughly, in three-block towers at the default settings
 
     @property
     def episodes(self) -> range:

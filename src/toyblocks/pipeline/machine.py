@@ -15,9 +15,9 @@ class MachineSettings(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     jobs_per_gpu: int = Field(1, ge=1, le=256)
-    """How many jobs share each GPU of a workstation."""
+    """How many jobs share each GPU. On a cluster they are the processes of one Slurm job."""
     gpu_environments: int = Field(256, ge=1, le=65536)
-    """The fewest episodes in a plan or rollout job with a GPU: batches of `problems_per_job` are joined to reach it."""
+    """The fewest episodes in a plan or rollout job with a GPU, if so many are due."""
     account: str | None = None
     """The Slurm account to charge."""
     partition: str | None = None

@@ -6,7 +6,7 @@ Snakemake's `workflow` is only read here: for the command line's choices, and fo
 import atexit
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +27,7 @@ from toyblocks.storage.files import full_disk_message
 
 if TYPE_CHECKING:  # a cluster's nodes do without these
     from toyblocks.experiment.loading import Loaded
+    from toyblocks.pipeline.graph.batches import Capacity
     from toyblocks.pipeline.graph.schedule import Schedule
     from toyblocks.pipeline.graph.steps import Step
 
@@ -47,6 +48,14 @@ def _named_file(folder: Path, name: str, kind: str) -> Path:
     if name not in files:
         raise InputError(f"{folder / name}.yaml: no such {kind}. {suggest(name, files) if files else ''}")
     return files[name]
+
+
+def _named_by(names: set[str], folder: Path) -> "Callable[[Step], bool]":
+    """Tells the steps that these rules and files of a command line stand for."""
+    outputs = {os.path.relpath(name, folder) for name in names}
+    if "dataset" in names:  # the rule that stands for the folder
+        outputs.add(layout.DATASET)
+    return lambda step: step.stage in names or not outputs.isdisjoint(step.product.outputs)
 
 
 @dataclass
@@ -120,12 +129,30 @@ class Session:
         return self.is_main and self._workflow.local_exec
 
     @cached_property
+    def _gpu_places(self) -> int:
+        """How many jobs a workstation's GPUs take at once."""
+        return max(1, len(visible_gpus())) * self.machine.jobs_per_gpu
+
+    @property
     def gpu_share(self) -> int:
-        """The cores that fall to each of the jobs that a workstation's GPUs take at once."""
-        if not self.is_local:
-            return 1
-        places = max(1, len(visible_gpus())) * self.machine.jobs_per_gpu
-        return max(1, self._workflow.cores // places)
+        """The cores that fall to each of those jobs."""
+        return max(1, self._workflow.cores // self._gpu_places) if self.is_local else 1
+
+    def processes(self, job: Job) -> int:
+        """A cluster gives a job its GPU to itself, so there the job's own processes share it."""
+        return min(self.machine.jobs_per_gpu, len(job.makes)) if job.gpu and not self.is_local else 1
+
+    def _capacity(self, uses_gpu: bool) -> "Capacity":
+        from toyblocks.pipeline.graph.batches import Capacity
+
+        environments = self.machine.gpu_environments
+        if self.is_local:
+            cores = self._workflow.resource_settings.cores or 1  # --dag and the like need none
+            gpu_jobs = min(cores, self._gpu_places) if uses_gpu else 1
+            return Capacity(cores, gpu_jobs, gpu_environments=environments)
+        jobs = self._workflow.nodes
+        sharing = self.machine.jobs_per_gpu
+        return Capacity(jobs, jobs, is_cluster=True, gpu_environments=environments, processes_per_gpu_job=sharing)
 
     def job(self, wildcards: Wildcards) -> Job:
         """The job whose receipt has these wildcards."""
@@ -171,7 +198,8 @@ class Session:
         steps = experiment_steps(loaded, OwnCode())
         compiling = {"plans", "renders", "rollouts"} if loaded.backends.physics == "warp" else {"plans", "renders"}
         versions = {step.stage: step.kind.code for step in steps if step.stage in compiling}
-        kernels = Kernels(versions, loaded.backends.device, loaded.robot.to_json())
+        devices = {stage: loaded.backends.for_stage(stage).device for stage in versions}
+        kernels = Kernels(versions, devices, loaded.robot.to_json())
         record = {"name": loaded.name, "config": resolved_config(loaded)}
         return _Build(folder, record, self._schedule(steps, folder, loaded), kernels)
 
@@ -196,16 +224,19 @@ class Session:
     def _schedule(self, steps: "list[Step]", folder: Path, loaded: "Loaded") -> "Schedule":
         from toyblocks.pipeline.graph.schedule import schedule
 
-        asked = self._workflow.dag_settings
-        names = {*map(str, asked.forcerun), *(map(str, asked.targets) if asked.forcetargets else ())}
-        outputs = {os.path.relpath(name, folder) for name in names}
-        if "dataset" in names:  # the rule that stands for the folder
-            outputs.add(layout.DATASET)
-
-        def forced(step: "Step") -> bool:
-            return asked.forceall or step.stage in names or not outputs.isdisjoint(step.product.outputs)
-
-        return schedule(steps, folder, forced, self.machine.gpu_environments, loaded.experiment.plugins)
+        command = self._workflow.dag_settings
+        asked = _named_by(set(map(str, command.targets)), folder)
+        forced = _named_by(
+            {*map(str, command.forcerun), *(map(str, command.targets) if command.forcetargets else ())}, folder
+        )
+        return schedule(
+            steps,
+            folder,
+            self._capacity(uses_gpu=any(step.kind.gpu for step in steps)),
+            forced=lambda step: command.forceall or forced(step),
+            asked=asked,
+            plugins=loaded.experiment.plugins,
+        )
 
     def start(self) -> None:
         """Before the first job: take the results folders, and write down what each job is to do."""
@@ -256,7 +287,8 @@ class Session:
         for job in running:
             # A node knows only the jobs of this run.
             awaited = tuple(prerequisite for prerequisite in job.prerequisites if prerequisite.due)
-            Order(replace(job, prerequisites=awaited), build.kernels, jobs_per_gpu, cores).write(build.folder)
+            order = Order(replace(job, prerequisites=awaited), build.kernels, jobs_per_gpu, cores, self.processes(job))
+            order.write(build.folder)
 
     def finish(self, succeeded: bool) -> None:
         """After the last job: repeat what the jobs had to say, which has scrolled away or is on other nodes."""

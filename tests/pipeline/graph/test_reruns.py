@@ -17,6 +17,7 @@ from toyblocks import plugins
 from toyblocks.errors import InputError
 from toyblocks.experiment.loading import load_experiment
 from toyblocks.pipeline import layout
+from toyblocks.pipeline.graph.batches import Capacity
 from toyblocks.pipeline.graph.code import LIBRARIES, PACKAGE, OwnCode
 from toyblocks.pipeline.graph.experiments import experiment_steps
 from toyblocks.pipeline.graph.schedule import schedule
@@ -129,6 +130,8 @@ EDITS = {
     "backend.physics": ("mujoco", NOTHING),
     "backend.motion": ("native", NOTHING),
     "backend.device": ("cpu", NOTHING),
+    "backend.plan_device": ("cuda", PLANS),
+    "backend.render_device": ("cuda", RENDERS),
     "render.size": ([64, 48], RENDERS),
     "render.cameras": (["front"], RENDERS),
     "render.depth": (True, RENDERS),
@@ -189,10 +192,16 @@ class Built:
         Image.new("RGB", (64, 64), "red").save(folder / "table.png")
         self.finish(values)
 
-    def schedule(self, values=BASE, code=CODE, forced=""):
+    def schedule(self, values=BASE, code=CODE, forced="", asked=""):
         (self.folder / "experiment.yaml").write_text(yaml.safe_dump(values))
         steps = experiment_steps(load_experiment(self.folder / "experiment.yaml"), code)
-        return schedule(steps, self.results, lambda step: step.stage == forced)
+        return schedule(
+            steps,
+            self.results,
+            Capacity(),
+            lambda step: step.stage == forced,
+            lambda step: asked in step.product.outputs,
+        )
 
     def jobs(self, *arguments, **keywords):
         return list(self.schedule(*arguments, **keywords).jobs.values())
@@ -360,6 +369,17 @@ def test_another_back_end_is_never_mixed_in(shared):
 
 
 @pytest.mark.parametrize(
+    ("backend", "on_gpu"),
+    [({"render_device": "cuda"}, {"renders"}), ({"device": "cuda", "plan_device": "cpu"}, {"rollouts", "renders"})],
+)
+def test_each_stage_has_its_own_device(shared, backend, on_gpu):
+    jobs = [job for job in shared.jobs(BASE | {"backend": backend}) if job.stage in ("plans", "rollouts", "renders")]
+    for job in jobs:
+        device = job.settings.get("backend", job.settings)["device"]
+        assert (job.gpu, device) == ((True, "cuda") if job.stage in on_gpu else (False, "cpu"))
+
+
+@pytest.mark.parametrize(
     ("file", "addition", "expected"),
     [
         ("skills/flip.py", "# A comment.\n", NOTHING),
@@ -413,17 +433,17 @@ def test_deleted_intermediates_are_not_missed_until_needed(built):
     assert "annotated" in {job.stage for job in finished}
     assert not any(one.due for job in finished for one in job.prerequisites)
     merged = built.schedule(BASE | {"hopeless_problems": "skip"}).makers[layout.MERGED]
-    assert sum(one.due for one in merged.prerequisites) == 2 * SHARDS
+    assert sum(one.due for one in merged.prerequisites) == len(PASSES)
 
 
 def test_forcing_a_stage_redoes_all_that_follows(shared):
     assert shared.due(forced="rollouts") == ROLLOUTS
 
 
-def test_a_batch_holds_the_due_shards_of_neighbouring_problems(built):
+def test_a_batch_holds_just_the_shards_that_are_due(built):
     (built.results / "rollouts/towers_0000/0000.npz").unlink()
     (built.results / "rollouts/mine/0000.npz").unlink()
-    makers = built.schedule(BASE | {"problems_per_job": 3}).makers
+    makers = built.schedule().makers
     batch = makers["rollouts/towers_0000/0000.npz"]
     assert [(piece.problem, piece.episodes) for piece in batch.pieces] == [
         ("towers_0000", range(2)),
@@ -432,6 +452,19 @@ def test_a_batch_holds_the_due_shards_of_neighbouring_problems(built):
     assert makers["rollouts/mine/0000.failed.npz"] is batch
     assert [one.receipt for one in makers["renders/one/0/mine/0000"].prerequisites] == [batch.receipt]
     assert not makers["rollouts/flip_0000/0000.npz"].due
+
+
+def test_no_shard_is_made_only_because_it_would_share_a_job(built):
+    def outputs_with(output, **keywords):
+        return built.schedule(**keywords).makers[output].outputs
+
+    shutil.rmtree(built.results / "plans")
+    (built.results / "rollouts/mine/0000.npz").write_text("cut")
+    assert outputs_with("plans/mine/0000.json") == ["plans/mine/0000.json"]
+    target = "renders/one/0/mine/0001"
+    assert outputs_with(target, forced="plans", asked=target) == [target]
+    assert outputs_with("plans/mine/0001.json", forced="plans", asked=target) == ["plans/mine/0001.json"]
+    assert len(outputs_with("plans/mine/0001.json", forced="plans", asked=layout.DATASET)) == SHARDS
 
 
 def test_a_job_is_due_just_when_its_receipt_is_missing(built):

@@ -1,8 +1,9 @@
-"""Which jobs an experiment with `device: cuda` is divided into. None of this needs a GPU."""
+"""Which jobs an experiment is divided into. None of this needs a GPU."""
 
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,46 +11,73 @@ import yaml
 
 from toyblocks.config.backends import Backends, BackendSettings, resolve
 from toyblocks.experiment.loading import load_experiment
+from toyblocks.pipeline import layout
+from toyblocks.pipeline.graph.batches import Capacity
 from toyblocks.pipeline.graph.code import OwnCode
 from toyblocks.pipeline.graph.experiments import experiment_steps
 from toyblocks.pipeline.graph.schedule import schedule
 from toyblocks.pipeline.machine import machine_settings
+from toyblocks.pipeline.memory import render_megabytes
 
 CHECKOUT = Path(__file__).parents[3]
 CODE = OwnCode()
 PROFILE = machine_settings(yaml.safe_load((CHECKOUT / "slurm/config.yaml").read_text())["config"])
+CLUSTER = Capacity(200, 200, is_cluster=True, gpu_environments=PROFILE.gpu_environments)
 
 
-def batches(file, folder):
-    """For each rollout job under the Slurm profile: whether it has a GPU, its episodes, and its block counts."""
-    loaded = load_experiment(file)
-    counts = {problem.name: len(problem.blocks) for problem in loaded.problems}
-    jobs = schedule(experiment_steps(loaded, CODE), folder, gpu_environments=PROFILE.gpu_environments).jobs.values()
-    rollouts = [job for job in jobs if job.stage == "rollouts"]
-    return [(job.gpu, job.episodes, {counts[piece.problem] for piece in job.pieces}) for job in rollouts]
+def jobs_of(folder, capacity, problems, **keys):
+    values = {"tasks": [{"generator": "towers", "problems": problems}], **keys}
+    (folder / "x.yaml").write_text(yaml.safe_dump(values))
+    return list(schedule(experiment_steps(load_experiment(folder / "x.yaml"), CODE), folder, capacity).jobs.values())
 
 
-def test_towers_full_fills_every_gpu_job_with_mixed_block_counts(tmp_path):
-    jobs = batches(CHECKOUT / "config/experiments/towers_full.yaml", tmp_path)
-    assert sum(episodes for _, episodes, _ in jobs) == 32_000
-    assert all(gpu and episodes >= 256 and len(counts) > 1 for gpu, episodes, counts in jobs)
+def sizes(jobs, stage):
+    return sorted(job.episodes for job in jobs if job.stage == stage)
 
 
 @pytest.mark.parametrize(
-    ("problems", "episodes", "device", "sizes"),
+    ("problems", "episodes", "capacity", "simulations", "renders"),
     [
-        (20, 40, "cuda", [256, 256, 288]),
-        (3, 16, "cuda", [48]),
-        (1, 600, "cuda", [256, 344]),
-        (2, 20, "cpu", [16, 4] * 2),
+        (2, 2, Capacity(64), [4], [4]),
+        (40, 4, Capacity(1), [160], [160]),
+        (40, 4, Capacity(2), [80] * 2, [80] * 2),
+        (8, 8, Capacity(64), [32] * 2, [8] * 8),
+        (5, 128, Capacity(2), [160] * 4, [160] * 4),
+        (8, 48, CLUSTER, [128] * 3, [48] * 8),
     ],
 )
-def test_small_batches_are_joined_for_a_gpu_only(tmp_path, problems, episodes, device, sizes):
-    tasks = [{"generator": "towers", "problems": problems}]
-    (tmp_path / "x.yaml").write_text(
-        yaml.safe_dump({"tasks": tasks, "episodes": episodes, "backend": {"device": device}})
+def test_a_stage_has_as_few_jobs_as_fill_the_machine(tmp_path, problems, episodes, capacity, simulations, renders):
+    jobs = jobs_of(tmp_path, capacity, problems, episodes=episodes)
+    assert (sizes(jobs, "plans"), sizes(jobs, "rollouts"), sizes(jobs, "renders")) == (
+        simulations,
+        simulations,
+        renders,
     )
-    assert sorted(count for _, count, _ in batches(tmp_path / "x.yaml", tmp_path)) == sorted(sizes)
+    # Otherwise a cluster's groups would hang together as one job.
+    for job in jobs:
+        if job.stage == "rollouts":
+            assert sum(one.pattern == layout.PLANS for one in job.prerequisites) == 1
+
+
+def test_larger_pictures_make_smaller_jobs_that_ask_for_more_memory(tmp_path):
+    def render_job(size, device="cpu"):
+        jobs = jobs_of(tmp_path, Capacity(), 1, episodes=256, render={"size": size}, backend={"device": device})
+        return next(job for job in jobs if job.stage == "renders")
+
+    small, large, on_gpu = render_job([96, 96]), render_job([1280, 720]), render_job([1280, 720], "cuda")
+    assert (small.episodes, large.episodes) == (256, 16)
+    assert render_megabytes(small) < 1000 < render_megabytes(large)
+    assert render_megabytes(on_gpu) > render_megabytes(large) + 2 * 3 * 236  # three batches of each camera
+
+
+@pytest.mark.parametrize(
+    ("problems", "episodes", "sharing", "count"), [(20, 40, 1, 3), (3, 16, 1, 1), (1, 600, 1, 2), (16, 64, 2, 2)]
+)
+def test_each_process_that_simulates_on_a_gpu_fills_it(tmp_path, problems, episodes, sharing, count):
+    capacity = replace(CLUSTER, processes_per_gpu_job=sharing)
+    found = sizes(jobs_of(tmp_path, capacity, problems, episodes=episodes, backend={"device": "cuda"}), "rollouts")
+    assert (len(found), sum(found)) == (count, problems * episodes)
+    assert min(found) >= min(sharing * 256, problems * episodes)
 
 
 def test_auto_is_the_cpu_even_beside_a_gpu(monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from toyblocks.pipeline.jobs import kernels
 from toyblocks.pipeline.jobs.job import Kernels
 
-VERSIONS = Kernels({"plans": "1", "renders": "1"})
+VERSIONS = Kernels({"plans": "1", "renders": "1"}, {"plans": "cpu", "renders": "cpu"})
 
 
 @pytest.fixture(autouse=True)
@@ -16,12 +16,12 @@ def private_locks(tmp_path, monkeypatch):
 def test_a_job_that_would_wait_compiles_for_a_later_stage_and_nothing_is_compiled_twice(monkeypatch):
     compiled, begun, helped = [], threading.Event(), threading.Event()
 
-    def motion(kernels):
+    def motion(device, robot):
         begun.set()
         helped.wait(60)
         compiled.append("motion")
 
-    def render(kernels):
+    def render(device, robot):
         compiled.append("render")
         helped.set()
 
@@ -37,7 +37,7 @@ def test_a_job_that_would_wait_compiles_for_a_later_stage_and_nothing_is_compile
 
 
 def test_a_compile_that_failed_is_tried_again(monkeypatch):
-    monkeypatch.setitem(kernels.COMPILERS, "plans", lambda kernels: 1 / 0)
+    monkeypatch.setitem(kernels.COMPILERS, "plans", lambda device, robot: 1 / 0)
     for _ in range(2):
         with pytest.raises(ZeroDivisionError):
             kernels.compile_kernels("plans", VERSIONS)

@@ -1,6 +1,7 @@
 """A job's outputs count only once it has finished, and they never cost a file of the user's."""
 
 import errno
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -126,6 +127,40 @@ def test_after_kill_9_at_any_step_a_rerun_ends_with_new_outputs_and_just_the_use
     assert step > 30
 
 
+SHARDS = tuple(Piece("p", f"{number}", number, number + 1) for number in range(4))
+BATCH = Job("renders/p/0.1", "renders", {}, SHARDS, tuple(Product((piece.shard,), "1") for piece in SHARDS))
+
+
+def film(work, failing=""):
+    (piece,) = work.pieces
+    if piece.shard == failing:
+        raise OSError("out of film")
+    (work.out / piece.shard).write_text(str(os.getpid()))
+    work.count_episode(True)
+    return Report(verified=1)
+
+
+def test_a_batch_keeps_each_shard_that_it_finished_and_its_next_attempt_makes_the_rest(tmp_path):
+    Order(BATCH).write(tmp_path)
+    with pytest.raises(OSError, match="out of film"):
+        perform(Order(BATCH), tmp_path, {"failing": "2"}, BATCH.outputs, film)
+    assert [product.state(tmp_path) for product in BATCH.makes] == 2 * [State.FINISHED] + 2 * [State.ABSENT]
+    report, _ = perform(Order(BATCH), tmp_path, {"failing": "0"}, BATCH.outputs, film)
+    assert report.verified == 2
+    assert all(product.state(tmp_path) is State.FINISHED for product in BATCH.makes)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")  # about pytest's threads
+def test_a_jobs_processes_divide_its_shards_and_a_failure_of_one_is_the_jobs(tmp_path):
+    order = Order(BATCH, processes=2)
+    order.write(tmp_path)
+    with pytest.raises(OSError, match="out of film"):
+        perform(order, tmp_path, {"failing": "3"}, BATCH.outputs, film)
+    assert [product.state(tmp_path) for product in BATCH.makes] == 3 * [State.FINISHED] + [State.ABSENT]
+    perform(order, tmp_path, {}, BATCH.outputs, film)
+    assert str(os.getpid()) not in {(tmp_path / output).read_text() for output in BATCH.outputs}
+
+
 def test_the_logs_of_superseded_jobs_go_unless_they_were_edited(folder):
     jobs = [replace(JOB, name=f"plans/p/0000.{number}") for number in range(3)]
     logs = [folder / layout.job_log(job.name) for job in jobs]
@@ -142,7 +177,7 @@ def test_the_logs_of_superseded_jobs_go_unless_they_were_edited(folder):
 def test_nodes_get_a_job_as_the_main_process_laid_it_out(tmp_path):
     settings = {"takes": [["one", 0]], "seed": 2**62, "size": 0.1 + 0.2}
     job = replace(JOB, settings=settings, prerequisites=(Prerequisite("problems", "receipt", True),), gpu=True)
-    order = Order(job, Kernels({"plans": "1"}, "cuda"), 2, Cores(tmp_path, 4))
+    order = Order(job, Kernels({"plans": "1"}, {"plans": "cuda"}), 2, Cores(tmp_path, 4), processes=3)
     with results.claim(tmp_path, {}):
         order.write(tmp_path)
     assert Order.read(tmp_path, job.fingerprint) == order

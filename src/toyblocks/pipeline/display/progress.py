@@ -15,12 +15,13 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.jobs.job import Job
-from toyblocks.pipeline.jobs.runner import scratch_folder
+from toyblocks.pipeline.jobs.scratch import Scratch
 
 POLL_SECONDS = 0.5
+LONGEST_POLL_SECONDS = 3.0
 #: Without a terminal, a stage that is under way gets a line no more often than this.
 LINE_SECONDS = 15.0
-#: Looking at a shared file system is slow, so no more than this share of the time goes into it.
+#: Looking at a shared file system is slow, so the looks are spread out to take this share of the time.
 LOOKING_SHARE = 0.02
 #: These stages work through episodes. The others have one job, or one for each policy.
 BY_EPISODE = ("plans", "rollouts", "stored_rollouts", "renders", "trials")
@@ -45,10 +46,11 @@ class StageProgress:
     title: str = ""
     total: int = field(init=False)
     done: int = 0
-    verified: int | None = None
+    verified: int = 0
     began: float | None = None
     ended: float | None = None
     _finished: int = 0  # the part of `done` that whole jobs make up
+    _verified: int = 0  # and of `verified`
 
     def __post_init__(self) -> None:
         self.total = sum(map(self._amount, self.waiting))
@@ -56,38 +58,30 @@ class StageProgress:
     def _amount(self, job: Job) -> int:
         return job.episodes if self.stage in BY_EPISODE else 1
 
-    def _so_far(self, scratch: Path, job: Job) -> int:
-        """Of a job that is running. A render and a trial leave an archive for each episode."""
-        if self.stage not in ("renders", "trials"):
-            return 0
-        return min(len(list(scratch.rglob("[0-9]*.npz"))), self._amount(job) - 1)
-
     def look(self, now: float) -> None:
         """Catch up with the results folder."""
-        folder = self.folder
         under_way = 0
+        verified_so_far = 0
         waiting = []
         for job in self.waiting:
-            scratch = scratch_folder(folder, job)
-            if (folder / job.receipt).exists():
-                self._count(job, json.loads((folder / job.receipt).read_bytes())["verified"])
+            scratch = Scratch(self.folder, job)
+            if (self.folder / job.receipt).exists():
+                self._finished += self._amount(job)
+                self._verified += json.loads((self.folder / job.receipt).read_bytes())["verified"] or 0
             else:
                 waiting.append(job)
-                if not scratch.exists():
+                if not scratch.root.exists():
                     continue
-                with suppress(OSError):  # it has just ended
-                    under_way += self._so_far(scratch, job)
+                episodes, verified = scratch.counted()
+                under_way += min(episodes, self._amount(job) - 1)
+                verified_so_far += verified
             if self.began is None:
                 self.began = now
         if self.waiting and not waiting:
             self.ended = now
         self.waiting = waiting
         self.done = max(self.done, self._finished + under_way)
-
-    def _count(self, job: Job, verified: int | None) -> None:
-        self._finished += self._amount(job)
-        if verified is not None:
-            self.verified = (self.verified or 0) + verified
+        self.verified = max(self.verified, self._verified + verified_so_far)
 
     def describe(self, now: float) -> str:
         """Such as '32/64 episodes, 32 verified, 2 min left'."""
@@ -96,7 +90,7 @@ class StageProgress:
             parts.append(f"{self.done}/{self.total} episodes")
         elif self.total > 1:
             parts.append(f"{self.done}/{self.total}")
-        if self.verified is not None:
+        if self.stage == "rollouts" and self.done:
             parts.append(f"{self.verified} verified")
         if self.began is None:
             parts.append("waiting")
@@ -179,7 +173,7 @@ def showing_progress(jobs: Mapping[Path, Sequence[Job]], stream: TextIO) -> Iter
 
     def follow() -> None:
         with suppress(OSError):  # a console that is gone does not stop the work
-            while not stop.wait(max(POLL_SECONDS, update() / LOOKING_SHARE)):
+            while not stop.wait(max(POLL_SECONDS, min(update() / LOOKING_SHARE, LONGEST_POLL_SECONDS))):
                 pass
             update()
 

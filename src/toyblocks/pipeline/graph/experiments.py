@@ -1,7 +1,7 @@
 """All the steps of an experiment."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,22 +14,26 @@ from toyblocks.pipeline.graph.code import OwnCode, library_version
 from toyblocks.pipeline.graph.foreign_code import foreign_code, policy_code, strategy_names
 from toyblocks.pipeline.graph.steps import Step, StepKind
 from toyblocks.pipeline.layout import Piece
+from toyblocks.render.settings import Film
 from toyblocks.storage.digests import digest, file_digest
 from toyblocks.tasks.entries import Generator
+from toyblocks.world.clock import DEFAULT_FPS
 
 #: Keys that say how the work is divided. They never change the data, so the dataset does not record them.
 DIVISION = {"shard_size", "problems_per_job"}
 #: A goal in play takes about 7 s, and a three-block tower about 40 s.
 GOALS_PER_TOWER = 6
-#: Reading a stored episode takes less than a hundredth of the time that a job takes to start.
-STORED_PROBLEMS_PER_JOB = 64
+#: Filming this many pixels a frame, two cameras of 224x224, has the weight 1.
+USUAL_PIXELS = 2 * 224 * 224
+#: The part of that work which smaller pictures don't save.
+FIXED_FILMING = 0.3
 
 type Json = dict[str, Any]
 
 
 def resolved_config(loaded: Loaded) -> Json:
     """The experiment as JSON values, with every default filled in and no `auto` left."""
-    return loaded.experiment.model_dump(mode="json") | {"backend": asdict(loaded.backends)}
+    return loaded.experiment.model_dump(mode="json") | {"backend": loaded.backends.to_json()}
 
 
 def _file_digests(files: Iterable[Path]) -> dict[str, list[str]]:
@@ -44,10 +48,17 @@ def _pieces(problem: str, episodes: int, shard_size: int, weight: float = 1.0) -
     ]
 
 
-def _weight(problem: Json) -> float:
-    """A play scene is as many short episodes as it has goals."""
+def _weight(problem: Json, fps: int) -> float:
+    """A play scene is as many short episodes as it has goals, and a higher rate has more frames."""
     goals = (problem["director"] or {}).get("goals", 0)
-    return max(1.0, goals / GOALS_PER_TOWER)
+    return max(1.0, goals / GOALS_PER_TOWER) * max(1.0, fps / DEFAULT_FPS)
+
+
+def _as_filmed(piece: Piece, film: Film) -> Piece:
+    """With the weight that filming it has."""
+    pixels = len(film.cameras) * film.size[0] * film.size[1]
+    cost = FIXED_FILMING + (1 - FIXED_FILMING) * pixels / USUAL_PIXELS
+    return replace(piece, weight=piece.weight * cost)
 
 
 def _behaviour(loaded: Loaded) -> list[str]:
@@ -68,7 +79,6 @@ class _Graph:
         self.experiment = loaded.experiment
         self.config = resolved_config(loaded)
         self.code = code
-        self.gpu = loaded.backends.uses_gpu
         self.problems = [problem.to_json() for problem in loaded.problems]
         self.problems_step = StepKind("problems", code, {"problems": self.problems}).step()
         self.behaviour = _behaviour(loaded)
@@ -98,13 +108,13 @@ class _Graph:
             digests.append(digest(problem | {"task": ""}, code_of(made_by), strategy))
         return digests
 
-    def _simulating(self) -> tuple[StepKind, StepKind]:
-        shared = self._sections("seed", "physics", "backend")
+    def _simulating(self, stage: str, *sections: str) -> StepKind:
+        backends = self.loaded.backends.for_stage(stage)
+        settings = self._sections("seed", "physics", *sections) | {"backend": backends.to_json()}
         also = list(self.behaviour)
-        if self.loaded.backends.motion == "curobo":
+        if backends.motion == "curobo":
             also += [library_version("nvidia-curobo"), library_version("torch")]
-        planning = StepKind("plans", self.code, shared, also=also, gpu=self.gpu)
-        return planning, StepKind("rollouts", self.code, shared | self._sections("execution"), also=also, gpu=self.gpu)
+        return StepKind(stage, self.code, settings, also=also, gpu=backends.uses_gpu)
 
     def _copying(self, dataset: str) -> StepKind:
         sources = {name: source for name, source in self.loaded.copied.items() if source.dataset == dataset}
@@ -115,38 +125,38 @@ class _Graph:
 
     def simulation(self) -> tuple[list[Step], list[Step]]:
         """The plans and the rollouts, by problem and then shard. Episodes from a dataset have no plans."""
-        planning, simulating = self._simulating()
+        planning = self._simulating("plans")
+        simulating = self._simulating("rollouts", "execution")
         copying = cache(self._copying)
         lookups = [self.problems_step]
         plans = []
         rollouts = []
-        for index, (problem, content) in enumerate(zip(self.problems, self.problem_digests, strict=True)):
+        for problem, content in zip(self.problems, self.problem_digests, strict=True):
             name = problem["name"]
             source = self.loaded.copied.get(name)
-            for piece in _pieces(name, self.loaded.episodes(name), self.experiment.shard_size, _weight(problem)):
+            weight = _weight(problem, self.experiment.fps)
+            for piece in _pieces(name, self.loaded.episodes(name), self.experiment.shard_size, weight):
                 if source:
-                    batch = (index // STORED_PROBLEMS_PER_JOB, piece.shard)
                     stored = [problem["blocks"], name, source.digest]
-                    rollouts.append(
-                        copying(source.dataset).step([piece], lookups=lookups, looked_up=stored, batch=batch)
-                    )
+                    rollouts.append(copying(source.dataset).step([piece], lookups=lookups, looked_up=stored))
                 else:
-                    batch = (index // self.experiment.problems_per_job, piece.shard)
-                    plan = planning.step([piece], lookups=lookups, looked_up=content, batch=batch)
+                    plan = planning.step([piece], lookups=lookups, looked_up=content)
                     plans.append(plan)
-                    rollouts.append(simulating.step([piece], [plan], lookups=lookups, batch=batch))
+                    rollouts.append(simulating.step([piece], [plan], lookups=lookups))
         return plans, rollouts
 
     def renders(self, rollouts: list[Step]) -> list[Step]:
+        backends = self.loaded.backends.for_stage("renders")
         steps = []
         for entry, film in zip(self.experiment.render.passes, self.films, strict=True):
             settings = {
                 "film": film.model_dump(mode="json"),
                 "seed": self.experiment.seed,
-                "device": self.loaded.backends.device,
+                "device": backends.device,
             }
             files = _file_digests(film.files())
             materials = foreign_code(film.look.plugin_materials())
+            pieces = [_as_filmed(step.pieces[0], film) for step in rollouts]
             for copy in range(entry.copies):
                 filming = StepKind(
                     "renders",
@@ -155,9 +165,9 @@ class _Graph:
                     wildcards={"render_pass": entry.name},
                     files=files,
                     also=[materials, self.loaded.robot.looks_digest],
-                    gpu=self.gpu,
+                    gpu=backends.uses_gpu,
                 )
-                steps += [filming.step(step.pieces, [step]) for step in rollouts]
+                steps += [filming.step([piece], [step]) for piece, step in zip(pieces, rollouts, strict=True)]
         return steps
 
     def dataset(self, rollouts: list[Step], renders: list[Step]) -> list[Step]:

@@ -1,13 +1,14 @@
 """From steps and what is on disk, to the jobs that Snakemake is told about."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from toyblocks.pipeline import layout
-from toyblocks.pipeline.graph.steps import Batch, Step
+from toyblocks.pipeline.graph import batches as batching
+from toyblocks.pipeline.graph.steps import Step
 from toyblocks.pipeline.jobs.job import Job, Prerequisite
 from toyblocks.pipeline.receipts import State
 from toyblocks.storage.digests import digest
@@ -36,27 +37,13 @@ def _due(steps: list[Step], folder: Path, forced: Callable[[Step], bool]) -> set
     return due
 
 
-def _gpu_batches(steps: list[Step], least: int) -> dict[Batch, Batch]:
-    """Each batch, and the one that it joins so that every GPU job has `least` episodes, if there are so many.
-
-    The same shard of neighbouring problems comes first, which mixes block counts.
-    """
-    sizes: Counter[Batch] = Counter()
-    for step in steps:
-        if step.stage == "rollouts" and step.kind.gpu and step.batch:
-            sizes[step.batch] += len(step.pieces[0].episodes)
-    hosts = {}
-    held = 0
-    left = sizes.total()
-    for batch in sorted(sizes, key=lambda batch: batch[::-1]):
-        is_full = held >= least and left >= least
-        if not held or is_full:
-            host = batch
-            held = 0
-        hosts[batch] = host
-        held += sizes[batch]
-        left -= sizes[batch]
-    return hosts
+def _wanted(steps: list[Step], due: set[Step], asked: Callable[[Step], bool]) -> set[Step]:
+    """The due steps that it takes to make those that were `asked` for."""
+    wanted = set(filter(asked, due))
+    for step in reversed(steps):
+        if step in wanted:
+            wanted |= due.intersection(step.sources)
+    return wanted
 
 
 def _new_name(batch: list[Step], folder: Path) -> str:
@@ -70,15 +57,6 @@ def _is_taken(job_name: str, folder: Path) -> bool:
     return (folder / layout.job_receipt(job_name)).exists() or (folder / layout.job_log(job_name)).exists()
 
 
-def _due_jobs(steps: list[Step], due: set[Step], folder: Path, gpu_environments: int) -> dict[str, list[Step]]:
-    hosts = _gpu_batches(steps, gpu_environments)
-    batches: dict[Hashable, list[Step]] = defaultdict(list)
-    for step in filter(due.__contains__, steps):
-        key = (step.kind, hosts.get(step.batch, step.batch)) if step.batch else step
-        batches[key].append(step)
-    return {_new_name(batch, folder): batch for batch in batches.values()}
-
-
 def _finished_jobs(steps: list[Step], due: set[Step], folder: Path) -> dict[str, list[Step]]:
     batches = defaultdict(list)
     for step in steps:
@@ -90,13 +68,15 @@ def _finished_jobs(steps: list[Step], due: set[Step], folder: Path) -> dict[str,
 def schedule(
     steps: list[Step],
     folder: Path,
+    capacity: batching.Capacity,
     forced: Callable[[Step], bool] = lambda step: False,
-    gpu_environments: int = 1,
+    asked: Callable[[Step], bool] = lambda step: False,
     plugins: Sequence[str] = (),
 ) -> Schedule:
-    """Snakemake runs those of the jobs that are due and that its targets need."""
+    """Snakemake runs those of the jobs that are due and that its targets need. `asked` tells the targets' steps."""
     due = _due(steps, folder, forced)
-    batches = _finished_jobs(steps, due, folder) | _due_jobs(steps, due, folder, gpu_environments)
+    new = batching.batches([step for step in steps if step in due], _wanted(steps, due, asked), capacity)
+    batches = _finished_jobs(steps, due, folder) | {_new_name(batch, folder): batch for batch in new}
     as_prerequisite: dict[Step, Prerequisite] = {}
     for name, batch in batches.items():
         pattern = layout.STAGES[batch[0].stage].outputs[0]
@@ -124,5 +104,5 @@ def schedule(
             gpu=kind.gpu,
         )
         jobs[job.fingerprint] = job
-        makers |= {output: job for product in job.makes for output in product.outputs}
+        makers |= dict.fromkeys(job.outputs, job)
     return Schedule(jobs, makers)

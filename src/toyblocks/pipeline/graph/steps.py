@@ -10,9 +10,6 @@ from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import Product
 from toyblocks.storage.digests import digest
 
-#: A group of neighbouring problems, and a shard. A stage's steps with the same batch can share a job.
-type Batch = tuple[int, str]
-
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -24,7 +21,6 @@ class Step:
     pieces: tuple[Piece, ...]
     sources: tuple["Step", ...]  # what it is made from
     lookups: tuple["Step", ...]  # what it reads besides, of which only a part counts towards its fingerprint
-    batch: Batch | None
 
     @property
     def stage(self) -> str:
@@ -83,7 +79,6 @@ class StepKind:
         *,
         lookups: Sequence[Step] = (),
         looked_up: Any = None,
-        batch: Batch | None = None,
     ) -> Step:
         """`looked_up` stands for the part of the `lookups` that counts."""
         wildcards = self._wildcards | (vars(pieces[0]) if pieces else {})
@@ -92,4 +87,4 @@ class StepKind:
         made_from = [step.product.fingerprint for step in sources]
         product = Product(outputs, digest(self.digest, episodes, made_from, looked_up))
         label = self._job_pattern.format_map(wildcards)
-        return Step(self, label, product, tuple(pieces), tuple(sources), tuple(lookups), batch)
+        return Step(self, label, product, tuple(pieces), tuple(sources), tuple(lookups))

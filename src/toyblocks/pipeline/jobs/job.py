@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,10 @@ class Job:
         return layout.job_receipt(self.name)
 
     @property
+    def outputs(self) -> list[str]:
+        return [output for product in self.makes for output in product.outputs]
+
+    @property
     def episodes(self) -> int:
         return sum(len(piece.episodes) for piece in self.pieces)
 
@@ -58,13 +62,20 @@ class Job:
         once = sum(len(piece.episodes) * piece.weight for piece in self.pieces)
         return once * max(1, len(self.settings.get("takes", ())))
 
+    def divided(self, count: int) -> list["Job"]:
+        """A batch of shards as that many smaller ones, or as one for each shard if they are fewer."""
+        count = min(count, len(self.makes))
+        if count == 1:
+            return [self]
+        return [replace(self, pieces=self.pieces[n::count], makes=self.makes[n::count]) for n in range(count)]
+
 
 @dataclass(frozen=True)
 class Kernels:
     """What a run's jobs compile."""
 
     versions: dict[str, str] = field(default_factory=dict)  # for each stage that has kernels, a hash of their code
-    device: str = "cpu"
+    devices: dict[str, str] = field(default_factory=dict)  # and where they run
     robot: dict[str, Any] | None = None  # as `Robot.to_json` gave it
 
 
@@ -76,6 +87,7 @@ class Order:
     kernels: Kernels = field(default_factory=Kernels)
     jobs_per_gpu: int | None = None  # None where a scheduler hands out the GPUs
     cores: Cores | None = None  # likewise
+    processes: int = 1  # among which a job divides its shards, to share the GPU that a scheduler gave it
 
     def write(self, folder: Path) -> None:
         path = _order_path(folder, self.job.fingerprint)
@@ -108,6 +120,7 @@ class Work:
     out: Path  # to write to, under the names that the outputs will have in `folder`
     pieces: tuple[Piece, ...] = ()
     borrow_core: Callable[[], Any] | None = None  # see `Cores.borrow`
+    count_episode: Callable[[bool], None] = lambda verified: None  # for the progress bar, as each one ends
 
     def problem(self, name: str) -> dict[str, Any]:
         """One of the experiment's problems, as `Problem.to_json` gave it."""

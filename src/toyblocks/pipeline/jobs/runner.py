@@ -2,14 +2,18 @@
 
 import importlib
 import json
+import multiprocessing
 import os
 import resource
 import shutil
 import sys
+import tempfile
 import time
 import traceback
 from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,21 +23,19 @@ from toyblocks.pipeline import layout
 from toyblocks.pipeline.jobs.gpus import claim_gpu
 from toyblocks.pipeline.jobs.job import Job, Order, Report, Work
 from toyblocks.pipeline.jobs.kernels import compile_kernels
+from toyblocks.pipeline.jobs.scratch import Scratch, check_outputs
 from toyblocks.pipeline.receipts import FORMAT_VERSION, State
 from toyblocks.storage.digests import content_hash
 from toyblocks.storage.files import atomic_file, full_disk_message
-from toyblocks.storage.publishing import LEDGER, contents
 
 type StageFunction = Callable[..., Report | None]
+#: What a call has to report, and where the user's files went that were in the way.
+type Outcome = tuple[Report, list[Path]]
 
 
 def stage_function(stage: str) -> StageFunction:
     module = importlib.import_module(f"toyblocks.pipeline.stages.{layout.STAGES[stage].module}")
     return getattr(module, stage)
-
-
-def scratch_folder(folder: Path, job: Job) -> Path:
-    return folder / layout.SCRATCH / job.fingerprint
 
 
 def _peak_megabytes() -> float:
@@ -51,27 +53,77 @@ def _check_inputs(folder: Path, job: Job) -> None:
             raise ToyBlocksError(f"{folder / product.outputs[0]} was changed or damaged during the run. Run again.")
 
 
-def _check_outputs(scratch: Path, stage: str, declared: Collection[str]) -> None:
-    """A job writes what its rule says, no more and no less."""
-    outputs = {scratch / name for name in declared}
-    for output in outputs:
-        if not output.exists():
-            raise ToyBlocksError(f"The rule '{stage}' declares {output.relative_to(scratch)}, but did not write it.")
-    for file in contents(scratch):
-        if outputs.isdisjoint([file, *file.parents]):
-            raise ToyBlocksError(f"The rule '{stage}' wrote {file.relative_to(scratch)}, but does not declare it.")
-    for output in filter(Path.is_dir, outputs):
-        (output / LEDGER).unlink(missing_ok=True)  # the receipt takes its place
+class _Stopwatch:
+    """What this process has spent since it was last asked. The first answer has its start too."""
+
+    def __init__(self) -> None:
+        self._seconds = time.monotonic()
+        self._cpu_seconds = 0.0
+
+    def costs_of_each(self, products: int) -> dict[str, float]:
+        seconds = time.monotonic() - self._seconds
+        cpu_seconds = time.process_time() - self._cpu_seconds
+        self._seconds += seconds
+        self._cpu_seconds += cpu_seconds
+        return {"seconds": seconds / products, "cpu_seconds": cpu_seconds / products, "peak_mb": _peak_megabytes()}
+
+
+@dataclass(frozen=True)
+class _Call:
+    """The call of a stage's function, but for the shards that it is given."""
+
+    order: Order
+    folder: Path
+    settings: dict[str, Any]
+    writes: frozenset[str]
+    stage: StageFunction | None
+
+    def _publish(self, part: Job, stopwatch: _Stopwatch) -> Outcome:
+        scratch = Scratch(self.folder, part)
+        out = Path(tempfile.mkdtemp(dir=scratch.root))
+        borrow_core = self.order.cores.borrow if self.order.cores else None
+        work = Work(self.folder, out, part.pieces, borrow_core, scratch.count)
+        report = (self.stage or stage_function(part.stage))(work, **self.settings) or Report()
+        if not self.order.stands(self.folder):
+            raise ToyBlocksError(f"Another run has taken {self.folder.absolute()}, so {part.name} leaves nothing more.")
+        check_outputs(out, part.stage, self.writes.intersection(part.outputs))
+        costs = stopwatch.costs_of_each(len(part.makes))
+        kept = [file for product in part.makes for file in product.publish(self.folder, out, part.name, **costs)]
+        shutil.rmtree(out)
+        return report, kept
+
+    def __call__(self, share: Job) -> list[Outcome]:
+        """Make one process's share of the job."""
+        stopwatch = _Stopwatch()
+        plugins.activate(share.plugins)
+        compile_kernels(share.stage, self.order.kernels)
+        if not layout.STAGES[share.stage].shard_by_shard:
+            return [self._publish(share, stopwatch)]
+        outcomes = []
+        for part in share.divided(len(share.makes)):
+            (product,) = part.makes
+            is_from_earlier_attempt = product.maker(self.folder) == part.name
+            if not (is_from_earlier_attempt and product.state(self.folder) is State.FINISHED):
+                outcomes.append(self._publish(part, stopwatch))
+            Scratch(self.folder, part).count(verified=False, episodes=part.episodes)
+        return outcomes
+
+
+def _in_processes(call: _Call, shares: list[Job]) -> list[Outcome]:
+    if len(shares) == 1:
+        return call(shares[0])
+    # This process has not touched the GPU, so it can be forked.
+    with ProcessPoolExecutor(len(shares), multiprocessing.get_context("fork")) as pool:
+        return [outcome for outcomes in pool.map(call, shares) for outcome in outcomes]
 
 
 def perform(
     order: Order, folder: Path, settings: dict[str, Any], writes: Collection[str], stage: StageFunction | None = None
-) -> tuple[Report, list[Path]]:
-    """Call the stage's function and publish what it `writes`. Returns its report, and the user's files set aside."""
+) -> Outcome:
+    """Call the stage's function and publish what it `writes`."""
     job = order.job
-    began = time.monotonic()
     _check_inputs(folder, job)
-    scratch = scratch_folder(folder, job)
+    scratch = Scratch(folder, job).root
     shutil.rmtree(scratch, ignore_errors=True)  # of an earlier attempt
     scratch.mkdir(parents=True)
     with ExitStack() as held:
@@ -80,29 +132,18 @@ def perform(
             held.enter_context(claim_gpu(order.jobs_per_gpu))
         if order.cores:
             held.enter_context(order.cores.take())
-        plugins.activate(job.plugins)
-        compile_kernels(job.stage, order.kernels)
-        work = Work(folder, scratch, job.pieces, order.cores.borrow if order.cores else None)
-        report = (stage or stage_function(job.stage))(work, **settings) or Report()
-        if not order.stands(folder):
-            raise ToyBlocksError(f"Another run has taken {folder.absolute()}, so {job.name} leaves nothing.")
-        _check_outputs(scratch, job.stage, writes)
-
-        share = 1 / len(job.makes)
-        costs = {
-            "seconds": (time.monotonic() - began) * share,
-            "cpu_seconds": time.process_time() * share,
-            "peak_mb": _peak_megabytes(),
-        }
-        kept = [file for product in job.makes for file in product.publish(folder, scratch, job.name, **costs)]
-    return report, kept
+        call = _Call(order, folder, settings, frozenset(writes), stage)
+        outcomes = _in_processes(call, job.divided(order.processes))
+    warning = "\n".join(report.warning for report, _ in outcomes if report.warning)
+    counts = [report.verified for report, _ in outcomes if report.verified is not None]
+    return Report(warning, sum(counts) if counts else None), [file for _, kept in outcomes for file in kept]
 
 
 def write_job_receipt(folder: Path, job: Job, report: Report) -> None:
     log = folder / layout.job_log(job.name)
     receipt = {
         "format_version": FORMAT_VERSION,
-        "outputs": [output for product in job.makes for output in product.outputs],
+        "outputs": job.outputs,
         "verified": report.verified,
         "log_sha256": content_hash(log) if log.exists() else None,
     }

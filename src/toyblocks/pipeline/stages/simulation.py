@@ -9,8 +9,8 @@ from toyblocks.pipeline.jobs.job import Report, Work
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.generation.shards import Shard, plan_shards, roll_out_shards
+from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.settings import ExecutionSettings
-from toyblocks.vecgen.storage import read_rollouts
 
 type Json = dict[str, Any]
 
@@ -30,13 +30,21 @@ def _shards(work: Work, plans_in: Path) -> list[Shard]:
 
 def plans(work: Work, *, seed: int, physics: Json, backend: Json) -> None:
     """Draw the start scenes, and plan each."""
-    plan_shards(_shards(work, plans_in=work.out), PhysicsSettings(**physics), seed, Backends(**backend))
+    shards = _shards(work, plans_in=work.out)
+    plan_shards(shards, PhysicsSettings(**physics), seed, Backends(**backend), lambda plan: work.count_episode(False))
 
 
 def rollouts(work: Work, *, seed: int, physics: Json, backend: Json, execution: Json) -> Report:
     """Carry out the plans in the simulator."""
+    verified = []
+
+    def count(draws: list[Rollout]) -> None:
+        # A scene of play gives several rollouts, which count as one of the episodes that were asked for.
+        verified.append(any(not rollout.failure for rollout in draws))
+        work.count_episode(verified[-1])
+
     shards = _shards(work, plans_in=work.folder)
-    roll_out_shards(shards, PhysicsSettings(**physics), ExecutionSettings(**execution), seed, Backends(**backend))
-    # A scene of play gives several rollouts, which count as one of the episodes that were asked for.
-    verified = sum(len({rollout.order for rollout in read_rollouts(shard.rollouts)}) for shard in shards)
-    return Report(verified=verified)
+    roll_out_shards(
+        shards, PhysicsSettings(**physics), ExecutionSettings(**execution), seed, Backends(**backend), count
+    )
+    return Report(verified=sum(verified))

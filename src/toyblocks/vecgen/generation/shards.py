@@ -1,7 +1,7 @@
 """The plan and rollout stages: files in and out, with the shards of several problems in one batch."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from toyblocks.config.backends import AUTO, Backends
 from toyblocks.errors import refuse_newer
 from toyblocks.motion.native import NativeMotion
+from toyblocks.motion.queries import Asking
 from toyblocks.planning.plan import Plan
 from toyblocks.storage.archives import intact
 from toyblocks.storage.files import atomic_file
@@ -23,6 +24,9 @@ from toyblocks.world.scene import Scene
 
 FORMAT_VERSION = 2  # since 2, a scene names its robot and its rate
 
+#: Is given each episode's result as soon as there is one.
+type Listener = Callable[[Any], None]
+
 
 @dataclass(frozen=True)
 class Shard:
@@ -33,6 +37,16 @@ class Shard:
     plans: Path
     rollouts: Path  # the verified ones, in order
     failures: Path
+
+
+def _ignore(result: object) -> None:
+    pass
+
+
+def _telling[Result](job: Asking[Result], ended: Listener) -> Asking[Result]:
+    result = yield from job
+    ended(result)
+    return result
 
 
 def _entry(episode: int, scene: Scene, plan: Plan) -> dict[str, Any]:
@@ -48,10 +62,12 @@ def _from_entry(entry: dict[str, Any]) -> tuple[Scene, Plan]:
     return Scene.from_json(entry["scene"]), Plan.from_json(entry["plan"])
 
 
-def plan_shards(shards: Sequence[Shard], physics: PhysicsSettings, seed: int, backends: Backends = AUTO) -> None:
+def plan_shards(
+    shards: Sequence[Shard], physics: PhysicsSettings, seed: int, backends: Backends = AUTO, ended: Listener = _ignore
+) -> None:
     """Write each episode's first start scene and its plan."""
     jobs = (planned_scene(shard.problem, physics, seed, episode) for shard in shards for episode in shard.episodes)
-    results = iter(Engine(motion=NativeMotion(backends.device)).run(jobs))
+    results = iter(Engine(motion=NativeMotion(backends.device)).run(_telling(job, ended) for job in jobs))
     for shard in shards:
         entries = [_entry(episode, *next(results)) for episode in shard.episodes]
         with atomic_file(shard.plans) as partial:
@@ -72,6 +88,7 @@ def roll_out_shards(
     execution: ExecutionSettings,
     seed: int,
     backends: Backends = AUTO,
+    ended: Listener = _ignore,
 ) -> None:
     """Run the stored plans. An episode whose every draw fails is left out, and its failures say why."""
     jobs = (
@@ -79,7 +96,7 @@ def roll_out_shards(
         for shard in shards
         for episode, first in _read_plans(shard).items()
     )
-    results = iter(Engine.using(backends).run(jobs))
+    results = iter(Engine.using(backends).run(_telling(job, ended) for job in jobs))
     for shard in shards:
         rollouts = [rollout for draws in islice(results, len(shard.episodes)) for rollout in draws]
         write_rollouts(shard.failures, [rollout for rollout in rollouts if rollout.failure])
