@@ -33,6 +33,7 @@ _HOMES = {
     "ChunkDataset": ".learning.samples.chunk_dataset",
     # For plug-ins.
     "RobotDefinition": ".robots",
+    "Material": ".render.assets.materials",
     "Generator": ".tasks.entries",
     "Draft": ".tasks.entries",
     "Fact": ".world.formulas",

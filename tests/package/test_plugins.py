@@ -1,10 +1,14 @@
+import re
 import sys
 from importlib.metadata import EntryPoint, EntryPoints
+from pathlib import Path
 
+import numpy as np
 import pytest
 
-from toyblocks import plugins
+from toyblocks import Renderer, generate, plugins
 from toyblocks.errors import InputError
+from toyblocks.experiment.loading import load_experiment
 from toyblocks.plugins import PluginError, Registry
 
 
@@ -76,3 +80,27 @@ def test_an_unknown_name_gets_the_nearest(offering):
 def test_a_broken_plugin_is_named(offering, entries, name, message):
     with pytest.raises(PluginError, match=message):
         offering(*entries)[name]
+
+
+def test_the_examples_in_the_docs_work(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+    (tmp_path / "from_docs.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(plugins, "_activated", {})
+    (tmp_path / "experiment.yaml").write_text("""
+        plugins: ["from_docs:Apart"]
+        robot: from_docs:XARM
+        tasks: [{goal: the red block is well apart from the blue block}]
+        render: {passes: [{name: mat, look: {extends: plain, table: {material: "from_docs:cutting_mat"}}}]}
+    """)
+    loaded = load_experiment(tmp_path / "experiment.yaml")
+    (rollout,) = generate(loaded.problems[0], 1)
+    scene = rollout.scene
+    first, last = (np.linalg.norm(poses[0, :2] - poses[1, :2]) for poses in rollout.frames.block_poses[[0, -1]])
+    assert scene.robot.name == "xarm7_robotiq"
+    assert first < 0.15 < last
+
+    look = loaded.experiment.render.passes[0].look.draw(scene, seed=0, size=(32, 32))
+    picture = Renderer(scene, look, ["front"], (32, 32)).render(scene.arm, scene.fingers, scene.poses)["front"]
+    red, green, _ = np.median(picture[24:], axis=(0, 1))
+    assert green > red + 15
