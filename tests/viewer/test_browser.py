@@ -113,6 +113,8 @@ def check_narrow_windows(page):
     assert eventually(page, lambda: page.locator("canvas").first.bounding_box()["width"] > 400)
     page.set_viewport_size({"width": 390, "height": 700})
     assert eventually(page, lambda: page.locator("canvas").first.bounding_box()["width"] == 390)
+    scene = page.locator("canvas").first.bounding_box()
+    assert 250 < scene["height"] <= page.locator("#caption").bounding_box()["y"]
     for part in ("#caption", "#bars", "#segments"):
         expect(page.locator(part)).to_be_visible()
         box = page.locator(part).bounding_box()

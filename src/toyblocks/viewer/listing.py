@@ -20,13 +20,14 @@ class Listing:
         self._sorted_by = "index"
         self._descending = False
         self._page = 0
-        self._words = gui.add_text("Task has", "")
+        self._words = ""
+        gui.add_html(html("search"))
         self._split = gui.add_dropdown("Split", [ANY_SPLIT])
         self._retries = gui.add_number("Least retries", 0, min=0, step=1)
         self._shortest = gui.add_number("Least seconds", 0, min=0, step=1)
         self._longest = gui.add_number("Most seconds", 0, min=0, step=1, hint="0 is no limit")
         self._table = gui.add_html("")
-        for control in (self._words, self._split, self._retries, self._shortest, self._longest):
+        for control in (self._split, self._retries, self._shortest, self._longest):
             control.on_update(lambda _: changed())
 
     def set_entries(self, entries: Sequence[Entry]) -> None:
@@ -36,7 +37,7 @@ class Listing:
 
     def _passes(self, entry: Entry) -> bool:
         return (
-            self._words.value.strip().lower() in entry.task.lower()
+            self._words in entry.task.lower()
             and self._split.value in (ANY_SPLIT, entry.split)
             and entry.retries >= (self._retries.value or 0)
             and (self._shortest.value or 0) <= entry.seconds <= (self._longest.value or entry.seconds)
@@ -52,6 +53,10 @@ class Listing:
             self._descending = column == self._sorted_by and not self._descending
             self._sorted_by = column
             self._page = 0
+
+    def search(self, words: str) -> None:
+        """Keep only the episodes whose task has this text, in any case."""
+        self._words = words.strip().lower()
 
     def turn_page(self, pages: int) -> None:
         self._page += pages

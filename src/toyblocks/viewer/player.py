@@ -129,6 +129,9 @@ class Player:
             case "sort":
                 self._listing.sort(value)
                 self._show_listing()
+            case "search":
+                self._listing.search(value)
+                self._show_listing()
             case "turn_page":
                 self._listing.turn_page(int(value))
                 self._show_listing()

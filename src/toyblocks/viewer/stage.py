@@ -7,6 +7,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 from toyblocks.dataset.report.overlay import TARGET_COLOUR
 from toyblocks.poses import matrix_to_quat, transform_to_pose
 from toyblocks.render.assets.meshes import robot_meshes
+from toyblocks.render.raster.dressing import BLOCK_COLOURS
 from toyblocks.robots import Robot
 from toyblocks.viewer.playlists import Take
 from toyblocks.world.glyphs import prints
@@ -24,11 +25,6 @@ FRUSTUM_DEPTH = 0.03  # m
 #: Where the view begins and what it looks at, from the workspace's centre, for a robot of scale 1.
 VIEWPOINT = np.array([0.85, -0.25, 0.7])
 FOCUS = np.array([-0.08, 0.0, 0.2])
-
-
-def _rgb(colour: str) -> tuple[int, int, int]:
-    red, green, blue, *_ = ImageColor.getrgb(colour)
-    return red, green, blue
 
 
 def _glyph_picture(character: str) -> np.ndarray:
@@ -81,14 +77,15 @@ class Stage:
         self._nodes.add_box("/props/table", TABLE_COLOUR, size, position=centre)
 
     def _add_region(self, number: int, region: Region, table_height: float) -> None:
+        colour = BLOCK_COLOURS[region.colour]
         boxes = [region.floor(table_height), *zip(*region.walls(table_height), strict=True)]
         for part, (pose, half_extents) in enumerate(boxes):
-            _place(self._nodes.add_box(f"/props/region{number}_{part}", _rgb(region.colour), 2 * half_extents), pose)
+            _place(self._nodes.add_box(f"/props/region{number}_{part}", colour, 2 * half_extents), pose)
 
     def _add_block(self, scene: Scene, slot: int) -> viser.SceneNodeHandle:
         block = scene.blocks[slot]
         edge = scene.sizes[slot]
-        box = self._nodes.add_box(f"/props/block{slot}", _rgb(block.colour) if block.colour else WOOD, (edge,) * 3)
+        box = self._nodes.add_box(f"/props/block{slot}", BLOCK_COLOURS.get(block.colour, WOOD), (edge,) * 3)
         for face, normal, printed in zip(FACES, FACE_NORMALS, prints(block, scene.glyph_faces), strict=True):
             if printed:
                 picture = _glyph_picture(printed.character)
@@ -115,7 +112,7 @@ class Stage:
         for number, region in enumerate(scene.regions):
             self._add_region(number, region, scene.table_height)
         self._blocks = [self._add_block(scene, slot) for slot in range(len(scene.blocks))]
-        self._target = self._nodes.add_icosphere("/props/target", TARGET_RADIUS, _rgb(TARGET_COLOUR))
+        self._target = self._nodes.add_icosphere("/props/target", TARGET_RADIUS, ImageColor.getrgb(TARGET_COLOUR)[:3])
         self._target.visible = bool(len(take.rollout.frames))
         for name, track in take.shot.cameras.items() if take.shot else ():
             _, focal_y, centre_x, centre_y = track.intrinsics.tolist()
