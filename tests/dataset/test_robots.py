@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from toyblocks.cli import main
 from toyblocks.dataset.checks.check import check
+from toyblocks.dataset.checks.grip import grip_faults, grip_forces
 from toyblocks.dataset.export import droid
 from toyblocks.dataset.export.lerobot import ExportOptions, export_lerobot
 from toyblocks.dataset.reading.reader import Dataset, read_episode
@@ -19,7 +20,7 @@ from toyblocks.errors import InputError
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.shots import FIRST_BLOCK
 from toyblocks.render.stage import render_shard
-from toyblocks.robots import load_robot
+from toyblocks.robots import ROBOTS, load_robot
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.generation.episodes import generate
 from toyblocks.vecgen.storage import write_rollouts
@@ -35,13 +36,12 @@ SIDE_CAMERA = {
 }
 LOOK = {"cameras": {"side": SIDE_CAMERA, "other": {"azimuth": 40}}}
 DROID_RENDER = {"size": [64, 36], "cameras": ["wrist", "side", "other"], "passes": [{"name": "lab", "look": LOOK}]}
+BLOCKS = blocks_from_names(["red", "green"])
+GOAL = Fact("on", ("red", "green"))
 
 
 def one_stack(robot, fps):
-    goal = Fact("on", ("red", "green"))
-    (rollout,) = generate(
-        Problem("stack", blocks_from_names(["red", "green"]), goal, robot=load_robot(robot), fps=fps), 1
-    )
+    (rollout,) = generate(Problem("stack", BLOCKS, GOAL, robot=load_robot(robot), fps=fps), 1)
     return rollout
 
 
@@ -119,6 +119,21 @@ def test_a_gripper_that_is_too_fast_is_a_fault_except_by_the_rules_of_format_1(s
     assert faults[1] == []
     (fault,) = faults[2]
     assert "the actions are too fast: the gripper moves" in fault
+
+
+@pytest.mark.parametrize("name", ROBOTS.built_in)
+def test_the_grip_force_is_read_from_the_poses_and_held_to_the_robots(shop, name, tmp_path):
+    robot = load_robot(name)
+    force = 1.5 * robot.gripper.force
+    strong = replace(robot, gripper=replace(robot.gripper, force=force, stiffness=1.5 * robot.gripper.stiffness))
+    (rollout,) = generate(Problem("stack", BLOCKS, GOAL, robot=strong), 1)
+    assert list(grip_forces(rollout)) == pytest.approx([force, force], rel=0.03)  # in the pick and in the place
+    assert list(grip_faults(rollout)) == []
+
+    mislabelled = replace(rollout, scene=replace(rollout.scene, robot=robot))
+    faults = check(shop.build(tmp_path, shop.shards(tmp_path, [mislabelled], copies=0)))
+    assert faults == [f"episode 0: the gripper squeezes harder than its {robot.gripper.force:g} N"]
+    assert list(grip_faults(replace(mislabelled, scene=replace(mislabelled.scene, rules=1)))) == []
 
 
 def test_the_droid_layout_has_openpis_keys_and_droids_units(shop, droid_rig, tmp_path):

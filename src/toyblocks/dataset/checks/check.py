@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from toyblocks.dataset.checks.episodes import label_faults, record_faults
+from toyblocks.dataset.checks.grip import grip_faults
 from toyblocks.dataset.checks.motion import motion_faults
 from toyblocks.dataset.checks.provenance import ProvenanceCheck
 from toyblocks.dataset.checks.statistics import StatisticsCheck
@@ -76,6 +77,7 @@ class _Walk:
         self._findings.note(self._structure.split_faults(episode), index)
         self._findings.note(record_faults(self._dataset, stored, episode), index)
         self._findings.note(motion_faults(episode), index)
+        self._findings.note(grip_faults(episode.rollout), index)
         self._findings.note(label_faults(self._dataset, stored, episode), index)
         self._findings.note(self._provenance.episode_faults(episode), index)
         if self._replay:
