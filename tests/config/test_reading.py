@@ -59,6 +59,7 @@ SAVED = {
     "cr": CLEAN.replace("\n", "\r").encode(),
     "tabs for two spaces": CLEAN.replace("  ", "\t").encode(),
     "tabs for four spaces": CLEAN.replace("    ", "\t").encode(),
+    "one line with a tab": CLEAN.replace("  - generator", "\t- generator").encode(),
     "tabs after colons": CLEAN.replace(": ", ":\t").encode(),
     "no-break spaces": CLEAN.replace(" ", "\xa0").encode(),
     "zero-width spaces": CLEAN.replace("o", "o\u200b").encode(),
@@ -216,3 +217,8 @@ def test_any_bytes_are_plain_text_or_refused(tmp_path_factory, content):
     path.write_bytes(content)
     with suppress(InputError):
         assert not set(read_text(path)) & set("\0\r")
+
+
+def test_tabs_that_fit_no_width_are_named(read):
+    with pytest.raises(InputError, match="has tabs"):
+        read(b"tasks:\n   - generator: stack\n\t\t\tproblems: 2\n")

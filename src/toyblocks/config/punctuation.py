@@ -62,13 +62,6 @@ def _plain_yaml_line(line: str) -> str:
     return _CURLY_QUOTED.sub(_plainly_quoted, line)
 
 
-def _tab_width(text: str) -> int:
-    """A tab stands for more than the longest run of spaces that any line is indented by."""
-    longest = max(map(len, re.findall(r"^\t*( *)[^\s#]", text, re.MULTILINE)), default=0)
-    return next((width for width in (2, 4) if width > longest), 8)
-
-
 def plain_yaml(text: str) -> str:
     """YAML with plain indentation, bullets and quotes around its values. The values themselves stay as typed."""
-    text = text.expandtabs(_tab_width(text))
     return "\n".join(line if line.isascii() else _plain_yaml_line(line) for line in text.split("\n"))

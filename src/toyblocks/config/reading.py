@@ -12,6 +12,7 @@ from toyblocks.errors import InputError, suggest
 
 MAX_FILE_BYTES = 1_000_000
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+TAB_WIDTHS = (2, 4, 8)  # YAML forbids tabs, but experiment files have always been allowed them
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
 _PADDING = "\0\x1a"  # what some programs leave at the end of a file
@@ -62,4 +63,13 @@ def read_text(path: Path | str) -> str:
 def read_yaml[Model: Settings](path: Path | str, model: type[Model]) -> Model:
     """A YAML file as `model`. Validators find the file's folder in `info.context["folder"]`."""
     context = {"folder": Path(path).absolute().parent}
-    return validate_yaml(plain_yaml(read_text(path)), model, str(path), context)
+    text = read_text(path)
+    refusals = []
+    for spaced in dict.fromkeys(map(text.expandtabs, TAB_WIDTHS)):
+        try:
+            return validate_yaml(plain_yaml(spaced), model, str(path), context)
+        except InputError as refusal:
+            refusals.append(refusal)
+    if len(refusals) > 1:
+        raise InputError(f"{refusals[0]}\n{path} has tabs, which YAML does not allow. Indent with spaces.")
+    raise refusals[0]

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAliasType, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
+from toyblocks.config.settings import NAME_PATTERN
 from toyblocks.config.yaml_document import Document, Place
 from toyblocks.errors import suggest
 
@@ -103,6 +104,8 @@ def _cause(error: ErrorDetails, place: Place, document: Document, model: type[Ba
         return f"{_shown(value)} is not a choice here. {suggest(str(value), choices)}"
     if kind in ("value_error", "assertion_error"):
         return f"{str(context['error']).rstrip('.')}.".replace("?.", "?")
+    if kind == "string_pattern_mismatch" and context["pattern"] == NAME_PATTERN:
+        return f"{_shown(value)} can't be a name. Use up to 40 of A-Z, a-z, 0-9, _ and -, a letter or digit first."
     if kind in _EXPECTED:
         return f"expected {_EXPECTED[kind]}, but found {_shown(value)}."
     message = re.sub(r"^(Input|Value|String|List|Tuple) | after validation", "", error["msg"])
