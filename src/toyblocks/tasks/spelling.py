@@ -47,10 +47,14 @@ def _readings(names: Sequence[str], blocks: Sequence[Block]) -> Iterator[list[st
         yield [next(chosen[glyph]) for glyph in word]
 
 
+def links(names: Sequence[str], layout: Layout) -> list[Fact]:
+    """The facts that put these blocks in a row from the left, or in a tower from the top."""
+    return [Fact(_LINKS[layout], pair) for pair in pairwise(names)]
+
+
 def _facts(names: Sequence[str], layout: Layout) -> list[Fact]:
-    links = [Fact(_LINKS[layout], pair) for pair in pairwise(names)]
     foot = [Fact(OnTable.name, (names[-1],))] if layout == "tower" else []
-    return [*links, *foot, *(Fact(Readable.name, (name,)) for name in names)]
+    return [*links(names, layout), *foot, *(Fact(Readable.name, (name,)) for name in names)]
 
 
 def spelling_goal(names: Sequence[str], layout: Layout, blocks: Sequence[Block]) -> Formula:

@@ -23,7 +23,7 @@ from toyblocks.tasks.language.matching import (
 from toyblocks.tasks.language.patterns import patterns
 from toyblocks.tasks.language.synonyms import VERBS
 from toyblocks.tasks.language.words import HOW_IT_ENDS, Token
-from toyblocks.tasks.spelling import spelling_goal
+from toyblocks.tasks.spelling import links, spelling_goal
 from toyblocks.tasks.vocabulary import joined
 from toyblocks.world.formulas import And, Fact, Formula, Not, Or, blocks_in, facts_in
 from toyblocks.world.predicates import TABLE, OrientationPredicate
@@ -33,6 +33,7 @@ EXAMPLES = "'red is on green', 'put A in the blue bin', 'make 7 readable' or 'bl
 NO_HOLDING = "holding a block is no goal. Say where it should end up, as in 'put red on green'."
 #: On a table these may as well mean 'behind' and 'in front of'.
 _VAGUE = ("above", "over", "below")
+_ORDERS = ("bottom_up", "top_down", "left_to_right")
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,8 @@ class ClauseReader:
     def _unfinished(self, clause: Clause) -> InputError:
         if clause.verb in ("take", "lift") or clause.presupposed:
             return InputError(NO_HOLDING)
+        if clause.verb == "stack" and clause.subject and len(clause.subject.names) > 1:
+            return InputError("in which order? Add 'from bottom to top', or write as in 'stack A on B on C'.")
         return InputError(f"it doesn't say what should become of the block. {HOW_IT_ENDS}")
 
     def _clause(self) -> Clause:
@@ -119,7 +122,10 @@ class ClauseReader:
             self._spelling(clause)
         elif not self._whole_pattern(clause):
             self._subject(clause, start)
-            self._complements_of(clause, start)
+            if self.kind in _ORDERS:
+                self._in_order(clause, start)
+            else:
+                self._complements_of(clause, start)
         if not clause.wanted and (clause.denied or self.kind not in (*JOINERS, *ENDS)):
             raise self._no_complement(clause, start)
         self._last = clause
@@ -137,6 +143,21 @@ class ClauseReader:
         self.at += 1
         clause.subject = Names(self._cast.letters(token))
         clause.wanted.append(spelling_goal(clause.subject.names, token.variety, self._cast.blocks))
+
+    def _in_order(self, clause: Clause, start: int) -> None:
+        """As in 'stack A, B and C from bottom to top'. Each block must have been named, or the order is unknown."""
+        assert clause.subject
+        names = clause.subject.names
+        named = [token for token in self.tokens[start : self.at] if token.kind == "block" and not token.is_group]
+        is_list = len(named) == len(names) > 1 and clause.subject.joiner is And
+        verbs = ("put", "move") if self.kind == "left_to_right" else ("put", "stack")
+        if not is_list or clause.denied or clause.verb not in verbs:
+            raise self.stuck(start)
+        order = self.take(*_ORDERS)
+        if order == "left_to_right":
+            clause.wanted += links(names, "row")
+        else:
+            clause.wanted += links(names if order == "top_down" else names[::-1], "tower")
 
     def _whole_pattern(self, clause: Clause) -> bool:
         match = longest_match(self._wholes, self.tokens, self.at, clause.verb)
@@ -292,7 +313,7 @@ class ClauseReader:
             raise InputError(
                 "a block that is pushed stays on the table. Write 'put ... on', 'behind' or 'in front of'."
             )
-        if clause.verb == "move" and match.first.typed in _VAGUE:
+        if clause.verb == "move" and match.first.typed.endswith(_VAGUE):
             raise InputError(f"'{match.first.typed}' can be read in two ways. Write 'on', 'behind' or 'in front of'.")
         if clause.verb == "turn" and not isinstance(predicate, OrientationPredicate) and match.pattern.verb != "turn":
             raise self._unfinished(clause)

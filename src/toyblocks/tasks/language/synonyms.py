@@ -24,6 +24,7 @@ _COPULA = f"(?:{_MODAL} )?(?:is|are|be|being|{_POSTURES}|has|have|having|shows?|
 _POINTING = "(?:points? |pointing |faces? |facing |turned |showing )?"
 _ON = "(?:directly |right |back |down )?(?:(?:on|onto|on to|to)(?: the)? top of|onto|on to|upon|atop|on)"
 _CLOSELY = "(?:directly|immediately|just)"
+_IN_ORDER = "(?:, )?(?:in a (?:{}) )?(?:in (?:that |this )?order )?(?:, )?"
 _COURTESIES = (
     "please|kindly|(?:can|could|would|will) you|(?:i|we) (?:want|need|would like|' d like)(?: you to)?"
     "|(?:the|our|my|your) (?:goal|task|aim|job)(?: is(?: that| to| for)?| :)|(?:make sure|ensure|see to it)(?: that)?"
@@ -41,6 +42,11 @@ def _directions(side: str, phrase: str) -> dict[str, str]:
 #: The first match wins. An empty meaning is for words that only make a sentence polite or grammatical.
 SYNONYMS = {
     _COURTESIES: "",
+    r"(?:build|make|create|form) a (?:tower|stack) (?:of|with|from|out of|using)": "stack",
+    r"(?:build|make|create|form) a (?:row|line) (?:of|with|from|out of|using)|line up": "put",
+    rf"{_IN_ORDER.format('tower|stack')}(?:(?:from )?(?:the )?bottom to (?:the )?top|from the bottom up)": "bottom_up",
+    rf"{_IN_ORDER.format('tower|stack')}(?:(?:from )?(?:the )?top to (?:the )?bottom|from the top down)": "top_down",
+    rf"{_IN_ORDER.format('row|line')}(?:from )?left to right": "left_to_right",
     rf"(?:{_ON}|to) (?:the )?table(?: ?top)?": "on table",
     **_directions("left", "(?:to |on |at )?(?:the )?left(?:[ _]hand)?(?: side)? of"),
     **_directions("right", "(?:to |on |at )?(?:the )?right(?:[ _]hand)?(?: side)? of"),
@@ -48,8 +54,8 @@ SYNONYMS = {
     **_directions("back", "behind|in back of"),
     r"from(?: on)?(?: the)? top of|off(?: of| from| the top of)?": "off",
     r"on top(?! of)": "up",
-    rf"{_ON}|above|over(?= [^,.])(?! so| until| and| to| with)": "on",
-    r"underneath|beneath|below|under": "under",
+    rf"{_ON}|(?:directly |right )?above|over(?= [^,.])(?! so| until| and| to| with)": "on",
+    r"(?:directly |right )?(?:underneath|beneath|below|under)": "under",
     r"(?:next to|close to|beside|touching) (?:each other|one another)|side by side|together": "together",
     r"(?:away|apart) from (?:each other|one another)": "apart",
     rf"(?:right |up |{_CLOSELY} )?(?:next[ _]to|beside|adjacent to|alongside|against|close to|near(?: to)?|by"

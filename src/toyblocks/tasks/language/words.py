@@ -25,7 +25,20 @@ HOW_IT_ENDS = "A goal says how the blocks end up, as in 'red is left of green' o
 _DIGIT_NAMES = NUMBERS[:10]
 _COLOUR = "|".join((*COLOURS, "gray"))
 _QUOTE = "(?:['\"] )?"
-_MOTION_WORDS = ("left", "right", "backward", "backwards", "cw", "ccw", "clockwise", "towards", "toward", "closer")
+_BLOCK_WITH_GLYPH = (
+    r"(?:block|cube) (?:with (?:the |an? )?(?=letter |digit |number )|(?:labell?ed|marked) (?:with )?(?:the )?)"
+)
+#: What to say about words that people often use, and that no goal can hold.
+_ADVICE = {
+    "left right backward backwards cw ccw clockwise towards toward closer slightly knock": HOW_IT_ENDS,
+    "big bigger large larger small smaller little tiny": "Blocks are told apart by colour or glyph, not by size.",
+    "between middle centre center corner edge": "Say where as in 'left of green and right of blue', or use a zone.",
+    "build tower": "Write a tower as in 'stack A on B on C' or 'stack C, B and A from bottom to top'.",
+    "row line": "Write a row as in 'put A, B and C in a row from left to right'.",
+    "sort": "Say where each goes, as in 'put red in the red bin', or use the generator `sort`.",
+    "swap exchange": "Say where each ends up, as in 'put red to the left of green'.",
+    "without before after": "A goal says only how the blocks end up, not how or in which order they get there.",
+}
 
 _FACE = re.compile(
     rf"(?:its |the )?(?:(?:face|side) (?P<face>{'|'.join(FACES)}|[1-6]) |(?:letter|digit|glyph) (?:side|face) )"
@@ -65,8 +78,9 @@ def _block_pattern(names: Sequence[str]) -> re.Pattern[str]:
     # In "a b" the first word is a block. It is an article only before a colour, an ordinal or "X block".
     article = rf"the|another|an|(?:a|any|one|that|this)(?= (?:(?:{_COLOUR}|{ordinal}) |\w+ (?:block|cube) ))"
     return re.compile(
-        rf"(?:(?P<article>{article}) )?(?:(?P<ordinal>{ordinal}) )?(?:(?:block|cube|letter|digit|number) ){{0,2}}"
-        rf"{_QUOTE}(?P<name>{name}) {_QUOTE}(?:colou?red )?(?:(?:block|cube|one) )?"
+        rf"(?:(?P<article>{article}) )?(?:(?P<ordinal>{ordinal}) )?(?:{_BLOCK_WITH_GLYPH})?"
+        r"(?:(?:block|cube|letter|digit|number) ){0,2}"
+        rf"{_QUOTE}(?P<name>{name}) {_QUOTE}(?:colou?red )?(?:(?:(?:wooden |toy )?(?:block|cube)|one) )?"
     )
 
 
@@ -80,14 +94,15 @@ def _unknown_word(word: str, names: Sequence[str], vocabulary: Collection[str]) 
     if word in ("block", "cube", "one"):
         return InputError(f"which {'block' if word == 'one' else word} is meant? Say 'the red block' or 'block 1'.")
     known = [*names, *COLOURS, "block", *REGION_NOUNS, *sorted({*vocabulary, *TYPED_WORDS})]
-    if word in _MOTION_WORDS:
-        hint = HOW_IT_ENDS
+    if advice := [advice for words, advice in _ADVICE.items() if word in words.split()]:
+        hint = advice[0]
     elif word in known:
         hint = "Write as in 'put the red block on the green block'."
     elif near := [other for other in known if _is_typo_of(word[:60], other)]:
         hint = f"Did you mean '{near[0]}'?"
     else:
-        hint = f"There are bins, zones and blocks. A block is a letter, a digit or one of: {', '.join(COLOURS)}."
+        things = f"There are bins, zones and blocks. A block is a letter, a digit or one of: {', '.join(COLOURS)}."
+        hint = f"{things} Write as in 'put the red block on the green block'."
     return InputError(f"cannot read the word '{word[:60]}'. {hint}")
 
 
