@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from toyblocks.evaluation.oracles.control import solve
+from toyblocks.evaluation.oracles.oracle_high import OracleHigh
 from toyblocks.evaluation.suites.cases import Case
-from toyblocks.planning.plan import Plan
-from toyblocks.planning.refine import make_plan
 from toyblocks.skills.actions import read_actions
 from toyblocks.skills.base import Choice, Home, Request, Skill
 from toyblocks.skills.grasps import skew
+from toyblocks.skills.landing import YAW_LIMIT
 from toyblocks.skills.place import Place
 from toyblocks.world.facts import held_block, stacking
 from toyblocks.world.formulas import facts_in
@@ -100,21 +98,16 @@ class Grounding:
     """What commands mean in one scene of a case.
 
     A command says what to do and where, but not how the block should be gripped or turned so that the goal can be
-    reached. Where the goal is about positions, that is taken from the planner.
+    reached. That is taken from the `planner`, which follows the episode.
     """
 
-    def __init__(self, case: Case, scene: Scene, rng: np.random.Generator) -> None:
+    def __init__(self, case: Case, scene: Scene, planner: OracleHigh, rng: np.random.Generator) -> None:
         self._case = case
         self._scene = scene
+        self._planner = planner
+        self._plan = planner.plan
         self._rng = rng
         self._facts = list(facts_in(case.goal))
-
-    @cached_property
-    def _plan(self) -> Plan:
-        if not any(fact.predicate.positional for fact in self._facts):
-            return Plan()
-        key = (*self._case.key, "grounding", int(self._rng.integers(2**31)))
-        return solve(make_plan(self._scene, self._case.goal, key))
 
     @property
     def _square(self) -> frozenset[int]:
@@ -127,15 +120,24 @@ class Grounding:
         plan = self._plan
         return Request(self._scene, step, choice, square=self._square, homes=plan.homes, unhidden=plan.unhidden)
 
-    def _yaw_at(self, slot: int, spot: np.ndarray) -> float:
-        """Square, or parallel to a block nearby that the goal wants it next to on whichever side."""
+    def _yaws_at(self, slot: int, spot: np.ndarray) -> list[float]:
+        """Square, or parallel to a block nearby that the goal wants it next to on whichever side.
+
+        A block that the plan would put down askew, for the skill that takes it next, is first tried that way.
+        """
         scene = self._scene
         pairs = [fact.blocks for fact in self._facts if len(fact.predicate.sides) > 1]
         partners = [scene.slot(name) for pair in pairs if scene.names[slot] in pair for name in pair]
         distances = _distances_on_table(scene, slot, spot)
         nearest = min(partners, key=distances.__getitem__, default=slot)
         is_parallel = distances[nearest] < IN_LINE and slot not in self._square
-        return skew(scene, nearest) if is_parallel else 0.0
+        yaws = [skew(scene, nearest) if is_parallel else 0.0]
+        planned = self._planner.request
+        if planned and planned.slot == slot and planned.choice.spot:
+            _, _, planned_yaw, _ = planned.choice.spot
+            if abs(planned_yaw) > YAW_LIMIT and not is_parallel:
+                yaws.insert(0, planned_yaw)
+        return yaws
 
     def _puttings_down(self, skill: Skill, slot: int, target: LineOfSight) -> Iterator[Request]:
         """On the block whose top the target points at; or else on the table, there or as near as it fits."""
@@ -145,10 +147,9 @@ class Grounding:
             yield self._request(Step(skill.name, (slot, support)))
             return
         spot = _on_table(target, scene, slot)
-        yaw = self._yaw_at(slot, spot)
         request = self._request(Step(skill.name, (slot,), TABLE, to_home=True))
         shifts = [0j, *(distance * way for distance in SHIFTS for way in SHIFT_WAYS)]
-        for shift in scene.sizes[slot] * np.array(shifts):
+        for shift, yaw in product(scene.sizes[slot] * np.array(shifts), self._yaws_at(slot, spot)):
             centre = (float(spot[0] + shift.real), float(spot[1] + shift.imag))
             yield replace(request, homes=(Home(slot, centre, yaw),))
 
@@ -157,6 +158,17 @@ class Grounding:
         if any(home.slot == request.slot for home in request.homes):
             yield replace(request, upcoming=(Step(Place.name, (request.slot,), TABLE, to_home=True),))
         yield request
+
+    def _as_planned(self, skill: Skill, action: str, slot: int, target: LineOfSight | None) -> Iterator[Request]:
+        """The planner's own next step, if that is what the command says."""
+        planned = self._planner.request
+        subgoal = self._planner.subgoal
+        if planned is None or (subgoal.action, subgoal.slot) != (action, slot):
+            return
+        needs_target = skill.starts_holding or len(planned.step.blocks) > 1
+        if needs_target and (target is None or target.distances(subgoal.target) > ON_TOP * self._scene.sizes[slot]):
+            return
+        yield replace(planned, scene=self._scene)
 
     def requests(self, skill: Skill, command: PointedCommand) -> Iterator[Request]:
         """All that the command can mean, the likeliest first.
@@ -168,6 +180,7 @@ class Grounding:
         if slot is None:
             return
         target = None if command.target is None else LineOfSight(self._case, scene, command.target)
+        yield from self._as_planned(skill, command.action, slot, target)
         if skill.starts_holding and TABLE in skill.options:
             yield from self._puttings_down(skill, slot, target) if target else ()
             return

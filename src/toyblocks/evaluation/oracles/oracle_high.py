@@ -6,14 +6,14 @@ import numpy as np
 
 from toyblocks.evaluation.oracles.control import solve
 from toyblocks.evaluation.results.attempts import SkillTry
-from toyblocks.keys import Key
+from toyblocks.evaluation.suites.cases import Case
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
 from toyblocks.skills.base import Blocked, Request
 from toyblocks.skills.registry import SKILLS, command_of
 from toyblocks.vecgen.verify import at_rest
 from toyblocks.world.facts import held_block, holds, observe
-from toyblocks.world.formulas import Formula, blocks_in
+from toyblocks.world.formulas import blocks_in
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import DONE
 
@@ -59,38 +59,40 @@ class OracleHigh:
     It moves on when a skill's effect is measured or the policy says so, and plans again when the effect has failed.
     """
 
-    def __init__(self, scene: Scene, goal: Formula, key: Key) -> None:
+    def __init__(self, case: Case) -> None:
+        scene = case.scene
+        goal = case.goal
         first_slot = scene.slot(blocks_in(goal)[0])
         self.subgoal = Subgoal(DONE, first_slot, scene.poses[first_slot, :3])
         self._tries: list[SkillTry] = []
         self._goal = goal
-        self._key = key
+        self._key = (*case.key, "guide")
         self._plans_made = 0
-        self._plan = Plan()
+        self.plan = Plan()
         self._next_step = 0  # index in the plan
-        self._request: Request | None = None  # of the skill under way
+        self.request: Request | None = None  # of the skill under way
         self._begin_subgoal(scene, tick=0)
 
     def _take_next_step(self, scene: Scene) -> bool:
         """Make the plan's next step the subgoal, if there is one and it fits."""
-        if self._next_step >= len(self._plan.steps):
+        if self._next_step >= len(self.plan.steps):
             return False
-        request = self._plan.request(self._next_step, scene)
+        request = self.plan.request(self._next_step, scene)
         fit = solve(SKILLS[request.step.skill].fit(request))
         if isinstance(fit, Blocked):
             return False
         self._next_step += 1
-        self._request = request
+        self.request = request
         self.subgoal = Subgoal(command_of(request.step), request.slot, fit.pose[:3], self.subgoal.number + 1)
         return True
 
     def _replan(self, scene: Scene) -> None:
-        self._plan = solve(make_plan(scene, self._goal, (*self._key, self._plans_made)))
+        self.plan = solve(make_plan(scene, self._goal, (*self._key, self._plans_made)))
         self._plans_made += 1
         self._next_step = 0
 
     def _begin_subgoal(self, scene: Scene, tick: int) -> None:
-        self._request = None
+        self.request = None
         self._start_tick = tick
         self._start_state = observe(scene)
         self._ticks_put_down = 0
@@ -120,7 +122,7 @@ class OracleHigh:
         is_overdue = ticks_waited >= scene.clock.frames(SKILL_SECONDS)
         if not at_rest(scene) and not is_overdue:
             return
-        request = self._request
+        request = self.request
         if request is None:
             if ticks_waited >= scene.clock.frames(REPLAN_SECONDS):
                 self._begin_subgoal(scene, tick)
@@ -134,12 +136,12 @@ class OracleHigh:
         elif not is_upset:
             return
         if fault or is_upset:
-            self._plan = Plan()
+            self.plan = Plan()
         self._begin_subgoal(scene, tick)
 
     def tries(self, last_scene: Scene, last_tick: int) -> list[SkillTry]:
         """All of the episode's. One that its end cut short counts if its effect is true."""
-        request = self._request
+        request = self.request
         if request is None or _fault(request, last_scene):
             return self._tries
         return [*self._tries, SkillTry(self.subgoal.action, request.slot, last_tick, succeeded=True)]

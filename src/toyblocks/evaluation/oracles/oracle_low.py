@@ -6,6 +6,7 @@ import numpy as np
 
 from toyblocks.evaluation.oracles.control import Control, brake, run, solve, stay, withdraw
 from toyblocks.evaluation.oracles.grounding import Grounding, PointedCommand
+from toyblocks.evaluation.oracles.oracle_high import OracleHigh, Subgoal
 from toyblocks.evaluation.results.attempts import SkillTry
 from toyblocks.evaluation.suites.cases import Case
 from toyblocks.keys import keyed_rng
@@ -35,9 +36,18 @@ class OracleLow:
         self.tries: list[SkillTry] = []
         self._case = case
         self._rng = keyed_rng(*case.key, "hands")
+        self._planner = OracleHigh(case)
+        self._has_acted = False  # since the planner last looked
+
+    def expected(self, scene: Scene, tick: int) -> Subgoal:
+        """What the planner would do next."""
+        if self._has_acted or self._planner.request is None:
+            self._planner.update(scene, tick, done=True)
+            self._has_acted = False
+        return self._planner.subgoal
 
     def _first_fit(self, skill: Skill, command: PointedCommand, scene: Scene) -> tuple[Request, Fit] | None:
-        for request in Grounding(self._case, scene, self._rng).requests(skill, command):
+        for request in Grounding(self._case, scene, self._planner, self._rng).requests(skill, command):
             fit = solve(skill.fit(request))
             if isinstance(fit, Fit):
                 return request, fit
@@ -54,6 +64,7 @@ class OracleLow:
         if skill is None:
             yield from _finish(scene)
             return
+        self.expected(scene, tick)
         fitted = self._first_fit(skill, command, scene)
         path = self._path(*fitted) if fitted else None
         if fitted is None or path is None:
@@ -63,6 +74,7 @@ class OracleLow:
 
         # Counted at once, as the episode may end in success before the hand is back up.
         request, _ = fitted
+        self._has_acted = True
         end = tick + len(path) * self._case.period
         self.tries.append(SkillTry(command.action, request.slot, end, succeeded=True))
         scene = yield from run(path, scene)

@@ -30,10 +30,6 @@ class LowLevelStatus:
     is_looking: bool  # its chunk is used up, so pictures are rendered anyway
 
 
-def oracle_high_of(trial: Trial) -> OracleHigh:
-    return OracleHigh(trial.scene, trial.case.goal, (*trial.case.key, "guide"))
-
-
 class HighLevel:
     """By itself it gives no commands, and the low level is the whole policy."""
 
@@ -61,7 +57,7 @@ class HighLevel:
 
 class PlannerHighLevel(HighLevel):
     def begin(self, trials: Sequence[Trial]) -> None:
-        self._oracles = {trial: oracle_high_of(trial) for trial in trials}
+        self._oracles = {trial: OracleHigh(trial.case) for trial in trials}
 
     def update(self, statuses: Mapping[Trial, LowLevelStatus]) -> list[Trial]:
         renewed = []

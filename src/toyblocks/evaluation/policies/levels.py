@@ -11,11 +11,10 @@ from toyblocks.evaluation.env.actions import ActionSpace, action_box
 from toyblocks.evaluation.env.trial import SUCCESS, Trial
 from toyblocks.evaluation.oracles.control import Control
 from toyblocks.evaluation.oracles.grounding import PointedCommand
-from toyblocks.evaluation.oracles.oracle_high import OracleHigh
 from toyblocks.evaluation.oracles.oracle_low import OracleLow
 from toyblocks.evaluation.policies.action_checks import arm_misfit, gripper_misfit, start_misfit
 from toyblocks.evaluation.policies.agents import Agent
-from toyblocks.evaluation.policies.high_levels import HighLevel, LowLevelStatus, oracle_high_of
+from toyblocks.evaluation.policies.high_levels import HighLevel, LowLevelStatus
 from toyblocks.evaluation.policies.model_inputs import NO_COMMAND, Observation, current_inputs, observation_of, pointed
 from toyblocks.evaluation.policies.models import Chunk, Model
 from toyblocks.evaluation.results.attempts import SkillTry
@@ -108,17 +107,9 @@ class HighLevelAgent(Agent):
         self._low_levels = {trial: OracleLow(trial.case) for trial in trials}
         self._last_actions = {trial: trial.scene.last_action for trial in trials}
         self._controls: dict[Trial, Control[None]] = {}
-        self._planners: dict[Trial, OracleHigh] = {}
-
-    def _planned_command(self, trial: Trial) -> PointedCommand:
-        if trial in self._planners:
-            self._planners[trial].update(trial.scene, trial.ticks, done=True)
-        else:
-            self._planners[trial] = oracle_high_of(trial)
-        return pointed(trial, self._planners[trial].subgoal)
 
     def _commands(self, trials: Sequence[Trial]) -> list[PointedCommand]:
-        return [self._planned_command(trial) for trial in trials]
+        return [pointed(trial, self._low_levels[trial].expected(trial.scene, trial.ticks)) for trial in trials]
 
     def act(self, trials: Sequence[Trial]) -> list[list[np.ndarray]]:
         # Under latency a scene's own command is an old one, and motions must continue from the newest.
