@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import struct
 
 import av
@@ -100,6 +101,13 @@ def test_failures_become_the_starts_of_verified_recoveries(dataset, tmp_path):
             load_input(str(tmp_path / "recoveries.yaml"))
 
 
+def test_a_dataset_without_its_problems_is_named_as_damaged(dataset, tmp_path, capsys):
+    damaged = shutil.copytree(dataset, tmp_path / "dataset")
+    (damaged / "meta/toyblocks/problems.json").write_text("[]")
+    assert command("--policy", "noop", "--dataset", damaged, "--out", tmp_path / "out") == 2
+    assert "problems.json is damaged" in capsys.readouterr().err
+
+
 def test_an_object_is_imported_and_its_errors_are_placed(experiment, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path / "elsewhere")
@@ -128,6 +136,8 @@ def test_an_object_is_imported_and_its_errors_are_placed(experiment, tmp_path, m
         ("--policy noop --episodes 0", "--episodes"),
         ("--policy noop --time-limit nan", "--time-limit"),
         ("--policy noop --oracle high", "takes no oracle"),
+        ("--high exprt", "Did you mean 'expert'"),
+        ("--high replay", "no high level"),
         ("--policy noop --dataset .", "either --dataset or --experiment"),
         ("--policy json:lods", "Did you mean 'loads'"),
         ("--policy no_such_module:policy", "Could not import"),

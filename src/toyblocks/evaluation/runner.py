@@ -36,7 +36,7 @@ def run_cases(cases: Iterable[Case], agent: Agent, batch_size: int) -> Iterator[
     """Play and measure each case. They come in the order in which they end."""
     for trial in _play(cases, agent, batch_size):
         case = trial.case
-        motion = MotionAnalysis(case.scene, case.goal, trial.trace, trial.strike)
+        motion = MotionAnalysis(case.scene, case.goal, trial.trace, trial.strikes)
         tries = agent.tries(trial)
         if tries is None:
             tries = motion.tries()

@@ -102,27 +102,42 @@ def test_a_word_is_spelt_through_points(benchmark, tmp_path):
     assert metrics["success_rate"] == 1 and metrics["skills"]["place"]["attempts"] <= 5
 
 
+def test_an_arm_of_five_joints_is_led_through_a_flip_by_points(benchmark, tmp_path):
+    """It can flip a block only after it has put that down facing its base, which no point says."""
+    made = benchmark({"generator": "flip", "problems": 3, "distractors": 0}, robot="so101", fps=10)
+    metrics = evaluate("expert", made, tmp_path, oracle="low", videos=0)
+    assert metrics["success_rate"] == 1 and {"place", "flip"} <= metrics["skills"].keys()
+
+
 @pytest.mark.parametrize(("edges_apart", "fits"), [(0.95, True), (0.3, False)])
 def test_a_block_is_put_down_near_its_point_or_not_at_all(benchmark, tmp_path, edges_apart, fits):
     made = benchmark(STACK)
     case = made.case(0, "nominal")
     scene = case.scene
     red, green = scene.poses[:, :3]
-    target = green + edges_apart * scene.sizes[0] * (red - green) / np.linalg.norm(red - green)
-    points = {"goal.position": case.pixel(red, scene.arm), "goal.position_target": case.pixel(target, scene.arm)}
     actions = iter(["pick", "place"])
-    metrics = evaluate(
-        lambda _: {"goal.action": next(actions, "done"), **points}, made, tmp_path, oracle="low", time_limit=9, **QUICK
-    )
+    targets = []
+
+    def high(observation):
+        # Across the fingers, where only the blocks themselves need room.
+        across = made.robot.tool_transform(observation["observation.state"][:-1])[:3, 0]
+        targets.append(green + edges_apart * scene.sizes[0] * np.eye(3)[np.abs(across).argmax()])
+        points = {
+            "goal.position": case.pixel(red, scene.arm),
+            "goal.position_target": case.pixel(targets[-1], scene.arm),
+        }
+        return {"goal.action": next(actions, "done"), **points}
+
+    metrics = evaluate(high, made, tmp_path, oracle="low", time_limit=9, **QUICK)
     assert successes(metrics) == {"pick": 1, "place": fits}
     last = np.load(tmp_path / "episodes/nominal/000000.npz")["qpos"][-1, 9:12]
-    assert (np.linalg.norm(last - target) < 0.6 * scene.sizes[0]) == fits
+    assert (np.linalg.norm(last - targets[1]) < 0.6 * scene.sizes[0]) == fits
 
 
 def test_a_block_is_knocked_out_of_its_bin(benchmark, tmp_path):
     made = benchmark({"goal": "the red block is in the blue bin", "blocks": ["red"]})
-    metrics = evaluate("expert", made, tmp_path, suites="knock", episodes=2, videos=0)
-    assert metrics["recovery"]["successes"] == 2 and successes(metrics)["place"] == 4
+    metrics = evaluate("expert", made, tmp_path, suites="knock", episodes=6, videos=0)
+    assert metrics["recovery"]["successes"] == 6 and successes(metrics)["place"] == 12
 
 
 def test_recoveries_are_for_the_same_rig(lab, tmp_path):

@@ -71,7 +71,7 @@ class Trial:
         scene: The state now.
         steps: How many actions have been run.
         outcome: How the episode ended, or '' while it runs.
-        strike: The knock that the suite has dealt, if any.
+        strikes: The knocks that the suite has dealt.
     """
 
     def __init__(self, case: Case, simulator: Simulator, env: int, space: ActionSpace = JOINT_POSITION) -> None:
@@ -81,7 +81,7 @@ class Trial:
         self.scene = case.scene
         self.steps = 0
         self.outcome = ""
-        self.strike: Strike | None = None
+        self.strikes: list[Strike] = []
 
         self._simulator = simulator
         self._space = space
@@ -137,10 +137,10 @@ class Trial:
 
     def receive(self, trace: Trace) -> None:
         """Judge the ticks of one action at a time. Those simulated after the end, or after a knock, are dropped."""
-        earlier_strike = self.strike
+        earlier_strikes = len(self.strikes)
         for start in range(0, len(trace.qpos), self.case.period):
             self._judge(_rows(trace, start, self.case.period))
-            if self.outcome or self.strike is not earlier_strike:
+            if self.outcome or len(self.strikes) > earlier_strikes:
                 return
 
     def _judge(self, trace: Trace) -> None:
@@ -163,8 +163,7 @@ class Trial:
     def _deal(self, strike: Strike) -> None:
         self._simulator.reset(self.env, strike.scene)
         self.scene = strike.scene
-        self.strike = strike
-        self._knocker = None
+        self.strikes.append(strike)
         self._ticks_at_goal = 0
 
     def _is_at_goal(self) -> bool:
@@ -180,7 +179,7 @@ class Trial:
 
     def _has_succeeded(self) -> bool:
         self._ticks_at_goal = self._ticks_at_goal + self.case.period if self._is_at_goal() else 0
-        if self._ticks_at_goal < self._hold_ticks or self._knocker:
+        if self._ticks_at_goal < self._hold_ticks or (self._knocker and not self._knocker.has_undone):
             return False
         hold = _joined(self._traces[-self._hold_ticks // self.case.period :])
         gripper = self.scene.robot.gripper

@@ -29,11 +29,14 @@ def _velocity(scene: Scene) -> np.ndarray:
     return np.append(arm_rates, scene.robot.gripper.opening_rate(scene.fingers, finger_rates)).astype(np.float32)
 
 
-def _calibrations(case: Case, scene: Scene, cameras: Sequence[str]) -> Observation:
-    """Of these cameras, the filmed ones and the one that points refer to. The front camera's is always there."""
+def _calibrations(case: Case, arm: np.ndarray, cameras: Sequence[str]) -> Observation:
+    """Of these cameras, the filmed ones and the one that points refer to. The front camera's is always there.
+
+    As on a real robot, a wrist camera's pose follows from the joint angles `arm` as they are read, with any noise.
+    """
     values = {}
     for name in dict.fromkeys([FRONT, case.points_camera, *case.filmed, *cameras]):
-        track = case.cameras[name].track(scene.arm[None])
+        track = case.cameras[name].track(arm[None])
         values[f"camera.{name}.pose"] = track.poses[0]
         values[f"camera.{name}.intrinsics"] = track.intrinsics
         values[f"camera.{name}.distortion"] = track.distortion
@@ -66,7 +69,7 @@ def observation_of(trial: Trial, cameras: Sequence[str], privileged: bool) -> Ob
         "step": trial.steps,
         "seed": int(keyed_rng(*case.key, "policy", trial.steps).integers(2**31)),
     }
-    observation |= _calibrations(case, trial.scene, cameras)
+    observation |= _calibrations(case, sensed["agent_pos"][:-1], cameras)
     if privileged:
         observation |= _truth(case, trial.scene)
     return observation

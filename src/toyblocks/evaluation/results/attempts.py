@@ -1,6 +1,6 @@
 """Which skills a policy tried and how each went, read from the motion alone, and which blocks it upset on the way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -68,12 +68,12 @@ def _turn_command(before: int, after: int) -> str:
 
 
 class MotionAnalysis:
-    """An episode's trace, cut into grips and pushes. `strike` is the suite's knock, if there was one."""
+    """An episode's trace, cut into grips and pushes. `strikes` are the suite's knocks."""
 
-    def __init__(self, start: Scene, goal: Formula, trace: Trace, strike: Strike | None = None) -> None:
+    def __init__(self, start: Scene, goal: Formula, trace: Trace, strikes: Sequence[Strike] = ()) -> None:
         self._start = start
         self._trace = trace
-        self._strike = strike
+        self._strikes = strikes
         self._last_tick = len(trace.qpos) - 1
         self._settling = start.clock.frames(SETTLING)
         self._centres = trace.block_poses[..., :3]
@@ -176,8 +176,8 @@ class MotionAnalysis:
         is_left_alone = np.ones(self._centres.shape[:2], dtype=bool)
         for begin, end, slot in (*self.grips, *self._pushes):
             is_left_alone[max(begin - self._settling, 0) : end + self._settling, slot] = False
-        if self._strike:
-            is_left_alone[self._strike.tick : self._strike.tick + self._start.clock.frames(TUMBLING)] = False
+        for strike in self._strikes:
+            is_left_alone[strike.tick : strike.tick + self._start.clock.frames(TUMBLING)] = False
 
         count = 0
         for slot in range(len(self._start.blocks)):

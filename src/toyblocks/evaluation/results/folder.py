@@ -26,7 +26,6 @@ VIDEOS = "videos"
 RECOVERIES = "recoveries.yaml"
 #: All that `write_results` makes.
 NAMES = (METRICS, EPISODES, REPORT, VIDEOS, failures.FILE, RECOVERIES)
-RECOVERIES_PER_JOB = 16
 FORMULA_STARTS = ("=", "+", "-", "@")  # of text that a spreadsheet would run
 
 
@@ -93,7 +92,6 @@ def _recoveries(benchmark: Benchmark) -> str:
         **_differences(benchmark.rig, Experiment.model_construct(tasks=()).model_dump(mode="json")),
         "tasks": [{"failures": failures.FILE}],
         "episodes": 1,
-        "problems_per_job": RECOVERIES_PER_JOB,
         "hopeless_problems": "skip",
     }
     if render := _differences(benchmark.render.model_dump(mode="json"), RenderSettings().model_dump(mode="json")):

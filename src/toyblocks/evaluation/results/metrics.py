@@ -106,7 +106,7 @@ def measure(trial: Trial, motion: MotionAnalysis, tries: Sequence[SkillTry], div
         jerk=_jerk(case.scene, trace),
         energy=_energy(case.scene, trace),
         disturbed=motion.disturbed(),
-        knocked=trial.strike is not None,
+        knocked=bool(trial.strikes),
         divergence=divergence,
         skills=_counts_by_action(tries),
         first_tries=_counts_by_action(_up_to_first_failure(tries)),

@@ -53,6 +53,12 @@ def read_run(folder: Path, page: Path, name: str = "") -> Run:
     return Run(name or folder.resolve().name, metrics, rows, link)
 
 
+def read_successes(folder: Path) -> list[bool]:
+    """Whether each of a run's episodes succeeded, in the order of their numbers."""
+    with (folder / EPISODES).open(newline="", encoding="utf-8") as file:
+        return [row["outcome"] == "success" for row in csv.DictReader(file)]
+
+
 @cache
 def _template() -> jinja2.Template:
     templates = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)

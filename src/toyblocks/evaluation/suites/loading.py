@@ -75,7 +75,10 @@ def _recorded_case(dataset: Dataset, benchmark: Benchmark, in_own_look: bool, in
 
 def _benchmark_of(path: Path, problem_names: set[str], look: str | None) -> Benchmark:
     """Of the experiment that made the dataset."""
-    problems = [problem for problem in layout.read_json(path / layout.PROBLEMS) if problem["name"] in problem_names]
+    with layout.blaming(path / layout.PROBLEMS):
+        problems = [problem for problem in layout.read_json(path / layout.PROBLEMS) if problem["name"] in problem_names]
+    if missing := problem_names - {problem["name"] for problem in problems}:
+        raise InputError(f"{path / layout.PROBLEMS} is damaged: it lacks the problem '{min(missing)}'.")
     with layout.blaming(path / layout.PROVENANCE):
         config = layout.read_json(path / layout.PROVENANCE)["config"]
         try:
