@@ -31,6 +31,7 @@ wildcard_constraints:
     policy=r"[\w-]+",
     suite=r"\w+",
     test=r"[\w-]+",
+    comparison=r"[\w-]+",
     fingerprint="[0-9a-f]+",
 
 

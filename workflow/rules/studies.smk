@@ -58,11 +58,37 @@ rule policy_test:
         RUN_STAGE
 
 
+rule study_comparison:
+    """Some of a study's policies on some of its tests, as a table and a plot."""
+    input:
+        tests=made("tests/{policy}/{test}"),
+    output:
+        result("receipts/jobs/study_comparison/{comparison}.{fingerprint}.json"),
+    log:
+        result("logs/study_comparison/{comparison}.{fingerprint}.log"),
+    localrule: True
+    conda:
+        TRAINING_ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(5),
+    params:
+        writes=files("comparisons/{comparison}"),
+        comparison=setting("comparison"),
+        compared=setting("compared"),  # its title, and its policies and tests by label
+    message:
+        "Comparing {wildcards.comparison}"
+    shell:
+        RUN_STAGE
+
+
 rule study:
     """A study's tables and figures."""
     input:
         policies=made("policies/{policy}"),
         tests=made("tests/{policy}/{test}"),
+        comparisons=made("comparisons/{comparison}"),
     output:
         result("receipts/jobs/study.{fingerprint}.json"),
     log:
@@ -76,8 +102,9 @@ rule study:
         runtime=growing(5),
     params:
         writes=files("table.md", "table.csv", "demonstrations.svg", "skills.svg"),
-        policies=setting("policies"),
-        tests=setting("tests"),
+        tests=setting("tests"),  # each policy with its own
+        compared=setting("compared"),  # the policies that are in a comparison
+        comparisons=setting("comparisons"),
     message:
         "Tabulating the study"
     shell:

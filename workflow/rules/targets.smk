@@ -96,6 +96,13 @@ rule policy_test_folder:
         directory(result("tests/{policy}/{test}")),
 
 
+rule study_comparison_folder:
+    input:
+        written_by_its_job("comparisons/{comparison}"),
+    output:
+        directory(result("comparisons/{comparison}")),
+
+
 rule study_files:
     input:
         written_by_its_job("table.md"),

@@ -20,6 +20,7 @@ COMPARISON = "evaluation/report.html"
 
 POLICY = "policies/{policy}"
 POLICY_TEST = "tests/{policy}/{test}"
+STUDY_COMPARISON = "comparisons/{comparison}"
 STUDY_TABLES = ("table.md", "table.csv", "demonstrations.svg", "skills.svg")
 
 LOGS = "logs"
@@ -65,6 +66,7 @@ EXPERIMENT_STAGES = {
 STUDY_STAGES = {
     "policy": Stage("policy", (POLICY,), "Training"),
     "policy_test": Stage("policy_test", (POLICY_TEST,), "Testing"),
+    "study_comparison": Stage("study", (STUDY_COMPARISON,), "Comparing"),
     "study": Stage("study", STUDY_TABLES, "Tabulating"),
 }
 STAGES = EXPERIMENT_STAGES | STUDY_STAGES

@@ -88,6 +88,7 @@ class Session:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._workflow = workflow
         self._builds: dict[tuple[Path, bool], _Build] = {}  # by folder, and whether it is a study
+        self._experiments: dict[str, Loaded] = {}  # by name: a study and its dataset both ask
         self._orders: dict[str, Order] = {}
         self._running = ExitStack()
         self._started: dict[Path, list[Job]] = {}
@@ -183,7 +184,11 @@ class Session:
     def _load(self, name: str) -> "Loaded":
         from toyblocks.experiment.loading import load_experiment
 
-        return self.request.loaded if self.request else load_experiment(_named_file(EXPERIMENTS, name, "experiment"))
+        if self.request:
+            return self.request.loaded
+        if name not in self._experiments:
+            self._experiments[name] = load_experiment(_named_file(EXPERIMENTS, name, "experiment"))
+        return self._experiments[name]
 
     def _experiment(self, folder: Path) -> _Build:
         from toyblocks.pipeline.graph.code import OwnCode
@@ -214,14 +219,14 @@ class Session:
         require_torch("A study")
         study = read_yaml(path, Study)
         try:
-            data = self._load(study.data)
-            steps = study_steps(study, path.parent, data, OwnCode())
+            experiments = {name: self._load(name) for name in study.experiments}
+            steps = study_steps(study, path.parent, experiments, OwnCode())
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         record = {"name": folder.name, "config": study.model_dump(mode="json")}
-        return _Build(folder, record, self._schedule(steps, folder, data), Kernels())
+        return _Build(folder, record, self._schedule(steps, folder, *experiments.values()), Kernels())
 
-    def _schedule(self, steps: "list[Step]", folder: Path, loaded: "Loaded") -> "Schedule":
+    def _schedule(self, steps: "list[Step]", folder: Path, *experiments: "Loaded") -> "Schedule":
         from toyblocks.pipeline.graph.schedule import schedule
 
         command = self._workflow.dag_settings
@@ -235,7 +240,7 @@ class Session:
             self._capacity(uses_gpu=any(step.kind.gpu for step in steps)),
             forced=lambda step: command.forceall or forced(step),
             asked=asked,
-            plugins=loaded.experiment.plugins,
+            plugins=list(dict.fromkeys(plugin for loaded in experiments for plugin in loaded.experiment.plugins)),
         )
 
     def start(self) -> None:

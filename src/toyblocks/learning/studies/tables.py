@@ -2,14 +2,14 @@
 
 import csv
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from toyblocks.evaluation.results.summary import wilson
 from toyblocks.learning.studies.figures import Point, chart
-from toyblocks.storage.files import atomic_file
+from toyblocks.learning.studies.markdown import markdown_table, percent_cell
 
 TABLE = "table.md"
 VALUES = "table.csv"
@@ -19,6 +19,11 @@ BY_SKILL = "skills.svg"
 # The kinds of rate.
 TASK = "task"
 SKILL = "skill"
+
+COMPARISONS_NOTE = (
+    "The comparisons give success in percent, with 95% Wilson intervals. A difference is from the first row, in points,"
+    " with the 95% interval for the same scenes.\n"
+)
 
 type Json = Mapping[str, Any]
 
@@ -41,7 +46,7 @@ class Rate:
 
     @property
     def cell(self) -> str:
-        return f"{100 * self.successes / self.trials:.0f} ({100 * self.low:.0f}-{100 * self.high:.0f})"
+        return percent_cell(self.successes, self.trials)
 
     def point(self, series: str, column: str) -> Point:
         return Point(series, column, self.successes / self.trials, self.low, self.high)
@@ -77,27 +82,23 @@ def rates(policy: str, description: Json, tests: Mapping[str, Json]) -> list[Rat
     return by_task + by_skill
 
 
-def _markdown(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    rule = ["---"] * len(header)
-    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, rule, *rows))
-
-
 def _task_table(task_rates: Sequence[Rate]) -> str:
     episodes = {rate.name: rate.trials for rate in task_rates}
     header = ["Policy", "Input", "Demonstrations", "Recoveries", "Training CPU-minutes"]
     header += [f"`{task}` ({count})" for task, count in episodes.items()]
-    rows: dict[str, list[object]] = {}
-    for rate in task_rates:
+    cells = {(rate.policy, rate.name): rate.cell for rate in task_rates}
+    rows = []
+    for rate in {rate.policy: rate for rate in task_rates}.values():
         about = [rate.policy, rate.input, rate.demonstrations, "yes" if rate.recovery else "no", rate.cpu_minutes]
-        rows.setdefault(rate.policy, about).append(rate.cell)
-    return _markdown(header, list(rows.values()))
+        rows.append([*about, *(cells.get((rate.policy, task), "") for task in episodes)])
+    return markdown_table(header, rows)
 
 
 def _skill_table(policies: Sequence[str], skill_rates: Sequence[Rate]) -> str:
     skills = sorted({rate.name for rate in skill_rates})
     cells = {(rate.policy, rate.name): f"{rate.cell} of {rate.trials}" for rate in skill_rates}
     rows = [[policy, *(cells.get((policy, skill), "not tried") for skill in skills)] for policy in policies]
-    return _markdown(["Policy", *skills], rows)
+    return markdown_table(["Policy", *skills], rows)
 
 
 def _demonstrations_chart(task_rates: Sequence[Rate]) -> str:
@@ -111,28 +112,39 @@ def _demonstrations_chart(task_rates: Sequence[Rate]) -> str:
     return chart(f"Success on {task}", "Demonstrations", points, joined=True)
 
 
-def write_tables(out: Path, found: Sequence[Rate]) -> None:
-    """Write TABLE, VALUES and the figures into `out`. The first test is the one drawn against demonstrations."""
-    with atomic_file(out / VALUES) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+def write_rows(path: Path, rows: Sequence[Any]) -> None:
+    """A CSV file of dataclasses of one kind."""
+    with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(column.name for column in fields(Rate))
-        writer.writerows(map(astuple, found))
+        writer.writerow(column.name for column in fields(rows[0]))
+        writer.writerows(map(astuple, rows))
 
-    task_rates = [rate for rate in found if rate.kind == TASK]
-    skill_rates = [rate for rate in found if rate.kind == SKILL]
+
+def write_tables(
+    out: Path, found: Sequence[Rate], compared: Collection[str] = (), sections: Sequence[str] = ()
+) -> None:
+    """Write TABLE, VALUES and the figures into `out`. The first test is the one drawn against demonstrations.
+
+    `sections` are the comparisons in Markdown. Their policies, `compared`, are left out of the first table and of the
+    figures, unless there are no others.
+    """
+    shown = [rate for rate in found if rate.policy not in compared] or found
+    task_rates = [rate for rate in shown if rate.kind == TASK]
     policies = list(dict.fromkeys(rate.policy for rate in found))
     paragraphs = [
         "Episodes that reach their goal, in percent, with 95% Wilson intervals:\n",
         _task_table(task_rates),
         "Tries at each skill that have their effect, up to each episode's first failed try:\n",
-        _skill_table(policies, skill_rates),
+        _skill_table(policies, [rate for rate in found if rate.kind == SKILL]),
     ]
-    skill_points = [rate.point(rate.policy, rate.name) for rate in skill_rates]
+    if sections:
+        paragraphs += [COMPARISONS_NOTE, *sections]
+    skill_points = [rate.point(rate.policy, rate.name) for rate in shown if rate.kind == SKILL]
     texts = {
         TABLE: "\n".join(paragraphs),
         BY_DEMONSTRATIONS: _demonstrations_chart(task_rates),
         BY_SKILL: chart("Success at the first try", "Skill", skill_points, joined=False),
     }
     for name, text in texts.items():
-        with atomic_file(out / name) as partial:
-            partial.write_text(text, encoding="utf-8")
+        (out / name).write_text(text, encoding="utf-8")
+    write_rows(out / VALUES, found)
