@@ -190,3 +190,9 @@ def test_a_row_goes_into_the_region_of_one_of_its_blocks(built, goal, finish, ki
     scene = replace(built(a=(0.4, -0.2), b=(0.55, -0.15)), regions=(region,))
     _, ends = finish(scene, goal("on_left a b", f"in a {region.name}"))
     assert is_row(ends, "ab") and (np.abs(ends["a"][:2] - region.centre) < [0.055, 0.07]).all()
+
+
+def test_towers_that_are_to_be_neighbours_are_not_pushed_up_to_one_that_stands_askew(built, goal, finish):
+    scene = built(0.033, a=(0.4, -0.2), b=(0.4, 0.2), c=(0.62, -0.2), d=(0.53, 0.05, 29))
+    steps, _ = finish(scene, goal("on a c", "on b d", "next_to c d"))
+    assert not any(step.startswith("(push") for step in steps)

@@ -56,3 +56,21 @@ def test_an_arm_that_cannot_push_places_a_neighbour(built, goal, pursue):
     rollout = pursue(replace(scene, robot=robot, arm=robot.arm.home, fingers=robot.home_fingers), goal("next_to a b"))
     assert (rollout.failure, rollout.detail) == ("", "")
     assert [attempt.skill for attempt in rollout.attempts] == ["pick", "place", "done"]
+
+
+SQUARE = ("on_left a b", "on_front c a", "on_front d b")
+
+
+def test_a_goal_that_packs_blocks_in_a_square_is_refused_by_their_names(goal):
+    problem = Problem("square", blocks_from_names(list("abcde")), goal(*SQUARE, "on_left e a"))
+    with pytest.raises(InputError, match="a, b, c and d would end packed together"):
+        check_plannable(problem, PhysicsSettings())
+
+
+def test_a_packed_start_is_refused_only_if_it_must_be_opened_by_an_arm_that_cannot_shove(goal):
+    packed = Problem("packed", blocks_from_names(list("abcdx")), goal("on a x"), goal(*SQUARE).parts)
+    check_plannable(packed, PhysicsSettings())
+    packed = replace(packed, robot=load_robot("so101"))
+    check_plannable(replace(packed, goal=goal("on x a")), PhysicsSettings())
+    with pytest.raises(InputError, match=r"a, b, c and d start packed together.*shove: with 5 joints"):
+        check_plannable(packed, PhysicsSettings())

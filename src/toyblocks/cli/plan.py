@@ -28,14 +28,12 @@ def command(
             f"{source}: '{chosen.name}' is play or search, which plan as they go: there is no plan to print."
         )
 
-    from toyblocks.tasks.language.wording import describe
+    from toyblocks.cli._understood import understood
     from toyblocks.vecgen.engine import Engine
     from toyblocks.vecgen.generation.episodes import planned_scene
     from toyblocks.world.facts import observe
 
-    _note(f"problem: {chosen.name}")
-    _note(f"goal: {chosen.goal}")
-    _note(f"task: {chosen.task or describe(chosen.goal, chosen.blocks)}")
+    _note("\n".join(understood(chosen)))
     seed = experiment.seed if seed is None else seed
     scenes = experiment.execution.scenes_per_episode
     # As in a run, a scene that the planner gives up on is replaced by the next.

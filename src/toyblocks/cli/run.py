@@ -18,6 +18,7 @@ def command(
     ] = None,
 ) -> None:
     """Build DIR/dataset, redoing only what has changed since the last run."""
+    from toyblocks.cli._understood import print_written_goals
     from toyblocks.errors import InputError
     from toyblocks.experiment.loading import load_input
     from toyblocks.pipeline.launch import launch
@@ -25,4 +26,6 @@ def command(
     is_one_word = " " not in source and "." not in source
     if is_one_word and snakemake and snakemake[0].isalpha():
         raise InputError(f'Put the goal sentence in quotes: "{" ".join([source, *snakemake])}".')
-    raise typer.Exit(launch(load_input(source), out, cores, snakemake or [], verbose))
+    loaded = load_input(source)
+    print_written_goals(loaded.problems)
+    raise typer.Exit(launch(loaded, out, cores, snakemake or [], verbose))

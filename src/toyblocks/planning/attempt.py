@@ -42,10 +42,12 @@ class Attempt:
         rng: np.random.Generator,
         mishaps: tuple[Mishap, ...] = (),
         tight: bool = False,
+        turns_follow: bool = False,
     ) -> None:
         self.searches = 0
         self._mishaps = mishaps
         self._tight = tight
+        self._turns_follow = turns_follow
         self._formula = formula
         self._goals = goals
         self._rng = rng
@@ -99,6 +101,7 @@ class Attempt:
                 unhidden=goal.unhidden,
                 mishaps=self._mishaps,
                 tight=self._tight,
+                turns_follow=self._turns_follow,
             )
             fit = yield from SKILLS[step.skill].fit(request)
             if isinstance(fit, Blocked):

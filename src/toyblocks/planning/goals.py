@@ -10,11 +10,26 @@ from toyblocks.planning.layout import find_homes
 from toyblocks.planning.search import nearest_first
 from toyblocks.planning.symbols import Goal, Start, position_wishes
 from toyblocks.tasks.goals import Target
+from toyblocks.tasks.goals.rows import linked_to
 from toyblocks.world.scene import Scene
 
 NEAREST_KEPT = 32  # alternatives of a goal; those further away are not looked at again
 LAYOUTS_TRIED = 4  # alternatives for which homes are sought, in one attempt
 MOST_PUSHED_NEIGHBOURS = 2  # of one block; the lane to a third passes too near the others
+LONGEST_PUSHED_ROW = 4  # blocks; a longer one seldom has room to grow, unless its place is chosen as a whole
+
+
+def _suits_pushing(target: Target) -> bool:
+    neighbours = Counter(name for fact in target.relations if fact.predicate.sides for name in fact.blocks)
+    for name, count in neighbours.items():
+        row_length = 1 + len(linked_to(name, target.relations))
+        if count > MOST_PUSHED_NEIGHBOURS or row_length > LONGEST_PUSHED_ROW:
+            return False
+    # A push takes whichever side is nearest, and that may be the one in front of a glyph.
+    has_glyph = not target.unhidden.isdisjoint(neighbours)
+    # It also leaves a row askew. What is stacked on that stands square, so two such towers would meet at a corner.
+    has_towers = sum(name in target.covers for name in neighbours) > 1
+    return not (has_glyph or has_towers)
 
 
 def _needs_homes(target: Target, scene: Scene, failures: int) -> bool:
@@ -24,9 +39,7 @@ def _needs_homes(target: Target, scene: Scene, failures: int) -> bool:
         return False
     if failures or not all(can_achieve(scene.robot, fact.name) for fact in positional):
         return True
-    # A push takes whichever side is nearest, and that may be the one in front of a glyph.
-    neighbours = Counter(name for fact in target.relations if fact.predicate.sides for name in fact.blocks)
-    return any(count > MOST_PUSHED_NEIGHBOURS or name in target.unhidden for name, count in neighbours.items())
+    return not _suits_pushing(target)
 
 
 def goals_to_pursue(scene: Scene, targets: Sequence[Target], failures: int, rng: np.random.Generator) -> list[Goal]:

@@ -1,5 +1,7 @@
 """Refusing a goal that this robot's skills can't reach, before any job runs."""
 
+from collections.abc import Collection, Sequence
+
 from toyblocks.errors import InputError
 from toyblocks.keys import keyed_rng
 from toyblocks.planning.domain import can_achieve, turns_beyond
@@ -10,13 +12,20 @@ from toyblocks.planning.symbols import Start
 from toyblocks.robots import Robot
 from toyblocks.skills.registry import SKILLS, achievers
 from toyblocks.tasks.goals import Target, targets_in
+from toyblocks.tasks.goals.rows import packed_blocks
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sampling.scenes import sample_scene
-from toyblocks.world.formulas import facts_in
+from toyblocks.tasks.sampling.starts import any_starts
+from toyblocks.tasks.vocabulary import listed
+from toyblocks.world.formulas import And, facts_in
 from toyblocks.world.scene import Scene
 
 TRIAL_SCENES = 6
+NO_LAYOUT = (
+    f"in none of {TRIAL_SCENES} trial scenes could the blocks be laid out and moved so that all its facts hold. "
+    "Ask for less at once, or use smaller blocks or a larger region"
+)
 
 
 def _inabilities(robot: Robot, skill_names: list[str]) -> str:
@@ -47,10 +56,33 @@ def _missing_skill(target: Target, start: Start) -> str:
     return ""
 
 
-def _has_steps(scene: Scene, targets: tuple[Target, ...], trial: int) -> bool:
-    """Whether the task level finds a plan, leaving aside whether the arm can follow it."""
+def _why_no_steps(scene: Scene, targets: Sequence[Target], pack: Collection[str], trial: int) -> str:
+    """Why the task level finds no plan, leaving aside whether the arm can follow it; '' if it finds one.
+
+    `pack` has the blocks that every start has packed together.
+    """
     goals = goals_to_pursue(scene, targets, trial, keyed_rng("trial", trial))
-    return bool(goals) and search(scene, goals) is not None
+    found = search(scene, goals) if goals else None
+    if found is None:
+        if all(map(packed_blocks, targets)):
+            square = listed(packed_blocks(targets[0]))
+            return f"{square} would end packed together, and the fingers can't put down the last of them"
+        return NO_LAYOUT
+    steps, _ = found
+    loosening = [skill for skill in SKILLS.values() if skill.loosens]
+    needs_loosening = any(scene.names[step.blocks[0]] in pack for step in steps)
+    if needs_loosening and all(skill.unable(scene.robot, "") for skill in loosening):
+        why_not = _inabilities(scene.robot, [skill.name for skill in loosening])
+        return f"{listed(list(pack))} start packed together, so that no grasp reaches them ({why_not})"
+    return ""
+
+
+def _pack_at_start(problem: Problem) -> list[str]:
+    """The blocks that `init` packs together by naming their sides."""
+    if not any(len(fact.predicate.sides) == 1 for fact in facts_in(And(problem.init))):
+        return []
+    packs = [packed_blocks(start.target) for start in any_starts(problem, len(problem.blocks))]
+    return min(packs, key=len)
 
 
 def _turns_reach_everything(robot: Robot) -> bool:
@@ -61,21 +93,20 @@ def check_plannable(problem: Problem, physics: PhysicsSettings) -> None:
     """Raise InputError if a start scene may need a skill that the robot lacks, or if no trial scene has a plan."""
     has_every_turn = _turns_reach_everything(problem.robot)
     has_relations = any(fact.predicate.is_relation for fact in facts_in(problem.goal))
-    if problem.director or (has_every_turn and not has_relations):
+    pack = _pack_at_start(problem)
+    if problem.director or (has_every_turn and not has_relations and not pack):
         return
     refusal = f"{problem.origin.goal or problem.name}: the goal cannot be reached"
-    has_plan = False
+    cause = NO_LAYOUT
     for trial in range(TRIAL_SCENES):
         scene = sample_scene(problem, physics, ("trial", trial))
         targets = targets_in(scene, problem.goal)
         start = Start(scene)
         if all(_missing_skill(target, start) for target in targets):
             raise InputError(f"{refusal}: {_missing_skill(targets[0], start)}.")
-        has_plan = has_plan or _has_steps(scene, targets, trial)
-        if has_plan and has_every_turn:
+        if cause:
+            cause = _why_no_steps(scene, targets, pack, trial)
+        if not cause and has_every_turn:
             return
-    if not has_plan:
-        raise InputError(
-            f"{refusal}: in none of {TRIAL_SCENES} trial scenes could the blocks be laid out and moved so that all its "
-            "facts hold. Ask for less at once, or use smaller blocks or a larger region."
-        )
+    if cause:
+        raise InputError(f"{refusal}: {cause}.")

@@ -10,6 +10,7 @@ from toyblocks.planning.symbols import Goal, Start, is_at_home
 from toyblocks.skills.base import Blocked
 from toyblocks.skills.effects import stack_under
 from toyblocks.skills.registry import SKILLS
+from toyblocks.world.facts import held_block
 from toyblocks.world.facts.orientation import view_slack
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
@@ -39,6 +40,13 @@ class Obstruction:
         # A block that is turned lands away from all homes, but otherwise where it stood if it can.
         frees_home = skill.turns and self.step is not None and self.step.to_home
         return skill.ends_holding or frees_home
+
+
+class Setback(NamedTuple):
+    """A step at which a plan that was being carried out had to be given up."""
+
+    step: Step
+    disturbed: tuple[int, ...] = ()  # the slots of the other blocks that its last try moved
 
 
 def standing(obstructions: Sequence[Obstruction], done: Sequence[Step]) -> list[Obstruction]:
@@ -103,7 +111,7 @@ class History:
             if not SKILLS[earlier.skill].ends_holding
         }
         concerned = [*remedies, *(anchor for slot in own for anchor in self._anchors(slot))]
-        since = max(put_down_after.get(slot, 0) for slot in concerned)
+        since = max((put_down_after.get(slot, 0) for slot in concerned), default=0)
         return Obstruction(step, tuple(dict.fromkeys(remedies)), reason, since)
 
     def _own_remedies(self, step: Step, blocked: Blocked) -> Sequence[int]:
@@ -118,7 +126,7 @@ class History:
             is_staged = step.blocks[0] in self._placed and bool(blocked.blockers)
             return [] if is_staged else step.blocks[:1]
         remedies = [anchor for support in step.blocks[1:] for anchor in self._anchors(support)]
-        held_from_the_start = not self._done and not blocked.ahead
+        held_from_the_start = not self._done and held_block(self._scene) == step.blocks[0]
         return [*remedies, step.blocks[0]] if held_from_the_start else remedies
 
     def blocked(self, step: Step, blocked: Blocked) -> Obstruction:
@@ -142,6 +150,12 @@ class History:
             if earlier.blocks[0] in culprits and SKILLS[earlier.skill].starts_holding and self._at_home:
                 return Obstruction(earlier, (), reason, yields_to=step)
         return self._obstruction(step, remedies, reason, step.blocks)
+
+    def set_back(self, setback: Setback) -> Obstruction | None:
+        """A step that keeps failing has to be done among other neighbours, or elsewhere. None if it can't be."""
+        neighbours = tuple(frozenset({slot}) for slot in setback.disturbed)
+        found = self.blocked(setback.step, Blocked("has failed twice where it is", neighbours))
+        return found if found.remedies else None
 
     def hidden(self) -> Obstruction | None:
         """If this is the plan's last scene: the first glyph that has to be in view and is not."""

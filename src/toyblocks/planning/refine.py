@@ -1,13 +1,15 @@
 """Task and motion planning: attempts at a plan, each with more means than the last."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from toyblocks.keys import Key, keyed_rng
 from toyblocks.motion.queries import Asking
 from toyblocks.planning.attempt import SEARCHES_PER_ATTEMPT, Attempt
 from toyblocks.planning.goals import goals_to_pursue
-from toyblocks.planning.loosening import loosen
-from toyblocks.planning.plan import Plan, PlannedStep
+from toyblocks.planning.obstructions import History, Setback
+from toyblocks.planning.plan import Plan
+from toyblocks.planning.preludes import Prelude, loosen, turn_first
 from toyblocks.skills.base import Mishap
 from toyblocks.tasks.goals import Impossible, targets_in
 from toyblocks.world.formulas import Formula
@@ -18,32 +20,55 @@ SEARCHES = 120  # in all attempts together
 FAILURES_BEFORE_LOOSENING = 1  # the second attempt has every grasp to choose from, and may need no shove
 
 
+def _repeated(setbacks: Sequence[Setback]) -> Setback | None:
+    """The last setback, if other grasps have not helped: its step has ended an earlier plan too."""
+    if setbacks and any(earlier.step == setbacks[-1].step for earlier in setbacks[:-1]):
+        return setbacks[-1]
+    return None
+
+
 def make_plan(
-    scene: Scene, goal: Formula, key: Key, searches: int = SEARCHES, mishaps: tuple[Mishap, ...] = ()
+    scene: Scene,
+    goal: Formula,
+    key: Key,
+    searches: int = SEARCHES,
+    mishaps: tuple[Mishap, ...] = (),
+    setbacks: Sequence[Setback] = (),
 ) -> Asking[Plan]:
-    """A plan each of whose steps fits the scene that the steps before it are predicted to leave, with no `mishaps`."""
+    """A plan each of whose steps fits the scene that the steps before it are predicted to leave.
+
+    It avoids the `mishaps` and `setbacks` of the episode's earlier plans.
+    """
     try:
         targets = targets_in(scene, goal)
     except Impossible as impossible:
         return Plan(failure=str(impossible))
     rng = keyed_rng(*key)
     plan = Plan(failure="no layout on the table makes the goal true")
-    loosening: list[PlannedStep] = []
+    setback = _repeated(setbacks)
+    before = Prelude((), scene)
     for failures in range(ATTEMPTS):
+        scene = before.scene
         goals = goals_to_pursue(scene, targets, failures, rng)
         if not goals:
             continue
         attempt = Attempt(scene, goal, goals, rng, mishaps, tight=failures > 0)
+        if setback and (obstruction := History(scene, (), goals[0]).set_back(setback)):
+            attempt.learn(obstruction)
         plan = yield from attempt.run(min(searches, SEARCHES_PER_ATTEMPT))
         searches -= attempt.searches
         if not plan.failure:
-            return replace(plan, steps=(*loosening, *plan.steps))
+            return replace(plan, steps=before.steps + plan.steps)
         if not searches:
             break
+
+        prelude = None
         if failures >= FAILURES_BEFORE_LOOSENING and (pack := attempt.wedged_blocks()):
-            loosened = yield from loosen(scene, pack, plan.failure, rng)
-            if loosened is None:
+            prelude = yield from loosen(scene, pack, plan.failure, rng)
+            if prelude is None:
                 break
-            loosening += loosened.steps
-            scene = loosened.scene
+        elif failures or goals[0].homes:
+            prelude = yield from turn_first(scene, goals[0], rng)
+        if prelude:
+            before = before.then(prelude)
     return plan

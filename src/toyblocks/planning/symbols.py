@@ -163,6 +163,10 @@ class Start:
             self._measured[fact, strict] = holds(fact, self.scene, strict)
         return self._measured[fact, strict]
 
+    def unturned(self, goal: Goal) -> list[int]:
+        """The blocks that the goal needs in another orientation."""
+        return [slot for slot, allowed in goal.orientations.items() if self.orientations[slot] not in allowed]
+
     def state(self, goal: Goal) -> frozenset[str]:
         """The atoms that are true. Of all relations, only the goal's are looked at."""
         return self.facts.union(

@@ -83,6 +83,7 @@ class Request:
     unhidden: frozenset[int] = frozenset()  # blocks that the goal wants in view of the front camera
     mishaps: tuple[Mishap, ...] = ()  # of this episode so far
     tight: bool = False  # no plan was found with the usual grasps, so those that barely fit are tried too
+    turns_follow: bool = False  # blocks will be turned after the `upcoming` steps, so the room for that stays free
 
     @property
     def slot(self) -> int:

@@ -149,6 +149,16 @@ def region_cost(scene: Scene, centres: np.ndarray, edge: float) -> np.ndarray:
     return costs
 
 
+def turning_costs(scene: Scene, centres: np.ndarray) -> np.ndarray:
+    """(S,) for a block at each of `centres` (S, 2), where it takes up room that the robot needs to turn others."""
+    nothing = np.zeros(len(centres))
+    spots = Spots(centres, yaws=nothing, openings=nothing, costs=nothing)
+    for skill in SKILLS.values():
+        if skill.turns:
+            spots = skill.reserve(scene, spots)
+    return spots.costs
+
+
 def within_reach(scene: Scene, centres: np.ndarray, height: float) -> np.ndarray:
     """(...) whether the robot can build a stack of this height (m) at each of `centres` (..., 2)."""
     radii = np.hypot(centres[..., 0], centres[..., 1])
@@ -209,7 +219,10 @@ def table_spots(request: Request) -> Spots:
         home = next(home for home in request.homes if home.slot == request.slot)
         return with_openings(request, np.array([home.centre]), np.array([home.yaw]), np.zeros(1))
     spots = free_spots(request, YAW_SPREAD * request.noise[YAW_NOISE])
-    for name in dict.fromkeys(step.skill for step in request.upcoming):
+    to_come = [step.skill for step in request.upcoming]
+    if request.turns_follow:
+        to_come += [skill.name for skill in SKILLS.values() if skill.turns]
+    for name in dict.fromkeys(to_come):
         spots = SKILLS[name].reserve(request.scene, spots)
     return SKILLS[next_use.skill].stage(request, next_use, spots) if next_use else spots
 

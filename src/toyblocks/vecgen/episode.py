@@ -10,6 +10,7 @@ from toyblocks.motion.queries import UNTOUCHED, Asking, Check
 from toyblocks.motion.routing import route
 from toyblocks.motion.timing import Trajectory, gripper_speed
 from toyblocks.motion.wander import wander
+from toyblocks.planning.obstructions import Setback
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
 from toyblocks.skills.base import Blocked, Choice, Fit, Mishap, Request
@@ -82,6 +83,8 @@ class Episode:
         self._loosenings = 0
         self._misses: list[str] = []
         self._mishaps: list[Mishap] = []
+        self._setbacks: list[Setback] = []
+        self._disturbed: tuple[int, ...] = ()  # the blocks that the last try moved, and should not have
         self._grasp: Mishap | None = None  # the one last tried, as it is recorded if it turns out to be at fault
 
     def run(self, label: Label, plan: Plan | None = None) -> Asking[Rollout]:
@@ -150,8 +153,11 @@ class Episode:
     def _plan_again(self, goal: Formula) -> Asking[Plan]:
         """Without the grasps that have failed. Only if there is no other way do they get another chance."""
         key = (*self.key, "plan", self._replans)
-        plan = yield from make_plan(self.recorder.scene, goal, key, mishaps=tuple(self._mishaps))
-        if plan.failure and self._mishaps:
+        plan = yield from make_plan(
+            self.recorder.scene, goal, key, mishaps=tuple(self._mishaps), setbacks=self._setbacks
+        )
+        if plan.failure and (self._mishaps or self._setbacks):
+            self._setbacks.clear()
             self._mishaps.clear()
             plan = yield from make_plan(self.recorder.scene, goal, key)
         return plan
@@ -162,6 +168,7 @@ class Episode:
         for index, planned in enumerate(plan.steps):
             fault = yield from self._try_until_done(plan.request(index, self.recorder.scene), planned.clearing)
             if fault:
+                self._setbacks.append(Setback(planned.step, self._disturbed))
                 return Failed(fault, planned.step.text(self.scene.names))
             if SKILLS[planned.step.skill].loosens:
                 # The rest of the plan rests on a guess at where the blocks would slide.
@@ -245,6 +252,7 @@ class Episode:
         trace = yield from self.recorder.attempt(path, request.step, fit.pose[:3], state, clearing, disturbances)
         before = request.scene
         after = self.recorder.scene
+        self._disturbed = verify.disturbed(before, after, request.slot, *fit.others)
         ruin = verify.ruined(before, trace)
         fault = ruin or skill.fault(request, after) or verify.side_effect(before, after, request.slot, *fit.others)
         if not fault:

@@ -93,3 +93,12 @@ def test_a_bin_is_wide_enough_for_a_row_that_is_to_stand_in_it(problem, starts):
     )
     for _, scene in starts([made], 10):
         assert scene.regions[0].size[1] > 4 * (scene.sizes[0] + 0.004) + 0.03
+
+
+def test_neighbours_that_start_in_a_bin_have_room_for_the_fingers_across_their_row(problem, starts):
+    made = problem("(on a c)", "(in a red_bin) (next_to a b)", blocks="a b c - block red_bin - bin")
+    for _, scene in starts([made], 30):
+        centres = scene.poses[[scene.slot("a"), scene.slot("b")], :2]
+        x, y = (centres[1] - centres[0]) / np.linalg.norm(centres[1] - centres[0])
+        to_fingers_back = np.array([y, -x]) * (scene.sizes[0] / 2 + 0.025)
+        assert (scene.regions[0].depth(np.vstack([centres + to_fingers_back, centres - to_fingers_back])) > 0).all()

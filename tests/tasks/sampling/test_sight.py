@@ -126,7 +126,7 @@ def test_with_no_camera_a_front_is_hidden_exactly_as_readable_has_it():
 
 
 def test_a_table_too_full_to_show_every_named_glyph_is_refused_before_any_job(problem):
-    names = "abcdefghijklmnop"
+    names = "abcdefghijklmn"
     init = " ".join(f"(on_table {name}) (face_front {name} five)" for name in names)
     made = problem(" ".join(f"(face_up {name} five)" for name in names), init, " ".join(names))
     made = replace(made, robot=load_robot("so101"))

@@ -7,9 +7,8 @@ import numpy as np
 
 from toyblocks.planning.layout.groups import FIRST, Group, Placings, links_of
 from toyblocks.planning.symbols import HAND, TABLE, Goal, Start, chain_under, position_wishes, slots_of
-from toyblocks.skills.base import Home, Spots
-from toyblocks.skills.landing import finger_room, half_diagonal, hand_room, region_cost, within_reach
-from toyblocks.skills.registry import SKILLS
+from toyblocks.skills.base import Home
+from toyblocks.skills.landing import finger_room, half_diagonal, hand_room, region_cost, turning_costs, within_reach
 from toyblocks.world.regions import Region
 
 SWEEPS = 12  # over all groups, at the most
@@ -184,7 +183,8 @@ class _Descent:
         scene = self._scene
         edge = scene.sizes[base]
         costs = 1 + CARRYING_COST * np.linalg.norm(spots - scene.poses[base, :2], axis=1)
-        costs += self._reserved_costs(spots)
+        if self._start.unturned(self._goal):
+            costs += turning_costs(scene, spots)
         by_regions = region_cost(scene, spots, edge)
         allowed = scene.area.contains(spots)
         if group in self._cells:
@@ -198,16 +198,6 @@ class _Descent:
             allowed |= depths > 0
         allowed &= within_reach(scene, spots, scene.sizes[self._stacks[base]].sum())
         return np.where(allowed, costs + by_regions, np.inf)
-
-    def _reserved_costs(self, spots: np.ndarray) -> np.ndarray:
-        """(S,) for each of `spots` (S, 2) that the robot needs for turning blocks, if some have yet to be turned."""
-        nothing = np.zeros(len(spots))
-        offered = Spots(spots, yaws=nothing, openings=nothing, costs=nothing)
-        if any(self._start.orientations[slot] not in allowed for slot, allowed in self._goal.orientations.items()):
-            for skill in SKILLS.values():
-                if skill.turns:
-                    offered = skill.reserve(self._scene, offered)
-        return offered.costs
 
     def _closeness(self, group: Group, placings: Placings, centres: np.ndarray, reach: np.ndarray) -> np.ndarray:
         """(S, K, M) from 0 to 1: how far each of `centres` (M, 2) is within `reach` (M,) of each moved block."""

@@ -110,3 +110,25 @@ def grid_layout(target: Target, order: Order | None) -> dict[str, Cell] | None:
             return None
         cells |= group
     return cells
+
+
+def _shut_in(cells: Mapping[str, Cell]) -> dict[str, Cell]:
+    """The blocks of one group that have a neighbour along x and one along y, so that the fingers fit on neither."""
+    taken = set(cells.values())
+    return {
+        name: (x, y)
+        for name, (x, y) in cells.items()
+        if taken & {(x - 1, y), (x + 1, y)} and taken & {(x, y - 1), (x, y + 1)}
+    }
+
+
+def packed_blocks(target: Target) -> list[str]:
+    """The blocks of the target's rows that no grasp reaches, however many of the others are taken away."""
+    packed: set[str] = set()
+    for first in target.cells:
+        group = [first, *(link.block for link in linked_to(first, target.facts))]
+        cells = {name: target.cells[name] for name in group}
+        while (remaining := _shut_in(cells)) != cells:
+            cells = remaining
+        packed.update(cells)
+    return sorted(packed)

@@ -146,12 +146,21 @@ class Layout:
                     continue
                 heading = other.yaw + side * math.pi / 2
                 stack = moved(member.stack, *beside(member.stack[0], other, heading, self._rng.uniform(*TOUCHING_GAP)))
-                if self._fits(stack, [*self._stacks, *stacks], home):
+                if self._fits(stack, [*self._stacks, *stacks], home) and self._is_graspable(other, stack[0], home):
                     stacks.append(stack)
                     break
             else:
                 return None
         return stacks
+
+    def _is_graspable(self, one: Cube, other: Cube, home: Region | None) -> bool:
+        """Whether a bin's walls leave room for the fingers across two blocks that touch."""
+        if home is None or not home.wall_height:
+            return True
+        centres = np.array([[one.x, one.y], [other.x, other.y]])
+        along_x, along_y = (centres[1] - centres[0]) / np.linalg.norm(centres[1] - centres[0])
+        across = np.array([-along_y, along_x]) * (other.size / 2 + (1 - CELL_SCATTER) * self._room)
+        return bool((home.depth(np.vstack([centres + across, centres - across])) > 0).all())
 
     def _has_room(self, stack: Stack) -> bool:
         base = stack[0]
