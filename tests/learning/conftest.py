@@ -1,4 +1,4 @@
-"""Datasets of real episodes: one filmed at 32 by 24 pixels, and one without video that has failed grasps."""
+"""Datasets of real episodes: some filmed in small pictures, and one without video that has failed grasps."""
 
 from pathlib import Path
 
@@ -48,6 +48,13 @@ def filmed(tmp_path_factory):
     tasks = [{"generator": "stack", "problems": 2}, {"generator": "rotate", "split": "validation"}]
     render = {"size": [32, 24], "passes": [{"name": "plain", "look": "plain"}]}
     return build(tmp_path_factory.mktemp("filmed"), tasks=tasks, episodes=1, render=render)
+
+
+@pytest.fixture(scope="session")
+def seen(tmp_path_factory):
+    """Five episodes at 10 Hz in randomized looks, with pictures that are large enough to learn from."""
+    tasks = [{"generator": "stack", "problems": 5}]
+    return build(tmp_path_factory.mktemp("seen"), fps=10, tasks=tasks, episodes=1, render={"size": [80, 64]})
 
 
 @pytest.fixture(scope="session")

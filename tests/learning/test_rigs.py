@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from toyblocks.dataset.reading.reader import Dataset
 from toyblocks.errors import InputError
 from toyblocks.evaluation.evaluate import evaluate
 from toyblocks.learning.models.chunks import KNOT_SECONDS, knot_frames
@@ -12,6 +13,7 @@ from toyblocks.learning.models.situations import BLOCK_KEYS, COMMAND_KEYS, Calib
 from toyblocks.learning.samples.chunk_dataset import ChunkDataset
 from toyblocks.learning.samples.demonstrations import Demonstrations
 from toyblocks.learning.samples.pointing import export_pointing
+from toyblocks.learning.samples.splits import select
 from toyblocks.learning.settings import TrainSettings
 from toyblocks.learning.training.trainer import train
 from toyblocks.world.clock import MAX_FPS, MIN_FPS, Clock
@@ -26,7 +28,7 @@ def test_a_chunk_covers_the_same_time_at_any_rate_that_has_room_for_its_knots():
 
 def test_two_pixels_of_a_distorting_lens_give_the_block_and_its_target(lab):
     keys = (*COMMAND_KEYS, *BLOCK_KEYS, *Calibration.keys("side"), "plan.target")
-    columns = Demonstrations(lab, keys, "train").columns
+    columns = Demonstrations(Dataset(lab), keys, select(Dataset(lab), "train")).columns
     blocks = block_state(columns, Calibration.of("side", columns), columns["scene.block_poses"])
     landing = columns["goal.action"] != "pick"
     assert np.abs(blocks.target - columns["plan.target"])[landing].max() < 0.001

@@ -13,7 +13,8 @@ def command(
     demonstrations: Annotated[int | None, typer.Option(help="How many of the training split's. Default: all.")] = None,
     recovery: Annotated[bool, typer.Option(help="Learn from the tries that make good a failed one.")] = True,
     steps: Annotated[int | None, typer.Option(help="Gradient steps. Default: 10000.")] = None,
-    batch_size: Annotated[int | None, typer.Option(help="Samples in each. Default: 256.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="A budget of CPU time, in place of --steps.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Samples in a step. Default: 256, or 128 of images.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="At its peak. Default: 0.004.")] = None,
     width: Annotated[int | None, typer.Option(help="Of the network's layers. Default: 128.")] = None,
     depth: Annotated[int | None, typer.Option(help="How many layers it has. Default: 4.")] = None,
@@ -30,6 +31,8 @@ def command(
     from toyblocks.learning.requirements import require_torch
     from toyblocks.learning.settings import TrainSettings
 
+    if steps is not None and minutes is not None:
+        raise InputError("--minutes takes the place of --steps. Give one of them.")
     try:
         settings = TrainSettings(**{name: given[name] for name in given.keys() & TrainSettings.model_fields})
     except ValidationError as error:
@@ -39,14 +42,10 @@ def command(
     require_torch("Training")
     import torch
 
-    from toyblocks.learning.training.progress import progress_display
+    from toyblocks.learning.training.progress import progress_display, summary
     from toyblocks.learning.training.trainer import train
 
     torch.set_num_threads(threads)
-    with progress_display(settings.steps) as report:
+    with progress_display(settings) as report:
         result = train(dataset, out, settings, device=device, workers=workers, report=report)
-    minutes = result.progress.cpu_seconds / 60
-    print(
-        f"Trained on {result.demonstrations} demonstrations for {settings.steps} steps,"
-        f" in {minutes:.1f} CPU-minutes: {out}"
-    )
+    print(f"{summary(result)}: {out}")

@@ -15,15 +15,17 @@ class TrainSettings(Settings):
     """The options of `toyblocks train`."""
 
     input: Literal["poses", "images"] = "poses"
-    """What the policy sees of the scene: block poses, or every camera's pictures with heatmaps."""
+    """What the policy sees of the scene: block poses, or every camera's pictures."""
     demonstrations: int | None = Field(None, ge=1)
     """How many of the training split's to use, taken from the problems in turn. By default all."""
     recovery: bool = True
     """Learn from the tries that make good a failed one. The failed tries themselves are never imitated."""
     steps: int = Field(10_000, ge=1, le=100_000_000)
     """Gradient steps."""
-    batch_size: int = Field(256, ge=1, le=65_536)
-    """Samples in each."""
+    minutes: float | None = Field(None, gt=0, le=1_000_000)
+    """A budget of CPU time, in place of `steps`."""
+    batch_size: int | None = Field(None, ge=1, le=65_536)
+    """Samples in each step. By default 256, or 128 of pictures."""
     learning_rate: float = Field(4e-3, gt=0, le=1)
     """At its peak, after which it falls to zero in a straight line."""
     width: Width = 128
@@ -32,6 +34,9 @@ class TrainSettings(Settings):
     """How many layers it has."""
     seed: int = Field(0, ge=0, lt=2**63)
     """Decides the first weights, the order of the samples and the noise."""
+
+    def with_default_batch(self, size: int) -> "TrainSettings":
+        return self.model_copy(update={"batch_size": self.batch_size or size})
 
 
 class Design(Settings):
@@ -43,6 +48,10 @@ class Design(Settings):
     """The camera that the points refer to comes first. There are none if it is given block poses."""
     size: tuple[int, int] | None = None
     """The width and height of their pictures."""
+    eyes: Literal["keypoints", "rays"] = "keypoints"
+    """How it reads them. Format 1 has `keypoints`, which can be run but not trained."""
+    wrist_cameras: tuple[str, ...] = Field((), max_length=16)
+    """Those of `cameras` that ride on the hand."""
     width: Width
     depth: Depth
     robot: dict[str, JsonValue] | None = None

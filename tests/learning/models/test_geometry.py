@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from toyblocks.dataset.reading.reader import Dataset
 from toyblocks.learning.models.chunks import ChunkCoding, Commands
 from toyblocks.learning.models.features import block_features
 from toyblocks.learning.models.policy import arms_along
@@ -18,6 +19,7 @@ from toyblocks.learning.models.situations import (
     hand_state,
 )
 from toyblocks.learning.samples.demonstrations import Demonstrations
+from toyblocks.learning.samples.splits import select
 from toyblocks.learning.training.augmentation import off_path
 from toyblocks.poses import invert, pose_to_transform, transform
 from toyblocks.robots import load_robot
@@ -30,9 +32,8 @@ CODING = ChunkCoding(ROBOT, CLOCK)
 @pytest.fixture(scope="module")
 def shown(unfilmed):
     more = ("plan.target", "plan.block", "plan.phase", "command.tool_pose", "robot.tool_pose")
-    return Demonstrations(
-        unfilmed, (*HAND_KEYS, *COMMAND_KEYS, *BLOCK_KEYS, *Calibration.keys("front")[:2], *more), "train"
-    )
+    keys = (*HAND_KEYS, *COMMAND_KEYS, *BLOCK_KEYS, *Calibration.keys("front")[:2], *more)
+    return Demonstrations(Dataset(unfilmed), keys, select(Dataset(unfilmed), "train"))
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 import torch
 
+from toyblocks.dataset.reading.reader import Dataset
 from toyblocks.errors import InputError
 from toyblocks.learning.samples.chunk_dataset import ChunkDataset
-from toyblocks.learning.samples.demonstrations import Demonstrations
 from toyblocks.learning.samples.heatmaps import heatmaps
+from toyblocks.learning.samples.splits import train_and_held_out
 
 
 def test_a_chunk_holds_its_segments_last_action_and_is_marked_done(unfilmed, column):
@@ -69,8 +70,19 @@ def test_splits_are_kept_apart(filmed):
 
 
 def test_demonstrations_are_taken_from_the_problems_in_turn(unfilmed):
-    taken = [set(Demonstrations(unfilmed, [], "train", count).columns["episode_index"]) for count in (2, 4)]
+    taken = [train_and_held_out(Dataset(unfilmed), count)[0].episodes for count in (2, 4)]
     assert taken == [{0, 3}, {0, 1, 3, 6}]
+
+
+def test_held_out_scenes_are_the_validation_split_or_else_some_that_are_not_trained_on(filmed, unfilmed):
+    def chosen(root, *arguments, **options):
+        return [part.episodes for part in train_and_held_out(Dataset(root), *arguments, **options)]
+
+    assert chosen(filmed, None) == [{0, 1}, {2}]
+    assert chosen(filmed, 1) == [{0}, {2}]
+    assert chosen(unfilmed, 6) == [{0, 1, 3, 4, 6, 7}, {2, 5, 8}]
+    assert chosen(unfilmed, None) == [set(range(8)), {8}]
+    assert chosen(unfilmed, None, spare=False) == [set(range(9)), set()]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,10 +12,11 @@ from toyblocks.evaluation.suites.loading import from_dataset
 from toyblocks.learning.models.chunks import CHUNK_SIZE
 from toyblocks.learning.models.network import FlowNetwork
 from toyblocks.learning.models.policy import load_policy
+from toyblocks.learning.samples import pools
 from toyblocks.learning.settings import Design, TrainSettings
-from toyblocks.learning.training import trainer as training
-from toyblocks.learning.training.batches import Batches
-from toyblocks.learning.training.trainer import Learner, train
+from toyblocks.learning.training import loop
+from toyblocks.learning.training.learner import Learner
+from toyblocks.learning.training.trainer import train
 
 TINY = TrainSettings(steps=12, batch_size=4, width=16, depth=1)
 FLAGS = ["--steps", 12, "--batch-size", 4, "--width", 16, "--depth", 1]
@@ -28,7 +30,7 @@ def tiny(unfilmed, tmp_path_factory):
 
 def test_the_flow_keeps_two_ways_apart_where_regression_would_take_their_mean():
     torch.manual_seed(0)
-    network = FlowNetwork(Design(actions=("pick",), cameras=(), width=32, depth=2))
+    network = FlowNetwork(Design(actions=("pick",), cameras=(), width=32, depth=2), scene_features=0)
     optimizer, nothing = torch.optim.Adam(network.parameters(), 0.01), torch.zeros(128, 32)
     for _ in range(120):
         chunks = torch.randn(128, 1).sign().expand(-1, CHUNK_SIZE)
@@ -52,42 +54,61 @@ def test_a_pose_policy_learns_to_stack_in_closed_loop(unfilmed, tmp_path):
     assert metrics["skills"]["pick"]["successes"] >= 3
 
 
-def test_an_image_policy_overfits_a_few_episodes(filmed, tmp_path):
-    settings = TrainSettings(input="images", steps=1, batch_size=64, width=64, depth=2)
-    description = train(filmed, tmp_path, settings)
-    assert load_policy(tmp_path).cameras == ("front", "wrist")
-    chunks, _, _, *inputs = Batches(filmed, settings)[0]
-    learner = Learner(description.model_copy(update={"training": settings.model_copy(update={"steps": 130})}), "cpu")
-    torch.manual_seed(0)
-    for step in range(130):
-        some = torch.randperm(64)[:16]
-        flow = [chunks[some], torch.randn(16, CHUNK_SIZE), torch.rand(16, 1) ** 2]
-        learner.learn(step, [*flow, *(part[some] for part in inputs)])
-
-    def error(*given):
-        drawn = learner.average.sample(learner.average.condition(*given), torch.zeros_like(chunks), 4)
-        return float((drawn - chunks).square().mean())
-
-    assert error(*inputs) < 0.1 * float(chunks.var(dim=0).mean())
-    assert error(*inputs[:2], *(pictures.flip(0) for pictures in inputs[2:])) > 1.5 * error(*inputs)
-    metrics = evaluate(str(tmp_path), from_dataset(filmed), tmp_path / "out", episodes=1, time_limit=1, videos=0)
-    assert metrics["outcomes"] == {"out of time": 1}
-
-
-def test_a_resumed_run_ends_with_the_same_weights(unfilmed, tiny, toyblocks, tmp_path, monkeypatch):
+@pytest.mark.parametrize("given", ["poses", "images"])
+def test_a_resumed_run_ends_with_the_same_weights(filmed, toyblocks, tmp_path, monkeypatch, given):
     def interrupt(progress):
         if progress.step == 5:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(training, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(loop, "HELD_OUT_REPORTS", 2)
+    monkeypatch.setattr(pools, "POOL_BYTES", 2**15)  # so that it stops in one pool and goes on to the next
+    settings = TINY.model_copy(update={"input": given})
+    unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
+    whole = train(filmed, unbroken, settings)
     with pytest.raises(KeyboardInterrupt):
-        train(unfilmed, tmp_path, TINY, report=interrupt)
-    assert (tmp_path / "policy.safetensors").read_bytes() != (tiny / "policy.safetensors").read_bytes()
-    printed = toyblocks("train", unfilmed, "--out", tmp_path, *FLAGS, "--workers", 1)
+        train(filmed, broken, settings, report=interrupt)
+    assert (broken / "policy.safetensors").read_bytes() != (unbroken / "policy.safetensors").read_bytes()
+    printed = toyblocks("train", filmed, "--out", broken, *FLAGS, "--input", given, "--workers", 1)
     assert "Resuming at step 5/12" in printed
     assert "step 12/12, loss" in printed
-    assert (tmp_path / "policy.safetensors").read_bytes() == (tiny / "policy.safetensors").read_bytes()
-    assert {path.suffix for path in tmp_path.iterdir() if path.name[0] != "."} == {".json", ".safetensors"}
+    assert f"held-out loss {whole.progress.held_out[-1][1]['loss']:.4f}" in printed
+    assert (broken / "policy.safetensors").read_bytes() == (unbroken / "policy.safetensors").read_bytes()
+    assert {path.suffix for path in broken.rglob("*") if path.name[0] != "."} == {".json", ".safetensors"}
+
+
+def test_minutes_are_a_budget_of_cpu_time_that_a_resumed_run_goes_on_with(unfilmed, toyblocks, tmp_path, monkeypatch):
+    """On a clock by which each step takes a second."""
+    rates = []
+    learn = Learner.learn
+
+    def timed_learn(learner, step, loss, learning_rate):
+        rates.append(learning_rate)
+        learn(learner, step, loss, learning_rate)
+
+    def interrupt(progress):
+        if progress.step == 50:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Learner, "learn", timed_learn)
+    monkeypatch.setattr(loop, "time", SimpleNamespace(process_time=lambda: len(rates), monotonic=lambda: len(rates)))
+    with pytest.raises(KeyboardInterrupt):
+        train(unfilmed, tmp_path, TrainSettings(minutes=2.5, batch_size=4, width=16, depth=1), report=interrupt)
+    flags = ["train", unfilmed, "--out", tmp_path, *FLAGS[2:], "--minutes", 2.5]
+    printed = toyblocks(*flags)
+    assert "Resuming at step 42" in printed
+    assert "for 150 steps, in 2.5 CPU-minutes" in printed
+    assert rates[-1] == pytest.approx(0.004 / 150)
+    steps_taken = len(rates)
+    toyblocks(*flags)
+    assert len(rates) == steps_taken
+
+
+def test_held_out_loss_tells_memory_from_skill(unfilmed, toyblocks, tmp_path):
+    result = train(unfilmed, tmp_path / "few", TrainSettings(demonstrations=1, steps=150, width=64, depth=2))
+    assert len(result.progress.held_out) == loop.HELD_OUT_REPORTS
+    assert result.progress.held_out[-1][1]["loss"] > 2 * result.progress.losses[-1][1]
+    assert "No scenes were held out" in toyblocks("train", unfilmed, "--out", tmp_path / "all", *FLAGS)
 
 
 def test_another_run_is_not_overwritten(unfilmed, filmed, tiny, toyblocks):
@@ -103,6 +124,8 @@ def test_another_run_is_not_overwritten(unfilmed, filmed, tiny, toyblocks):
         (["--input", "images"], "no video of the camera 'front'"),
         (["--demonstrations", 10], "has 9 demonstrations"),
         (["--learning-rate", "nan"], "--learning-rate nan"),
+        (["--minutes", 0], "--minutes 0"),
+        (["--minutes", 1, "--steps", 5], "takes the place of --steps"),
         (["--batch-size", 0], "--batch-size 0"),
     ],
 )
@@ -114,15 +137,15 @@ def test_eval_runs_a_checkpoint_under_the_oracle_high_level(unfilmed, tiny, toyb
     arguments = ["eval", "--policy", tiny, "--dataset", unfilmed, "--out", tmp_path, "--episodes", 1, "--videos", 0]
     toyblocks(*arguments, "--time-limit", 1)
     assert json.loads((tmp_path / "metrics.json").read_text())["settings"]["oracle"] == "high"
-    assert "Did you mean 'high'" in toyblocks(*arguments, "--oracle", "low", status=2)
+    assert "under the oracle 'high'" in toyblocks(*arguments, "--oracle", "low", status=2)
 
 
 @pytest.mark.parametrize("mark", [-1.0, 1.0])
 def test_only_the_policys_done_output_ends_a_try(unfilmed, tiny, tmp_path, mark):
     policy = load_policy(tiny)
     with torch.no_grad():
-        policy._network.end.weight.zero_()
-        policy._network.end.bias.copy_(torch.tensor([0, 0, 0, 0, 0, 0, 1, mark]).repeat(CHUNK_SIZE // 8))
+        policy._perception.flow.end.weight.zero_()
+        policy._perception.flow.end.bias.copy_(torch.tensor([0, 0, 0, 0, 0, 0, 1, mark]).repeat(CHUNK_SIZE // 8))
     metrics = evaluate(policy, from_dataset(unfilmed), tmp_path, oracle="high", episodes=1, time_limit=0.3, videos=0)
     assert ("pick" in metrics["skills"]) == (mark > 0)
 

@@ -43,7 +43,7 @@ def hand_frame(tool: np.ndarray) -> np.ndarray:
     return axis_rotation(2, heading(tool))
 
 
-def _in_frame(frame: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def in_frame(frame: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return (vectors[:, None] @ frame)[:, 0]
 
 
@@ -58,16 +58,16 @@ def hand_features(robot: Robot, hand: HandState) -> np.ndarray:
     position = hand.tool[:, :3, 3]
     workspace = robot.workspace
     beyond_centre = np.hypot(position[:, 0], position[:, 1]) - np.hypot(*workspace.centre)
-    lean = _in_frame(frame, hand.tool[:, :3, 2])[:, :2]
+    lean = in_frame(frame, hand.tool[:, :3, 2])[:, :2]
     max_opening = robot.gripper.max_opening
     return np.column_stack(
         [
-            _in_frame(frame, position) / (POSITION_UNIT * workspace.scale),
+            in_frame(frame, position) / (POSITION_UNIT * workspace.scale),
             beyond_centre / (RADIUS_UNIT * workspace.scale),
             frame[:, :2, 0],  # the cosine and sine of the hand's yaw
             stretched(lean, LEAN_UNIT),
-            stretched(_in_frame(frame, hand.velocity), SLOW),
-            stretched(_in_frame(frame, hand.spin), SLOW_TURN),
+            stretched(in_frame(frame, hand.velocity), SLOW),
+            stretched(in_frame(frame, hand.spin), SLOW_TURN),
             hand.opening_speed / OPENING_SPEED_UNIT,
             hand.opening / max_opening * 2 - 1,
             np.tanh((max_opening - hand.opening) / FINE),
@@ -76,13 +76,13 @@ def hand_features(robot: Robot, hand: HandState) -> np.ndarray:
     )
 
 
-def _offset_features(offsets: np.ndarray) -> np.ndarray:
+def offset_features(offsets: np.ndarray) -> np.ndarray:
     """(B, 7) for `offsets` (B, 3): finely, coarsely, and their level distance."""
     level_distance = np.hypot(offsets[:, 0], offsets[:, 1])
     return np.column_stack([stretched(offsets, FINE), offsets / COARSE, stretched(level_distance, FINE) - 1])
 
 
-def _quarter_yaw(rotations: np.ndarray) -> np.ndarray:
+def quarter_yaw(rotations: np.ndarray) -> np.ndarray:
     """(B,) exp(4i yaw) for a cube that stands flat; the same for all 24 ways in which its faces can be named."""
     level_axes = rotations[:, 0] + 1j * rotations[:, 1]
     return np.square(np.square(level_axes)).sum(axis=1) / 2
@@ -98,8 +98,8 @@ def _orientation_features(blocks: BlockState, frame: np.ndarray) -> np.ndarray:
     """(B, 16) the block's yaw to the hand, the base and its support; its tilt; and its turn in this try."""
     block_to_base = blocks.block[:, :3, :3]
     block_to_hand = frame.mT @ block_to_base
-    yaw = _quarter_yaw(block_to_base)
-    yaws = np.column_stack([_quarter_yaw(block_to_hand), yaw, _quarter_yaw(blocks.support) * yaw.conj()])
+    yaw = quarter_yaw(block_to_base)
+    yaws = np.column_stack([quarter_yaw(block_to_hand), yaw, quarter_yaw(blocks.support) * yaw.conj()])
     start_orientation, _ = orientations.nearest(blocks.start[:, 3:])
     turned = rotation_vector(block_to_base @ orientations.MATRICES[start_orientation].mT)
     return np.column_stack(
@@ -109,12 +109,12 @@ def _orientation_features(blocks: BlockState, frame: np.ndarray) -> np.ndarray:
             stretched(yaws.imag, YAW_UNIT),
             stretched(_tilt(block_to_hand), TILT_UNIT),
             turned,
-            _in_frame(frame, turned)[:, :2],
+            in_frame(frame, turned)[:, :2],
         ]
     )
 
 
-def _crowding_features(blocks: BlockState, frame: np.ndarray, centre: np.ndarray) -> np.ndarray:
+def crowding_features(blocks: BlockState, frame: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """(B, 10) how much stands around a block at `centre` (B, 3) and on which sides, at its own level and above."""
     offsets = (blocks.others - centre[:, None]) @ frame
     distance = np.hypot(offsets[..., 0], offsets[..., 1])
@@ -139,9 +139,9 @@ def block_features(robot: Robot, hand: HandState, blocks: BlockState) -> np.ndar
     target_height = blocks.target[:, 2] - blocks.table
     return np.column_stack(
         [
-            _offset_features(_in_frame(frame, centre - tool)),
-            _offset_features(_in_frame(frame, blocks.target - centre)),
-            stretched(_in_frame(frame, centre - blocks.start[:, :3]), DISPLACEMENT_UNIT),
+            offset_features(in_frame(frame, centre - tool)),
+            offset_features(in_frame(frame, blocks.target - centre)),
+            stretched(in_frame(frame, centre - blocks.start[:, :3]), DISPLACEMENT_UNIT),
             _orientation_features(blocks, frame),
             (blocks.edge - usual_edge) / EDGE_UNIT,
             np.tanh(gap / FINE),
@@ -150,8 +150,8 @@ def block_features(robot: Robot, hand: HandState, blocks: BlockState) -> np.ndar
             target_height / HEIGHT_UNIT,
             np.tanh(np.linalg.norm(centre - tool, axis=1) / blocks.edge),
             np.tanh(target_height / blocks.edge - 0.5),  # zero for a target on the table
-            _crowding_features(blocks, frame, centre),
-            _crowding_features(blocks, frame, blocks.target),
-            _crowding_features(blocks, frame, tool),
+            crowding_features(blocks, frame, centre),
+            crowding_features(blocks, frame, blocks.target),
+            crowding_features(blocks, frame, tool),
         ]
     )

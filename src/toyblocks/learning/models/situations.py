@@ -92,7 +92,7 @@ def hand_state(robot: Robot, observations: Columns) -> HandState:
     )
 
 
-def _lifts(actions: np.ndarray) -> np.ndarray:
+def lifts(actions: np.ndarray) -> np.ndarray:
     """(B,) whether each action text ends with the block in the hand."""
     lifting = [command for skill in SKILLS.values() if skill.ends_holding for command in skill.commands]
     return np.isin(actions, lifting)
@@ -124,14 +124,14 @@ def block_state(observations: Columns, camera: Calibration, start_poses: np.ndar
     surface = np.column_stack([np.full(len(batch), ON_TOP), overhang]).argmin(axis=1)
 
     # A lift's target hangs in the air, and tells nothing more than the block does.
-    lifts = _lifts(observations["goal.action"])
-    lands_on_block = (surface > 0) & ~lifts
+    is_lift = lifts(observations["goal.action"])
+    lands_on_block = (surface > 0) & ~is_lift
     surface_rotation = quat_to_matrix(poses[batch, surface - 1, 3:])
     return BlockState(
         block=pose_to_transform(poses[batch, slot]),
         start=start_poses.reshape(poses.shape)[batch, slot],
         edge=edge,
-        target=np.where(lifts[:, None], poses[batch, slot, :3], spots[batch, surface]),
+        target=np.where(is_lift[:, None], poses[batch, slot, :3], spots[batch, surface]),
         support=np.where(lands_on_block[:, None, None], surface_rotation, np.eye(3)),
         table=table,
         others=np.dstack([poses[..., :2], tops]),

@@ -16,6 +16,7 @@ from toyblocks.learning.samples.demonstrations import (
     require_cameras,
 )
 from toyblocks.learning.samples.heatmaps import heatmaps
+from toyblocks.learning.samples.splits import select
 
 LONGEST_CHUNK = 10_000  # frames
 
@@ -50,7 +51,7 @@ class ChunkDataset(torch.utils.data.Dataset):
         self._picture_size = picture_size(dataset)
         self._offsets = np.arange(horizon)
         self._frame_keys = (*_FRAME_KEYS, *columns)
-        self._demonstrations = Demonstrations(root, (*self._frame_keys, *_CHUNK_KEYS), split)
+        self._demonstrations = Demonstrations(dataset, (*self._frame_keys, *_CHUNK_KEYS), select(dataset, split))
         self._rows = self._demonstrations.rows(failed, recovery)
         self._actions_are_deltas = dataset.format["action"].endswith("_delta")
 

@@ -1,7 +1,6 @@
 """A dataset's frames in memory, with where each step begins and ends. It needs no torch."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from toyblocks.dataset.columns import Columns, to_numpy
 from toyblocks.dataset.reading.reader import Dataset, StoredEpisode
 from toyblocks.dataset.videos import read_frames
 from toyblocks.errors import InputError, suggest
+from toyblocks.learning.samples.splits import Selection
 
 #: Facts of an episode, which can be asked for like columns. Unused slots have size zero.
 SIZES = "scene.block_sizes"
@@ -48,26 +48,6 @@ def picture_size(dataset: Dataset) -> tuple[int, int]:
     return width, height
 
 
-def _chosen_episodes(dataset: Dataset, split: str | None, count: int | None) -> set[int]:
-    """The episodes of `count` rollouts, taken from the problems in turn, so that a larger count only adds to them."""
-    facts = list(dataset.facts(["problem", "rollout", "split"]))
-    in_split = {index: row for index, row in enumerate(facts) if split in (None, row["split"])}
-    if not in_split:
-        hint = suggest(split or "", sorted({row["split"] for row in facts}))
-        raise InputError(f"{dataset.root} has no '{split}' episodes. {hint}")
-
-    rollouts_so_far = Counter[str]()
-    rank_in_problem: dict[str, int] = {}
-    for row in in_split.values():
-        if row["rollout"] not in rank_in_problem:
-            rank_in_problem[row["rollout"]] = rollouts_so_far[row["problem"]]
-            rollouts_so_far[row["problem"]] += 1
-    if count is not None and not 0 < count <= len(rank_in_problem):
-        raise InputError(f"{dataset.root} has {len(rank_in_problem)} demonstrations to choose from, not {count}.")
-    rollouts = set(sorted(rank_in_problem, key=rank_in_problem.__getitem__)[:count])
-    return {index for index, row in in_split.items() if row["rollout"] in rollouts}
-
-
 def _require_columns(dataset: Dataset, keys: Iterable[str]) -> None:
     known = [key for key, feature in dataset.features.items() if feature["dtype"] not in ("video", "language")]
     for key in keys:
@@ -86,41 +66,31 @@ def _column(stored: StoredEpisode, key: str, slot_count: int) -> np.ndarray:
     return to_numpy(stored.rows, key)
 
 
-class Demonstrations:
-    """The columns `keys` of a split's episodes, or of all with `split=None`, one episode after another.
+def read_columns(
+    dataset: Dataset, keys: Sequence[str], selection: Selection
+) -> Iterator[tuple[StoredEpisode, Columns]]:
+    """Each selected episode in order, with the columns `keys` and those that `Steps` needs."""
+    _require_columns(dataset, keys)
+    slot_count = dataset.features["scene.block_poses"]["shape"][0] // POSE_SIZE
+    # Not `enumerate` alone, which would read on after the last that is wanted.
+    for index, stored in zip(range(max(selection.episodes) + 1), dataset.stored(), strict=False):
+        if index in selection.episodes:
+            yield stored, {key: _column(stored, key, slot_count) for key in (*_ALWAYS_READ, *keys)}
 
-    `count` limits the number of demonstrations; all renders of a rollout are one. A row is a place in `columns`.
+
+class Steps:
+    """The tries and segments in the `columns` of one or more whole episodes. A row is a place in them.
 
     Attributes:
         try_start: For each row, the first row of its try.
         segment_end: For each row, the last row of its segment.
     """
 
-    def __init__(self, root: Path | str, keys: Sequence[str], split: str | None, count: int | None = None) -> None:
-        self.dataset = open_labelled(root)
-        _require_columns(self.dataset, keys)
-        chosen = _chosen_episodes(self.dataset, split, count)
-        slot_count = self.dataset.features["scene.block_poses"]["shape"][0] // POSE_SIZE
-
-        self.tasks: dict[int, str] = {}
-        self._entries: dict[int, layout.Row] = {}
-        pieces: dict[str, list[np.ndarray]] = {key: [] for key in (*_ALWAYS_READ, *keys)}
-        rollouts = set()
-        for index, stored in enumerate(self.dataset.stored()):
-            if index not in chosen:
-                continue
-            self.tasks[index] = stored.facts["task"]
-            self._entries[index] = {key: value for key, value in stored.entry.items() if not key.startswith("stats/")}
-            rollouts.add(stored.facts["rollout"])
-            for key, values in pieces.items():
-                values.append(_column(stored, key, slot_count))
-        self.count = len(rollouts)
-        # Popped, so that only one column at a time is in memory twice.
-        self.columns: Columns = {key: np.concatenate(pieces.pop(key)) for key in list(pieces)}
-
-        ends_segment = self.columns["plan.done"]
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+        ends_segment = columns["plan.done"]
         rows = np.arange(len(ends_segment))
-        is_retry = np.diff(self.columns["plan.attempt"]) != 0
+        is_retry = np.diff(columns["plan.attempt"]) != 0
         starts_try = np.append(True, ends_segment[:-1] | is_retry)
         self.try_start = np.maximum.accumulate(np.where(starts_try, rows, 0))
         self.segment_end = np.minimum.accumulate(np.where(ends_segment, rows, rows[-1])[::-1])[::-1]
@@ -139,6 +109,24 @@ class Demonstrations:
         wanted = np.add.outer(rows, offsets)
         last = self.segment_end[rows][..., None]
         return np.minimum(wanted, last), wanted >= last
+
+
+class Demonstrations(Steps):
+    """The columns `keys` of the selected episodes in memory, one episode after another."""
+
+    def __init__(self, dataset: Dataset, keys: Sequence[str], selection: Selection) -> None:
+        self.dataset = dataset
+        self.tasks: dict[int, str] = {}
+        self._entries: dict[int, layout.Row] = {}
+        pieces: dict[str, list[np.ndarray]] = {}
+        for stored, columns in read_columns(dataset, keys, selection):
+            index = stored.entry["episode_index"]
+            self.tasks[index] = stored.facts["task"]
+            self._entries[index] = {key: value for key, value in stored.entry.items() if not key.startswith("stats/")}
+            for key, values in columns.items():
+                pieces.setdefault(key, []).append(values)
+        # Popped, so that only one column at a time is in memory twice.
+        super().__init__({key: np.concatenate(pieces.pop(key)) for key in list(pieces)})
 
     def picture(self, row: int, camera: str) -> np.ndarray:
         """(H, W, 3) uint8"""

@@ -48,12 +48,13 @@ def _with_noisy_speeds(hand: HandState, rng: np.random.Generator) -> HandState:
 
 
 def off_path(
-    hand: HandState, blocks: BlockState, poses: np.ndarray, due: np.ndarray, rng: np.random.Generator
+    hand: HandState, blocks: BlockState, poses: np.ndarray, due: np.ndarray, rng: np.random.Generator, gain: float = 1.0
 ) -> tuple[HandState, BlockState, np.ndarray]:
     """The situations with the hand off its path, and commanded poses that lead back to it.
 
     `poses` (B, K, 4, 4) are the demonstration's commands, which the tool is to reach in `due` (K,) seconds.
     A held block goes with the hand. It also sits askew in the fingers, which the commands make up for to the end.
+    `gain` scales the hand's shifts.
     """
     count = len(poses)
     centre = blocks.block[:, :3, 3]
@@ -68,7 +69,7 @@ def off_path(
     poses = poses @ askew[:, None]
 
     to_go = np.where(is_held, np.linalg.norm(blocks.target - centre, axis=1), to_block)
-    shift = np.interp(to_go, [0, FAR], [NEAR_SHIFT, FAR_SHIFT])[:, None] * _noise(rng, count, 3)
+    shift = gain * np.interp(to_go, [0, FAR], [NEAR_SHIFT, FAR_SHIFT])[:, None] * _noise(rng, count, 3)
     turn = TURN * _noise(rng, count, 3)
     pivot = tool[:, :3, 3]
     hand = replace(hand, tool=_moved(tool, shift, turn, pivot), wrist=hand.wrist - turn[:, 2])

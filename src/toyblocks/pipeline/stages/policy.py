@@ -25,7 +25,7 @@ def policy(
     unfinished = work.folder / UNFINISHED.format(policy=policy) / version
     for outdated in set(unfinished.parent.glob("*")) - {unfinished}:
         shutil.rmtree(outdated)
-    with progress_display(settings.steps) as report:
+    with progress_display(settings) as report:
         train(dataset, unfinished, settings, device=device, workers=workers, report=report)
     out = work.out / layout.POLICY.format(policy=policy)
     out.parent.mkdir()

@@ -1,0 +1,1 @@
+"""How the reference policy finds a command's block and target in pictures."""

@@ -1,0 +1,132 @@
+"""The second look: exactly where a spot is, and what it is like.
+
+The network only says where the spot is in each camera's patch, and how sure it is. Triangulation does the rest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from toyblocks.learning.models.network import GatedLayer
+from toyblocks.learning.sight.patches import TONES, facing_axes, patches_of
+from toyblocks.learning.sight.precision import fast_numbers
+from toyblocks.learning.sight.sightings import TRAITS
+from toyblocks.learning.sight.views import Views, usual_edge
+from toyblocks.robots import Robot
+
+WRIST_SIDE = 24  # pixels of a wrist camera's patch
+FIXED_SIDE = 16  # of any other's, which stands too far off to show more
+PATCH_REACH = 1.6  # usual edges from a patch's middle to its border: far enough to show close neighbours
+CHANNELS = (16, 32, 32)
+WIDTH = 128
+DEPTH = 2
+STATE_FEATURES = 4
+
+USUAL_ERROR = 0.15  # usual edges, in which a clue's error is counted
+ERROR_RANGE = 2.5  # the logarithm of the most by which a clue may be taken for better or worse than that
+
+
+@dataclass(frozen=True, eq=False)
+class Clues:
+    """For S spots, M lines or planes that each should lie in."""
+
+    points: Tensor  # (S, M, 3) one on each
+    projectors: Tensor  # (S, M, 3, 3) onto the directions that lead away from it
+    errors: Tensor  # (S, M) m that the spot is expected to be off it
+
+    def best_fit(self) -> Tensor:
+        """(S, 3) by weighted least squares."""
+        weights = self.projectors * (self.errors[:, :1] / self.errors).square()[..., None, None]
+        offsets = self.points - self.points[:, :1]
+        pull = (weights @ offsets[..., None]).sum(dim=1)
+        return self.points[:, 0] + torch.linalg.solve(weights.sum(dim=1), pull)[..., 0]
+
+    def loss(self, positions: Tensor, unit: float) -> Tensor:
+        """The negative log likelihood of the true `positions` (S, 3), with heavy tails."""
+        misses = (self.projectors @ (positions[:, None] - self.points)[..., None])[..., 0].norm(dim=2)
+        dimensions = self.projectors.detach().diagonal(dim1=2, dim2=3).sum(dim=2)
+        return (misses / self.errors + dimensions * (self.errors / unit).log()).mean()
+
+
+def _along(directions: Tensor) -> Tensor:
+    """(..., 3, 3) projectors onto `directions` (..., 3)."""
+    units = functional.normalize(directions, dim=-1)
+    return units[..., :, None] * units[..., None, :]
+
+
+def _patch_encoder(side: int) -> nn.Module:
+    first, second, third = CHANNELS
+    return nn.Sequential(
+        nn.Conv2d(3, first, kernel_size=4, stride=2, padding=1),
+        nn.ReLU(inplace=True),
+        nn.Conv2d(first, second, kernel_size=4, stride=2, padding=1),
+        nn.ReLU(inplace=True),
+        nn.Conv2d(second, third, kernel_size=3, padding=1),
+        nn.ReLU(inplace=True),
+        nn.Flatten(),
+        nn.Linear(third * (side // 4) ** 2, WIDTH),
+    )
+
+
+class CloseLook(nn.Module):
+    def __init__(self, robot: Robot, on_wrist: Sequence[bool]) -> None:
+        super().__init__()
+        self._edge = usual_edge(robot)
+        self._on_wrist = on_wrist
+        self.error_unit = USUAL_ERROR * self._edge
+        cameras = len(on_wrist)
+        self._sides = [WRIST_SIDE if is_on_wrist else FIXED_SIDE for is_on_wrist in on_wrist]
+        self.encoders = nn.ModuleList(map(_patch_encoder, self._sides))
+        self.state = nn.Linear(STATE_FEATURES + cameras * (TONES + 3), WIDTH)
+        self.layers = nn.Sequential(*(GatedLayer(WIDTH) for _ in range(DEPTH)))
+        # A place in each patch; the errors of those, of the ray and of the first look; and the traits.
+        self._outputs = [2 * cameras, cameras + 2, TRAITS]
+        self.end = nn.Linear(WIDTH, sum(self._outputs))
+        nn.init.zeros_(self.end.weight)
+        nn.init.zeros_(self.end.bias)
+
+    def _axes(self, views: Views) -> Tensor:
+        """(S, C, 2, 3) A wrist camera's patch lies level and turns with the hand, so a top face is a square in it."""
+        level = torch.stack([views.frame[..., 1] * views.mirror[:, None], views.frame[..., 0]], dim=1)
+        axes = [level if on_wrist else facing_axes(views, camera) for camera, on_wrist in enumerate(self._on_wrist)]
+        return PATCH_REACH * self._edge * torch.stack(axes, dim=1)
+
+    def _state_features(self, views: Views, centres: Tensor, confidence: Tensor) -> Tensor:
+        """As in the search, they don't tell where the hand is, so they leave out from where a wrist camera looks."""
+        bearings = functional.normalize(centres[:, None] - views.origins, dim=2) @ views.frame
+        bearings[..., 1] *= views.mirror[:, None]
+        bearings *= 1 - bearings.new_tensor(self._on_wrist)[:, None]
+        size = views.may_hold * (views.opening / self._edge - 1) / USUAL_ERROR
+        state = torch.stack([2.0 * views.is_target - 1, views.may_hold.float(), size, 2 * confidence - 1], dim=1)
+        return torch.cat([state, bearings.flatten(1)], dim=1)
+
+    def forward(self, views: Views, found: Tensor, confidence: Tensor, centres: Tensor) -> tuple[Clues, Tensor]:
+        """The clues and the traits (S, TRAITS), from patches around `centres` (S, 3).
+
+        The search has `found` (S, 3) the spots on their rays, with a `confidence` (S,) from 0 to 1.
+        """
+        # What can be seen of a block is its top, and of a target the surface under it.
+        to_face = (0.5 - views.is_target.float())[:, None] * centres.new_tensor([0, 0, self._edge])
+        faces = (centres + to_face)[:, None]
+        axes = self._axes(views)
+        seen = [patches_of(views, camera, faces, axes[:, camera], side) for camera, side in enumerate(self._sides)]
+        features = torch.cat([self._state_features(views, centres, confidence), *(tones[:, 0] for _, tones in seen)], 1)
+        with fast_numbers(features.device):
+            hidden = self.state(features)
+            for encoder, (patches, _) in zip(self.encoders, seen, strict=True):
+                hidden = hidden + encoder(patches[:, 0].permute(0, 3, 1, 2))
+            hidden = self.layers(hidden)
+        places, log_errors, traits = self.end(hidden.float()).split(self._outputs, dim=1)
+
+        offsets = (USUAL_ERROR * places.view(len(places), -1, 1, 2) @ axes)[:, :, 0]
+        sightlines = (faces + offsets).detach() - views.origins
+        across = torch.eye(3, device=faces.device) - _along(torch.cat([views.direction[:, None], sightlines], dim=1))
+        clues = Clues(
+            points=torch.cat([found[:, None], found[:, None], centres[:, None] + offsets], dim=1),
+            projectors=torch.cat([_along(views.direction[:, None]), across], dim=1),
+            errors=self.error_unit * (ERROR_RANGE * (log_errors / ERROR_RANGE).tanh()).exp(),
+        )
+        return clues, traits
