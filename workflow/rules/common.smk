@@ -15,6 +15,8 @@ session = Session(workflow, config)
 result = session.path
 # On a full disk, each line that Snakemake can't log would print a traceback.
 logging.raiseExceptions = False
+# pyperplan logs to the root logger, which then gets a handler that repeats each line of Snakemake's.
+logging.basicConfig(handlers=[logging.NullHandler()], force=True)
 
 #: The stage that makes the files of each pattern.
 MAKERS = {pattern: name for name, stage in layout.STAGES.items() for pattern in stage.outputs}

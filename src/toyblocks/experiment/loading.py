@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,12 +17,15 @@ from toyblocks.robots import Robot, load_robot
 from toyblocks.tasks.entries import Generator
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sources import DatasetTask, PddlTask, SentenceTask, StoredProblems, expand
+from toyblocks.world.formulas import And, facts_in
 
 if TYPE_CHECKING:
     from toyblocks.dataset.reading.stored import StoredEpisodes
 
-#: Of an experiment, each render counted. At 4 ms a job, Snakemake takes most of an hour to lay out more.
+#: Of an experiment, each render counted. Each is several files, and every run begins by looking at all of them.
 MAX_SHARDS = 200_000
+#: Trying whether a problem has a plan takes up to 0.1 s, and a generator draws thousands that differ only in names.
+TRIED_OF_A_KIND = 8
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,17 @@ def _with_problems(name: str, experiment: Experiment, folder: Path) -> Loaded:
     return Loaded(name, stored.experiment, tuple(problems), backends, stored.robot, stored.folders, stored.copied)
 
 
+def _to_try(problems: Iterable[Problem]) -> Iterator[Problem]:
+    """Every problem that the user wrote, and of those that were drawn the first few of each kind and size."""
+    alike: Counter[Hashable] = Counter()
+    for problem in problems:
+        facts = tuple(sorted(fact.name for fact in facts_in(And((problem.goal, *problem.init)))))
+        kind = (facts, len(problem.blocks), len(problem.regions), problem.areas, problem.ranges, problem.glyph_start)
+        alike[kind] += 1
+        if problem.origin.goal or alike[kind] <= TRIED_OF_A_KIND:
+            yield problem
+
+
 def _expanded(name: str, experiment: Experiment, folder: Path) -> Loaded:
     # Drawing a great many problems takes minutes, so those of the generators are counted first.
     drawn = sum(task.problems for task in experiment.tasks if isinstance(task, Generator))
@@ -105,9 +120,8 @@ def _expanded(name: str, experiment: Experiment, folder: Path) -> Loaded:
     _refuse_swapped_wording(experiment, loaded.problems)
     lowest, highest = experiment.physics.for_robot(loaded.robot).table_height
     experiment.render.check_cameras(loaded.robot, table_height=(lowest + highest) / 2)
-    for problem in loaded.problems:
-        if problem.name not in loaded.copied:
-            check_plannable(problem, experiment.physics)
+    for problem in _to_try([problem for problem in loaded.problems if problem.name not in loaded.copied]):
+        check_plannable(problem, experiment.physics)
     return loaded
 
 

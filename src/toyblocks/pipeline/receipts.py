@@ -9,7 +9,7 @@ from typing import Any
 
 from toyblocks.pipeline import layout
 from toyblocks.storage import publishing
-from toyblocks.storage.digests import content_hash
+from toyblocks.storage.digests import content_hash, file_digest
 from toyblocks.storage.files import PARTIAL, atomic_file
 from toyblocks.storage.publishing import Version
 
@@ -27,7 +27,7 @@ class State(Enum):
     FINISHED = auto()
     ABSENT = auto()  # never made, interrupted or deleted
     STALE = auto()  # made from other settings, inputs or code
-    DAMAGED = auto()  # made as wanted, but since cut short or deleted in part
+    DAMAGED = auto()  # made as wanted, but since altered, cut short or deleted in part
 
 
 def _size(path: Path) -> int | None:
@@ -35,6 +35,15 @@ def _size(path: Path) -> int | None:
         return path.stat().st_size
     except OSError:
         return None
+
+
+def _is_intact(file: Path, size: int, sha256: str | None, written: int) -> bool:
+    """Its content is read only if it has been modified since the time `written`, in ns: results can be terabytes."""
+    try:
+        status = file.stat()
+        return status.st_size == size and (status.st_mtime_ns <= written or file_digest(file) == sha256)
+    except OSError:
+        return False
 
 
 def read_receipt(folder: Path, output: str) -> Receipt | None:
@@ -75,16 +84,19 @@ class Product:
             partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **receipt}, sort_keys=True))
 
     def state(self, folder: Path) -> State:
-        """How the outputs on disk compare with what is wanted. Modification times play no part."""
+        """How the outputs on disk compare with what is wanted."""
         receipt = read_receipt(folder, self.outputs[0])
         if receipt is None or not any((folder / name).exists() for name in self.outputs):
             return State.ABSENT
         if receipt["fingerprint"] != self.fingerprint:
             return State.STALE
+        written = self._receipt_path(folder).stat().st_mtime_ns
         for output, sizes in zip(self.outputs, receipt["sizes"], strict=True):
+            hashes = dict(receipt.get("versions", {}).get(output, ()))
             for name, size in sizes.items():
-                found = _size(folder / output / name)
-                if found != size and not (name == EDITABLE and found):
+                file = folder / output / name
+                is_intact = _size(file) if name == EDITABLE else _is_intact(file, size, hashes.get(name), written)
+                if not is_intact:
                     return State.DAMAGED
         return State.FINISHED
 

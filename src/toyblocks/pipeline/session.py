@@ -14,13 +14,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, ClassVar, TextIO
 
-from toyblocks.config.backends import NO_GPU
+from toyblocks.config.gpus import visible_gpus, why_no_gpu
 from toyblocks.errors import InputError, ToyBlocksError, suggest
 from toyblocks.pipeline import folder as results
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.display.held_log import HeldLog
 from toyblocks.pipeline.jobs.cores import Cores
-from toyblocks.pipeline.jobs.gpus import visible_gpus
 from toyblocks.pipeline.jobs.job import Job, Kernels, Order
 from toyblocks.pipeline.machine import machine_settings
 from toyblocks.storage.files import full_disk_message
@@ -282,8 +281,9 @@ class Session:
 
     def _start_build(self, build: _Build, running: list[Job]) -> None:
         # Only here: a dry run needs no GPU, nor does a login node.
-        if self.is_local and any(job.gpu for job in running) and not visible_gpus():
-            raise InputError(f"backend.device is 'cuda', but {NO_GPU}.")
+        on_gpu = [job.stage for job in running if job.gpu]
+        if self.is_local and on_gpu and (reason := why_no_gpu()):
+            raise InputError(f"The device of the stage '{on_gpu[0]}' is 'cuda', but {reason}.")
         if build.folder not in self._started:
             self._running.enter_context(results.claim(build.folder, build.record))
         self._started.setdefault(build.folder, []).extend(running)

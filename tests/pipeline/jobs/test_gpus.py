@@ -15,14 +15,6 @@ def private_locks(tmp_path, monkeypatch):
     monkeypatch.setenv("TOYBLOCKS_CACHE", str(tmp_path))
 
 
-@pytest.mark.parametrize(
-    ("variable", "expected"), [("", []), ("-1", []), ("2, 0", ["2", "0"]), ("1,-1,2", ["1"]), ("GPU-ab", ["GPU-ab"])]
-)
-def test_visible_gpus_are_read_as_cuda_reads_them(monkeypatch, variable, expected):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", variable)
-    assert gpus.visible_gpus() == expected
-
-
 def test_jobs_take_idle_gpus_first_and_wait_when_all_are_full(monkeypatch):
     def claim(stack):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")

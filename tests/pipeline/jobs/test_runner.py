@@ -57,6 +57,12 @@ def test_the_state_follows_the_files(folder):
     assert replace(OUTPUT, fingerprint="3").state(folder) is State.STALE
     (folder / "out/README.md").write_text("an edited card")
     assert OUTPUT.state(folder) is State.FINISHED
+    later = (folder / "receipts/out.receipt").stat().st_mtime + 1
+    for text, state in [("made", State.FINISHED), ("mode", State.DAMAGED)]:
+        (folder / "out/data").write_text(text)
+        later += 1
+        os.utime(folder / "out/data", (later, later))
+        assert OUTPUT.state(folder) is state
     (folder / "out/data").write_text("ma")
     assert OUTPUT.state(folder) is State.DAMAGED
     (folder / "receipts/out.receipt").write_text('{"format_version": 2, "finger')

@@ -1,31 +1,17 @@
 """Spreading a workstation's jobs over its GPUs."""
 
 import os
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import takewhile
 
+from toyblocks.config.gpus import visible_gpus
 from toyblocks.errors import ToyBlocksError
 from toyblocks.storage.files import cache_folder
 from toyblocks.storage.locks import try_lock
 
 #: Seconds between looks for a free place, when another run has taken them all.
 POLL_INTERVAL = 0.5
-
-
-def visible_gpus() -> list[str]:
-    """The GPUs that this process may use, as CUDA_VISIBLE_DEVICES names them."""
-    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        # CUDA ignores everything from the first invalid entry on, such as -1.
-        names = (name.strip() for name in listed.split(","))
-        return list(takewhile(lambda name: name.isdigit() or name.startswith(("GPU-", "MIG-")), names))
-    try:
-        query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-        return subprocess.run(query, capture_output=True, text=True, check=True, timeout=60).stdout.split()
-    except (OSError, subprocess.SubprocessError):
-        return []
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from toyblocks import plugins
+from toyblocks.config.gpus import why_no_gpu
 from toyblocks.errors import ToyBlocksError
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.jobs.gpus import claim_gpu
@@ -122,6 +123,8 @@ def perform(
 ) -> Outcome:
     """Call the stage's function and publish what it `writes`."""
     job = order.job
+    if job.gpu and (reason := why_no_gpu()):  # a cluster's login node could not tell
+        raise ToyBlocksError(f"On {os.uname().nodename}, {reason}.")
     _check_inputs(folder, job)
     scratch = Scratch(folder, job).root
     shutil.rmtree(scratch, ignore_errors=True)  # of an earlier attempt

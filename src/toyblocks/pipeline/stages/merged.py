@@ -17,7 +17,7 @@ from toyblocks.pipeline.layout import Piece
 from toyblocks.pipeline.receipts import Product
 from toyblocks.pipeline.stages.summary import Takes, write_summary
 from toyblocks.tasks.problem import Problem
-from toyblocks.vecgen.storage import read_rollouts
+from toyblocks.vecgen.storage import list_rollouts, read_rollouts
 
 #: A message names this many hopeless problems. summary.json has them all.
 MOST_NAMED = 10
@@ -36,7 +36,7 @@ def _find_hopeless(work: Work) -> dict[str, Shortfall]:
     """By name, the problems with episodes missing from their rollouts."""
     hopeless: dict[str, Shortfall] = defaultdict(Shortfall)
     for piece in work.pieces:
-        delivered = {rollout.order for rollout in read_rollouts(work.folder / piece.path(layout.ROLLOUTS))}
+        delivered = {rollout.order for rollout in list_rollouts(work.folder / piece.path(layout.ROLLOUTS))}
         missing = set(piece.episodes) - delivered
         if not missing:
             continue
