@@ -252,6 +252,8 @@ def test_every_kernel_compiles_for_an_h100():
             kernels |= {member for member in members if isinstance(member, wp.Kernel)}
     assert len(kernels) == written > 0
     for module in {kernel.module for kernel in kernels}:
+        if "ONE_THREAD" in (module.options["cpu_compiler_flags"] or ""):  # these only ever run on a CPU
+            continue
         (binary,) = wp.compile_aot_module(module, arch=90, use_ptx=False)
         code = Path(binary).read_bytes()
         assert all(kernel.key.encode() in code for kernel in kernels if kernel.module is module)

@@ -98,7 +98,9 @@ def test_depth_and_masks_follow_the_lens(make_scene, ray_cast, calibration, size
     renderer = Renderer(scene, look_with(lab=calibration), ["lab"], size)
     renderer.render(scene.arm, scene.fingers, scene.poses)
     view = renderer.views["lab"]
-    alone = [view.instance_at(column, size[1] // 2) for column in range(size[0])]
+    middle_row = np.column_stack([np.arange(size[0]), np.full(size[0], size[1] // 2)])
+    still = (np.array([state] * size[0]) for state in (scene.arm, scene.fingers, scene.poses))
+    alone = [view.probed_instances()[0] for _ in renderer.batches(*still, probed={"lab": middle_row})]
     depth, mask = view.labels()
     true_depth, true_mask = ray_cast(scene, view.camera.poses(scene.arm), opencv_slopes(view.camera))
 

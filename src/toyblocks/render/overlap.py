@@ -8,7 +8,8 @@ from typing import IO
 
 import numpy as np
 
-BACKLOG = 128  # frames that may wait for one encoder: two batches, so that it has work while the next is drawn
+from toyblocks.render.batching import BACKLOG
+
 MOST_THREADS = 4  # a tenth of filming holds the GIL, so more gain little
 PATIENCE = 0.5  # s between asking for one more core
 
@@ -19,12 +20,12 @@ type Write = Callable[[np.ndarray], None]
 
 @contextmanager
 def on_a_thread(write: Write) -> Iterator[Write]:
-    """`write`, but returning at once. Frames keep their order, and all are written, or an error raised, by the end."""
+    """`write`, but returning at once. Batches keep their order, and all are written, or an error raised, by the end."""
     waiting: deque[Future[None]] = deque()
     with ThreadPoolExecutor(max_workers=1) as thread:
 
-        def queue(image: np.ndarray) -> None:
-            waiting.append(thread.submit(write, image))
+        def queue(images: np.ndarray) -> None:
+            waiting.append(thread.submit(write, images.copy()))
             if len(waiting) > BACKLOG:
                 waiting.popleft().result()
 

@@ -1,11 +1,10 @@
 """Pictures of one scene in one drawn look, for any poses of its robot and blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from toyblocks.errors import InputError, suggest
-from toyblocks.kernels import wp
 from toyblocks.keys import keyed_rng
 from toyblocks.poses import pose_to_transform
 from toyblocks.render.assets import geometry
@@ -18,16 +17,17 @@ from toyblocks.render.assets.clusters import (
 )
 from toyblocks.render.cameras import Camera
 from toyblocks.render.look.schema import Look
+from toyblocks.render.raster.arrays import upload
 from toyblocks.render.raster.dressing import dress
-from toyblocks.render.raster.kernels.lanes import upload
-from toyblocks.render.raster.kernels.raster import EVERYTHING, body_bits
+from toyblocks.render.raster.kernels.triangles import EVERYTHING, body_bits
 from toyblocks.render.raster.lamps import Lamps
+from toyblocks.render.raster.schedules import schedule_for
 from toyblocks.render.raster.viewport import Viewport
 from toyblocks.world.regions import MAX_REGIONS
 from toyblocks.world.scene import Scene
 
 POSE_STEP = 2.0**-15  # to which blocks' poses are rounded (30 micrometres), so that one at rest is not drawn again
-CHUNK = 256  # frames whose transforms are computed together
+CHUNK = 256  # frames whose transforms are computed together, or the fewest whole batches that hold as many
 NOISE_SEEDS = 2**30  # leaves room for a frame's number in a 32-bit integer
 KEYS_NAMED = 3  # in a message
 
@@ -69,17 +69,16 @@ class Renderer:
         self._batch = batch
         bodies = link_bodies(scene).stop
         self._bits = body_bits(np.arange(bodies))
-        self._shown = np.full((batch, bodies, 4, 4), np.nan, dtype=np.float32)
-        self._to_base = wp.zeros(batch * bodies, dtype=wp.mat44, device=device)
-        self._lamps = Lamps(scene, look, self._to_base, batch)
-        scenery = dress(scene, look, self._lamps)
-        self._robot_bits = int(scenery.robot_bits)
+        self._schedule = schedule_for(device, batch, bodies)
+        self._shown = np.full((self._schedule.slots, bodies, 4, 4), np.nan, dtype=np.float32)  # in each slot
+        self._lamps = Lamps(scene, look, self._schedule)
+        self._scenery, self._occluders = dress(scene, look, self._lamps, self._schedule)
         props = [*geometry.blocks(scene, look.blocks.bevel), *geometry.regions(scene), *geometry.furniture(scene)]
         self.views: dict[str, Viewport] = {}
         self._seeds: dict[str, int] = {}
         for name in cameras:
             camera = Camera.in_scene(scene, look.cameras[name], size)
-            self.views[name] = Viewport(scene, camera, props, scenery, self._to_base, look.sensor.noise, batch)
+            self.views[name] = Viewport(scene, camera, props, self._scenery, self._schedule, look.sensor.noise)
             self._seeds[name] = int(keyed_rng("noise", look.sensor.seed, name).integers(NOISE_SEEDS))
 
     def render(
@@ -93,29 +92,44 @@ class Renderer:
         self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray, first: int = 0
     ) -> Iterator[dict[str, np.ndarray]]:
         """The same for T frames from number `first`, but each (H, W, 4) with a spare byte, as encoders take them."""
+        for rows, pictures in self.batches(arm, fingers, block_poses, first):
+            for index in range(rows.stop - rows.start):
+                for view in self.views.values():
+                    view.current = index
+                yield {name: drawn[index].copy() for name, drawn in pictures.items()}
+
+    def batches(
+        self,
+        arm: np.ndarray,
+        fingers: np.ndarray,
+        block_poses: np.ndarray,
+        first: int = 0,
+        probed: Mapping[str, np.ndarray] | None = None,
+    ) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
+        """The same a batch at a time: its rows of the T, and their pictures (F, H, W, 4), good until the next.
+
+        `probed` gives some cameras a pixel (T, 2) in each frame, for `Viewport.probed_instances`.
+        """
         batch = self._batch
-        for start in range(0, len(arm), CHUNK):
-            count = min(CHUNK, len(arm) - start)
+        chunk = CHUNK + -CHUNK % batch
+        for start in range(0, len(arm), chunk):
+            count = min(chunk, len(arm) - start)
             frames = start + np.arange(count + -count % batch).clip(max=count - 1)  # the last one fills its batch up
             joints = np.asarray(arm[frames], dtype=np.float32)
             to_base = self._body_transforms(joints, fingers[frames], block_poses[frames])
+            outlines = self._occluders.outlines(to_base)
             eyes = {name: view.eyes(joints) for name, view in self.views.items()}
             for row in range(0, count, batch):
                 rows = slice(row, row + batch)
-                moved = self._move(to_base[rows])
+                length = min(batch, count - row)
+                moved = self._move(to_base[rows], outlines[rows])
                 pictures = {}
                 for name, view in self.views.items():
-                    moved_in_view = np.full(batch, EVERYTHING) if view.camera.on_wrist else moved
-                    pictures[name] = view.draw(
-                        eyes[name][rows], moved_in_view, self._seeds[name] + first + frames[rows]
-                    )
-                yield from self._one_by_one(pictures, min(batch, count - row))
-
-    def _one_by_one(self, pictures: dict[str, np.ndarray], count: int) -> Iterator[dict[str, np.ndarray]]:
-        for index in range(count):
-            for view in self.views.values():
-                view.current = index
-            yield {name: drawn[index] for name, drawn in pictures.items()}
+                    moved_in_view = np.where(moved != 0, EVERYTHING, 0) if view.camera.on_wrist else moved
+                    seeds = self._seeds[name] + first + frames[rows]
+                    pixels = probed[name][frames[rows]] if probed and name in probed else None
+                    pictures[name] = view.draw(eyes[name][rows], moved_in_view, seeds, pixels)[:length]
+                yield slice(start + row, start + row + length), pictures
 
     def _body_transforms(self, arm: np.ndarray, fingers: np.ndarray, block_poses: np.ndarray) -> np.ndarray:
         """(T, bodies, 4, 4). All is first made float32, as it is stored, so live and replayed pictures are the same."""
@@ -130,13 +144,14 @@ class Renderer:
         to_base[:, link_bodies(scene).start :] = scene.robot.link_transforms(arm, np.asarray(fingers, dtype=np.float32))
         return to_base
 
-    def _move(self, to_base: np.ndarray) -> np.ndarray:
-        """Put each frame's bodies there, and return the bits of those that have moved since the batch before."""
-        has_moved = (to_base != self._shown).any(axis=(2, 3))
+    def _move(self, to_base: np.ndarray, outlines: np.ndarray) -> np.ndarray:
+        """Put each frame's bodies there, and return the bits of those that have moved since its slot's last frame."""
+        history = np.concatenate([self._shown, to_base])
+        has_moved = (to_base != history[: len(to_base)]).any(axis=(2, 3))
         is_first = has_moved[:, FURNITURE_BODY]
         moved = np.where(is_first, EVERYTHING, np.bitwise_or.reduce(has_moved * self._bits, axis=1))
-        self._shown = to_base
-        upload(self._to_base, to_base.reshape(-1, 4, 4))
-        if np.count_nonzero(moved & self._robot_bits):
-            self._lamps.cast_shadows()
+        self._shown = history[len(to_base) :]
+        upload(self._schedule.to_base, to_base)
+        upload(self._scenery.outlines, outlines)
+        self._lamps.cast_shadows(moved)
         return moved

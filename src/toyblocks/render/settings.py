@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from toyblocks.config.settings import Name, Settings
 from toyblocks.errors import InputError, suggest
+from toyblocks.render import batching
 from toyblocks.render.look.checks import check_cameras, check_files
 from toyblocks.render.look.schema import FRONT, WRIST, CameraName, Look, load_look, points_camera
 
@@ -107,6 +108,10 @@ class Film(_Dressing, _Shared):
     def points_camera(self) -> str:
         """The camera in whose picture points are given."""
         return points_camera(self.cameras, self.look)
+
+    def host_megabytes(self, device: str, episodes_at_once: int = 1) -> int:
+        """The most of the host's memory that a job takes to film this on that device."""
+        return batching.host_megabytes(device, self.size, len(self.cameras) * len(self.kinds), episodes_at_once)
 
     def files(self) -> list[Path]:
         """The user's HDRIs and pictures that it can draw."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from toyblocks.render.batching import frames_in_batch
 from toyblocks.render.cameras import Camera, pixels_of
 from toyblocks.render.look.draws import draw_look
 from toyblocks.render.look.schema import FRONT, load_look
@@ -16,7 +17,7 @@ from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import Film
 from toyblocks.render.shots import FIRST_BLOCK, INDEX, Shot, Track, write_index, write_shot
 from toyblocks.render.unfilmed import acted_centres
-from toyblocks.render.video import open_clip, yuv_converter
+from toyblocks.render.video import open_clip, yuv_planes
 from toyblocks.robots import DEFAULT_ROBOT, Robot, load_robot
 from toyblocks.tasks.generators.spell import Spell
 from toyblocks.vecgen.rollout import Rollout
@@ -24,8 +25,7 @@ from toyblocks.vecgen.storage import read_rollouts
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.scene import Scene
 
-#: Frames to a launch. With more than one, the device is not the host, which encodes meanwhile.
-BATCH = {"cpu": 1, "cuda": 64}
+ENCODED_MEANWHILE = {"cuda"}  # devices that leave the host free to encode
 WARM_UP_SIZE = (16, 16)
 
 
@@ -46,14 +46,15 @@ def _pictured_scene(rollout: Rollout, film: Film, seed: int, copy: int) -> Scene
 def _open_clips(
     stack: ExitStack, rollout: Rollout, out: Path, film: Film, tracks: dict[str, Track], device: str
 ) -> dict[tuple[str, str], Write]:
-    """What writes a frame, by camera and kind. The clips are entered in the tracks."""
+    """What writes a batch of frames, by camera and kind. The clips are entered in the tracks."""
     writes = {}
     for name in film.cameras:
         for kind in film.kinds:
             path = out / f"{rollout.episode}.{name}.{kind}.mp4"
             writer = stack.enter_context(open_clip(path, kind, film.size, film.video, rollout.scene.fps))
             tracks[name].clips[kind] = writer.clip
-            writes[name, kind] = stack.enter_context(on_a_thread(writer.write)) if BATCH[device] > 1 else writer.write
+            write: Write = writer.write_all
+            writes[name, kind] = stack.enter_context(on_a_thread(write)) if device in ENCODED_MEANWHILE else write
     return writes
 
 
@@ -68,19 +69,20 @@ def film_rollout(rollout: Rollout, out: Path, film: Film, seed: int, copy: int, 
     pixels, visible = pixels_of(acted_centres(rollout), tracks[film.points_camera], film.size)
     acted = FIRST_BLOCK + rollout.acted_block
 
-    renderer = Renderer(scene, look, film.cameras, film.size, device, BATCH[device])
-    points_view = renderer.views[film.points_camera]
+    batch = min(frames_in_batch(device, film.size), len(frames.arm))
+    renderer = Renderer(scene, look, film.cameras, film.size, device, batch)
+    batches = renderer.batches(frames.arm, frames.fingers, frames.block_poses, probed={film.points_camera: pixels})
     with ExitStack() as stack:
         writes = _open_clips(stack, rollout, out, film, tracks, device)
-        for frame, pictures in enumerate(renderer.film(frames.arm, frames.fingers, frames.block_poses)):
+        for rows, pictures in batches:
+            length = rows.stop - rows.start
             for name, view in renderer.views.items():
                 images = {"rgb": pictures[name]}
                 if film.depth or film.masks:
-                    images["depth"], images["mask"] = view.labels()
+                    images["depth"], images["mask"] = view.batch_labels()
                 for kind in film.kinds:
-                    writes[name, kind](images[kind])
-            if visible[frame]:
-                visible[frame] = points_view.instance_at(*pixels[frame]) == acted[frame]
+                    writes[name, kind](images[kind][:length])
+            visible[rows] &= renderer.views[film.points_camera].probed_instances()[:length] == acted[rows]
     return Shot(rollout.episode, scene.blocks, look.model_dump(mode="json"), visible, tracks, film.points_camera)
 
 
@@ -114,5 +116,6 @@ def warm_up(device: str = "cpu", robot: Robot | None = None) -> None:
     poses = np.array([[*robot.workspace.centre, edge / 2, 1, 0, 0, 0]])
     scene = Scene(blocks_from_names(["a"]), np.array([edge]), poses, robot=robot)
     look = load_look("plain").draw(scene, size=WARM_UP_SIZE)
-    Renderer(scene, look, [FRONT], WARM_UP_SIZE, device).render(scene.arm, scene.fingers, scene.poses)
-    yuv_converter(WARM_UP_SIZE)
+    renderer = Renderer(scene, look, [FRONT], WARM_UP_SIZE, device)
+    _, pictures = next(renderer.batches(scene.arm[None], scene.fingers[None], scene.poses[None]))
+    yuv_planes(pictures[FRONT])

@@ -1,16 +1,16 @@
 """Encoding one episode's frames. A clip's bytes depend on its frames and the settings alone."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 
 from toyblocks.kernels import wp
-from toyblocks.render.raster.kernels.lanes import record
 from toyblocks.render.raster.kernels.yuv import to_yuv
 from toyblocks.render.settings import VideoSettings
 from toyblocks.render.shots import DEPTH_UNIT, MAX_DEPTH_STEPS, Clip
@@ -50,34 +50,30 @@ def _encoder(kind: str, settings: VideoSettings) -> _Encoder:
     return _Encoder("libx264", "yuv420p", {"crf": str(settings.crf), **x264})
 
 
-def _frame(pixel_format: str, planes: Sequence[np.ndarray]) -> av.VideoFrame:
-    """PyAV's own way from an array is several times slower, and its faster one gets some heights wrong."""
-    height, width = planes[0].shape
-    frame = av.VideoFrame(width, height, pixel_format)
-    for plane, values in zip(frame.planes, planes, strict=True):
-        padded_rows = np.frombuffer(plane, values.dtype).reshape(len(values), -1)
-        padded_rows[:, : values.shape[1]] = values
-    return frame
+def _planes_of(frame: av.VideoFrame, dtype: str) -> list[np.ndarray]:
+    """Views of its padded rows. PyAV's way from an array is slower, and its faster one gets some heights wrong."""
+    return [np.frombuffer(plane, dtype).reshape(plane.height, -1) for plane in frame.planes]
 
 
-def yuv_converter(size: tuple[int, int]) -> Callable[[np.ndarray], av.VideoFrame]:
-    """From a picture (H, W, 4) uint8 to a frame for the encoder."""
-    width, height = size
+def _on_cpu(values: np.ndarray, dtype: Any) -> wp.array:
+    """The same memory, as a flat array of that type."""
+    length = values.nbytes // wp.types.type_size_in_bytes(dtype)
+    return wp.array(ptr=values.ctypes.data, dtype=dtype, shape=length, device="cpu")
+
+
+def yuv_planes(pictures: np.ndarray, first_sampled: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
+    """Of pictures (F, H, W, 4) uint8: luma (F, H, W) with the blue and the red difference (F, H / 2, W / 2), and the
+    histogram (3, COLOUR_LEVELS) of those that are sampled.
+    """
+    pictures = np.ascontiguousarray(pictures)
+    count, height, width, _ = pictures.shape
     area = width * height
-    pixels = np.empty((height, width, 4), np.uint8)
-    yuv = np.empty(area + area // 2, np.uint8)
-    luma = yuv[:area].reshape(height, width)
-    blue, red = yuv[area:].reshape(2, height // 2, width // 2)
-    source = wp.array(pixels.view(np.int32).ravel(), device="cpu", copy=False)
-    target = wp.array(yuv, device="cpu", copy=False)
-    kernel = record(to_yuv, height // 2, source, width, height, target, device="cpu")
-
-    def convert(image: np.ndarray) -> av.VideoFrame:
-        pixels[:] = image
-        kernel.launch()
-        return _frame("yuv420p", [luma, blue, red])
-
-    return convert
+    yuv = np.empty((count, area + area // 2), np.uint8)
+    histogram = np.zeros((3, COLOUR_LEVELS), np.int32)
+    inputs = [_on_cpu(pictures, int), width, height, first_sampled, SAMPLE_EVERY]
+    wp.launch(to_yuv, 1, inputs, [_on_cpu(histogram, int), _on_cpu(yuv, wp.uint8)], device="cpu")
+    differences = yuv[:, area:].reshape(count, 2, height // 2, width // 2)
+    return [yuv[:, :area].reshape(count, height, width), differences[:, 0], differences[:, 1]], histogram
 
 
 def _add_stream(
@@ -108,27 +104,33 @@ class ClipWriter:
         self._stream = stream
         self._kind = kind
         self._count = 0
-        self._to_yuv = yuv_converter((stream.width, stream.height))
+        # An encoder copies what it is given, so one frame serves for all.
+        self._frame = av.VideoFrame(stream.width, stream.height, stream.pix_fmt or "")
+        self._planes = _planes_of(self._frame, "<u2" if kind == "depth" else "u1")
 
-    def _encodable(self, image: np.ndarray) -> tuple[np.ndarray, av.VideoFrame]:
-        """The values (H, W, channels) that are stored, and their frame."""
-        if self._kind == "depth":
-            least = image > 0  # only the backdrop is stored as 0
-            steps = np.clip(np.round(image / DEPTH_UNIT), least, MAX_DEPTH_STEPS).astype("<u2")
-            return steps[..., None], _frame("gray12le", [steps])
+    def _stored(self, images: np.ndarray, sampled: slice) -> tuple[list[np.ndarray], np.ndarray]:
+        """The planes that are encoded, each (F, rows, values in a row), and the histogram of the `sampled` images."""
+        if self._kind == "rgb":
+            return yuv_planes(images, sampled.start)
         if self._kind == "mask":
-            grey = image[..., None].repeat(3, axis=2)
-            return grey, av.VideoFrame.from_ndarray(grey, "rgb24")
-        return image, self._to_yuv(image)
+            return [images.repeat(3, axis=2)], np.bincount(images[sampled].ravel(), minlength=COLOUR_LEVELS)
+        least = images > 0  # only the backdrop is stored as 0
+        steps = np.clip(np.round(images / DEPTH_UNIT), least, MAX_DEPTH_STEPS).astype("<u2")
+        return [steps], np.bincount(steps[sampled].ravel(), minlength=MAX_DEPTH_STEPS + 1)
 
     def write(self, image: np.ndarray) -> None:
-        values, frame = self._encodable(image)
-        if self._count % SAMPLE_EVERY == 0:
-            for channel, counts in enumerate(self.clip.histogram):
-                counts += np.bincount(values[..., channel].ravel(), minlength=len(counts))
-        frame.pts = self._count
-        self._count += 1
-        self._encode(frame)
+        self.write_all(image[None])
+
+    def write_all(self, images: np.ndarray) -> None:
+        """Several frames, along a first axis."""
+        planes, counts = self._stored(images, slice(-self._count % SAMPLE_EVERY, None, SAMPLE_EVERY))
+        self.clip.histogram[:] += counts
+        for index in range(len(images)):
+            for padded_rows, values in zip(self._planes, planes, strict=True):
+                padded_rows[:, : values.shape[2]] = values[index]
+            self._frame.pts = self._count
+            self._count += 1
+            self._encode(self._frame)
 
     def flush(self) -> None:
         self._encode(None)

@@ -9,6 +9,7 @@ from toyblocks.world.regions import MAX_REGIONS
 from toyblocks.world.scene import Scene
 
 CLUSTER = 32  # triangles: one bit each in an integer
+SPHERE_ALLOWANCE = 1e-4  # m around a cluster, for rounding
 
 #: A body is what moves as one: the furniture, then each block, each region, and each of the robot's links.
 FURNITURE_BODY = 0
@@ -44,7 +45,8 @@ def link_bodies(scene: Scene) -> range:
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    corners: np.ndarray  # (C, CLUSTER, 3, 3) float32 m in the body's frame; unused triangles are zero
+    corners: np.ndarray  # (C, 3 corners, xyz, CLUSTER) float32 m in the body's frame; unused triangles are zero
+    spheres: np.ndarray  # (C, 4) float32 the centre and radius of one around each cluster
     shading: np.ndarray  # (C, CLUSTER, 3, 4) float32: each corner's normal and its openness to the sky
     tags: np.ndarray  # (C, CLUSTER) int32
     bodies: np.ndarray  # (C,) int32
@@ -56,12 +58,21 @@ def _in_clusters(values: np.ndarray, dtype: type) -> np.ndarray:
     return np.concatenate([values.astype(dtype), spare]).reshape(-1, CLUSTER, *values.shape[1:])
 
 
+def _spheres(corners: np.ndarray) -> np.ndarray:
+    last_repeated = np.minimum(np.arange(len(corners) + -len(corners) % CLUSTER), len(corners) - 1)
+    points = corners[last_repeated].reshape(-1, 3 * CLUSTER, 3)
+    centres = (points.min(axis=1) + points.max(axis=1)) / 2
+    radii = np.linalg.norm(points - centres[:, None], axis=2).max(axis=1)
+    return np.column_stack([centres, radii + SPHERE_ALLOWANCE]).astype(np.float32)
+
+
 def clustered(corners: np.ndarray, shading: np.ndarray, paints: np.ndarray | int, group: int, body: int) -> Clusters:
     """Clusters of triangles (F, 3, 3) in the order given."""
     tags = np.broadcast_to(group << GROUP_SHIFT | paints << PAINT_SHIFT, len(corners))
     tags = _in_clusters(tags, np.int32)
     bodies = np.full(len(tags), body, np.int32)
-    return Clusters(_in_clusters(corners, np.float32), _in_clusters(shading, np.float32), tags, bodies)
+    by_lane = np.ascontiguousarray(_in_clusters(corners, np.float32).transpose(0, 2, 3, 1))
+    return Clusters(by_lane, _spheres(corners), _in_clusters(shading, np.float32), tags, bodies)
 
 
 def joined(parts: Sequence[Clusters]) -> Clusters:
@@ -70,6 +81,7 @@ def joined(parts: Sequence[Clusters]) -> Clusters:
     indices = np.arange(tags.size, dtype=np.int32).reshape(tags.shape)
     return Clusters(
         corners=np.concatenate([part.corners for part in parts]),
+        spheres=np.concatenate([part.spheres for part in parts]),
         shading=np.concatenate([part.shading for part in parts]),
         tags=tags | indices,
         bodies=np.concatenate([part.bodies for part in parts]),

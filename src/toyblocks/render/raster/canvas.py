@@ -7,7 +7,8 @@ import numpy as np
 
 from toyblocks.render import lenses
 from toyblocks.render.cameras import Camera
-from toyblocks.render.raster.kernels.tiles import PIXEL_SAMPLES, TILE_HEIGHT, TILE_WIDTH, tile_counts
+from toyblocks.render.raster.kernels.lanes import LANES
+from toyblocks.render.raster.kernels.tiles import PIXEL_SAMPLES, PIXELS, SIDE, TILE, tile_counts
 
 MARGIN = 3  # pixels around the outermost rays, for the filter that resamples the canvas
 NO_RAY = -1.0
@@ -24,11 +25,6 @@ class Canvas:
     by_tile: np.ndarray
     samples: np.ndarray
     tile_starts: np.ndarray
-
-    def tile_of(self, pixel: int) -> int:
-        """The tile that holds the ray of the picture's pixel with that index."""
-        column, row = np.maximum(self.places[pixel], 0).astype(int) // (TILE_WIDTH, TILE_HEIGHT)
-        return int(row * tile_counts(self.size)[0] + column)
 
 
 def _most_magnification(slopes: np.ndarray, distortion: np.ndarray) -> float:
@@ -58,13 +54,15 @@ def _canvas(intrinsics: tuple[float, ...], coefficients: tuple[float, ...], size
 
     # Rays are about a pixel apart on the canvas, so each of its pixels has a sample for every ray that it holds.
     columns, rows = tile_counts((width, height))
-    tile_column, x = np.divmod(places[reached, 0].astype(int), TILE_WIDTH)
-    tile_row, y = np.divmod(places[reached, 1].astype(int), TILE_HEIGHT)
+    tile_column, x = np.divmod(places[reached, 0].astype(int), TILE)
+    tile_row, y = np.divmod(places[reached, 1].astype(int), TILE)
     tiles = tile_row * columns + tile_column
-    in_tile = y * TILE_WIDTH + x
-    under = tiles * TILE_WIDTH * TILE_HEIGHT + in_tile
+    squares = SIDE * (y // SIDE) + x // SIDE
+    lanes = SIDE * (y % SIDE) + x % SIDE
+    under = tiles * PIXELS + squares * LANES + lanes
     order = np.argsort(under, kind="stable")
-    samples = PIXEL_SAMPLES * in_tile[order] + np.minimum(_ranks(under[order]), PIXEL_SAMPLES - 1)
+    ranks = np.minimum(_ranks(under[order]), PIXEL_SAMPLES - 1)
+    samples = (squares[order] * PIXEL_SAMPLES + ranks) * LANES + lanes[order]  # as `tiles.sample_index`
     tile_starts = np.searchsorted(tiles[order], np.arange(columns * rows + 1))
     return Canvas(np.append(focal, principal_point), (width, height), places, reached[order], samples, tile_starts)
 

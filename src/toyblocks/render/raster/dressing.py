@@ -14,14 +14,18 @@ from toyblocks.render.assets.meshes import robot_meshes
 from toyblocks.render.assets.pictures import read_texture
 from toyblocks.render.assets.sky import lighting
 from toyblocks.render.look.schema import BlockFinish, Look, TableLook
-from toyblocks.render.raster.kernels.boxes import Box
+from toyblocks.render.raster.arrays import filled, struct, zeros
+from toyblocks.render.raster.kernels import mipmaps
 from toyblocks.render.raster.kernels.draw import Scenery
-from toyblocks.render.raster.kernels.lanes import pack, struct
-from toyblocks.render.raster.kernels.light import BACKDROP_RANGE, REFLECTION_SIZE, Harmonics, Sky
-from toyblocks.render.raster.kernels.raster import body_bits
-from toyblocks.render.raster.kernels.surfaces import FACES_IN_WORD, TEXTURE_LEVELS, BlockSkin, Finish, TableTop
+from toyblocks.render.raster.kernels.lanes import LANES
+from toyblocks.render.raster.kernels.shading.boxes import OUTLINE
+from toyblocks.render.raster.kernels.shading.light import BACKDROP_RANGE, REFLECTION_SIZE, Harmonics, Sky
+from toyblocks.render.raster.kernels.shading.surfaces import FACES_IN_WORD, BlockSkin, Finish, TableTop
+from toyblocks.render.raster.kernels.shading.textures import pack
+from toyblocks.render.raster.kernels.triangles import body_bits
 from toyblocks.render.raster.lamps import Lamps, light_colour, shed_on_table
-from toyblocks.render.raster.occluders import block_boxes, gripper_boxes, wall_boxes
+from toyblocks.render.raster.occluders import Occluders, block_boxes, wall_boxes
+from toyblocks.render.raster.schedules import Schedule
 from toyblocks.storage.digests import file_stamp
 from toyblocks.world.scene import Scene
 
@@ -97,31 +101,26 @@ def _material(table: TableLook) -> Material:
     return MATERIALS[table.material](keyed_rng("table", table.seed))
 
 
-def _mipmaps(albedo: np.ndarray) -> np.ndarray:
+def _mipmaps(albedo: np.ndarray, gain: float, device: Any) -> Any:
     """Texels as `TableTop.texels`."""
-    texels = np.zeros((2 * TEXTURE_SIZE + TEXTURE_LEVELS, TEXTURE_SIZE + 1), dtype=np.int32)
-    row = 0
-    for _ in range(TEXTURE_LEVELS):
-        side = albedo.shape[1] + 1
-        texels[row : row + side, :side] = np.pad(pack(np.sqrt(albedo)), (0, 1), mode="wrap")
-        row += side
-        row_pairs = albedo[:, ::2] + albedo[:, 1::2]
-        albedo = 0.25 * (row_pairs[:, :, ::2] + row_pairs[:, :, 1::2])
-    return texels
+    host = wp.get_device("cpu")
+    planes = wp.array(np.ascontiguousarray(albedo, dtype=np.float32).ravel(), dtype=float, device=host, copy=False)
+    texels = zeros(mipmaps.ROWS * mipmaps.WIDTH, int, host)
+    wp.launch(mipmaps.make_mipmaps, 1, [planes, gain, zeros(TEXTURE_SIZE**2, float, host), texels], device=host)
+    return texels.to(device)
 
 
 def _table(scene: Scene, table: TableLook, finishes: _Finishes, device: Any) -> tuple[Any, np.ndarray]:
     """The table's top, and its mean colour."""
     material = _material(table)
     mean = table.brightness * material.albedo[:, ::MEAN_STEP, ::MEAN_STEP].mean(axis=(1, 2), dtype=float)
-    diffuse = np.maximum(material.albedo * (table.brightness * (1 - material.metallic)), 0)
     roughness = float(np.interp(table.gloss, (0, 1), material.roughness))
     varnish = DIELECTRIC * (1 + VARNISH_GAIN * max(VARNISH_ROUGHNESS - roughness, 0))
     lower, upper = geometry.table_corners(scene)
     turn = np.radians(table.rotation)
     top = struct(
         TableTop,
-        texels=_texels(_mipmaps(diffuse), device),
+        texels=_mipmaps(material.albedo, table.brightness * (1 - material.metallic), device),
         to_texture=wp.vec2(np.cos(turn) / table.scale, np.sin(turn) / table.scale),
         mirrored=int(_is_picture(table)),
         centre=wp.vec3((lower + upper) / 2),
@@ -205,9 +204,9 @@ def _face_texels() -> np.ndarray:
     return pack(faces.face_channels())
 
 
-def dress(scene: Scene, look: Look, lamps: Lamps) -> Any:
-    """The `kernels.draw.Scenery` of a scene in a drawn look, on the lamps' device."""
-    device = lamps.texels.device
+def dress(scene: Scene, look: Look, lamps: Lamps, schedule: Schedule) -> tuple[Any, Occluders]:
+    """The `kernels.draw.Scenery` of a scene in a drawn look, and what gives its `outlines`."""
+    device = schedule.device
     finishes = _Finishes()
     table, table_colour = _table(scene, look.table, finishes, device)
     block_finish = finishes.add(float(np.interp(look.blocks.gloss, (0, 1), BLOCK_ROUGHNESS)))
@@ -218,18 +217,20 @@ def dress(scene: Scene, look: Look, lamps: Lamps) -> Any:
     skins = [_skin(scene, slot, look.blocks) for slot in range(len(scene.blocks))]
     albedos = _paints(scene)
     casters = [*block_boxes(skins, light), *wall_boxes(scene, light * albedos[clusters.FIRST_RIM_PAINT :])]
+    occluders = Occluders(scene, casters)
     balance = 1 / light_colour(look.sensor.white_balance, -look.sensor.tint)
-    return struct(
+    scenery = struct(
         Scenery,
         table=table,
         skins=wp.array(skins, dtype=BlockSkin, device=device),
         faces=_texels(_face_texels(), device),
         block_finish=block_finish,
-        paints=wp.array(np.column_stack([albedos, np.ones(len(albedos))]), dtype=wp.vec4, device=device),
+        paints=filled(np.column_stack([albedos, np.ones(len(albedos))]), wp.vec4, device),
         paint_finish=paint_finish,
         region_finish=region_finish,
-        boxes=wp.array([*casters, *gripper_boxes(scene)], dtype=Box, device=device),
-        casters=len(casters),
+        boxes=occluders.on(device),
+        outlines=zeros(schedule.frames * occluders.runs * OUTLINE * LANES, float, device),
+        casters=occluders.casters,
         robot_bits=int(np.bitwise_or.reduce(body_bits(np.array(clusters.link_bodies(scene))))),
         lamps=lamps.lamps,
         shadow_texels=lamps.texels,
@@ -237,3 +238,4 @@ def dress(scene: Scene, look: Look, lamps: Lamps) -> Any:
         sky=_sky(look, light * table_colour, finishes, device),
         gain=wp.vec3(2**look.sensor.exposure * balance / (balance @ lighting.LUMINANCE)),
     )
+    return scenery, occluders

@@ -13,19 +13,18 @@ from toyblocks.render.assets.clusters import joined
 from toyblocks.render.assets.sky.lighting import LUMINANCE
 from toyblocks.render.cameras import facing_back
 from toyblocks.render.look.schema import FillLight, KeyLight, Look
-from toyblocks.render.raster.kernels.lanes import record, struct, upload
-from toyblocks.render.raster.kernels.light import Lamp
-from toyblocks.render.raster.kernels.raster import EVERYTHING, make_raster
+from toyblocks.render.raster.arrays import struct, upload, zeros
+from toyblocks.render.raster.kernels.shading.light import Lamp
 from toyblocks.render.raster.kernels.shadow_maps import (
     BLUR_RADIUS,
     LAMP_DISTANCE,
     MAP_RADIUS,
     MOMENTS,
+    Casting,
     ShadowMap,
-    blur_moments,
-    draw_moments,
 )
-from toyblocks.render.raster.kernels.tiles import PIXELS, TILE_WIDTH, make_scratch
+from toyblocks.render.raster.kernels.tiles import PIXELS, TILE
+from toyblocks.render.raster.schedules import Schedule
 from toyblocks.robots import Robot
 from toyblocks.world.scene import Scene
 
@@ -100,22 +99,23 @@ def _to_map(light: KeyLight, robot: Robot, width: int) -> np.ndarray:
 
 
 class Lamps:
-    """The lights of a drawn look on the device. `to_base` is the array of the bodies' transforms in each frame."""
+    """The lights of a drawn look on the device."""
 
-    def __init__(self, scene: Scene, look: Look, to_base: Any, frames: int) -> None:
-        device = to_base.device
+    def __init__(self, scene: Scene, look: Look, schedule: Schedule) -> None:
+        device = schedule.device
         robot = scene.robot
         maps = len(look.key_lights)
         # The maps share one array, so they share the width that the finest needs.
         finest = min(map(_texel, look.key_lights), default=1.0)
-        width = TILE_WIDTH * (int(2 * MAP_RADIUS / finest / TILE_WIDTH) + SPARE_TILES)
+        width = TILE * (int(2 * MAP_RADIUS / finest / TILE) + SPARE_TILES)
         tiles = width * width // PIXELS
-        self.texels = wp.zeros(frames * max(maps, 1) * width * width, dtype=int, device=device)
-        self.shadowed = wp.zeros(frames * max(maps, 1) * tiles, dtype=int, device=device)
+        self.texels = zeros(schedule.frames * max(maps, 1) * width * width, int, device)
+        self.shadowed = zeros(schedule.frames * max(maps, 1) * tiles, int, device)
 
-        clusters = joined(robot_clusters(scene, [SHADOW_LEVEL] * len(robot.link_names)))
-        scratch, threads = make_scratch(tiles, frames, device)
+        links = robot_clusters(scene, [SHADOW_LEVEL] * len(robot.link_names))
+        clusters = joined(links)
         lamps = [_lamp(light, robot) for light in (*look.key_lights, *look.fill_lights)]
+        self._moved: list[Any] = []
         self._launches: list[Any] = []
         for index, light in enumerate(look.key_lights):
             to_map = _to_map(light, robot, width)
@@ -123,19 +123,27 @@ class Lamps:
             shadows = struct(ShadowMap, to_map=wp.mat44(to_map), texel=texel, width=width, first_row=index * width)
             lamps[index].shadows = shadows
 
-            raster, placing = make_raster(clusters, (width, width), to_base, frames, margin=BLUR_RADIUS)
-            upload(raster.eye, np.array([to_map, np.linalg.inv(to_map)] * frames))
-            upload(raster.moved, np.full(frames, EVERYTHING))
-            drawn = wp.zeros(frames * tiles, dtype=int, device=device)
-            moments = wp.zeros(frames * MOMENTS * width * width, dtype=float, device=device)
-            drawing = (raster, scratch, drawn, moments)
-            blurring = (scene.table_height, index, maps, self.shadowed, self.texels)
-            self._launches += placing
-            self._launches.append(record(draw_moments, threads, *drawing, device=device))
-            self._launches.append(record(blur_moments, threads, *drawing, *blurring, device=device))
+            raster = schedule.raster(clusters, (width, width), inset=0.0, margin=BLUR_RADIUS)
+            upload(raster.eye, np.array([to_map, np.linalg.inv(to_map)] * schedule.frames))
+            casting = struct(
+                Casting,
+                raster=raster,
+                first_gripper_cluster=sum(len(link.bodies) for link in links[: robot.hand_link + 1]),
+                table_height=scene.table_height,
+                lamp=index,
+                lamps=maps,
+                drawn=zeros(schedule.slots * tiles, int, device),
+                moments=zeros(schedule.slots * MOMENTS * width * width, float, device),
+                shadowed_out=self.shadowed,
+                texels_out=self.texels,
+            )
+            self._moved.append(raster.moved)
+            self._launches += schedule.casting(casting)
         self.lamps = wp.array(lamps, dtype=Lamp, device=device) if lamps else wp.empty(0, dtype=Lamp, device=device)
 
-    def cast_shadows(self) -> None:
-        """Draw the shadow maps for the robot as it now stands."""
+    def cast_shadows(self, moved: np.ndarray) -> None:
+        """Draw the shadow maps for the robot as it stands in each frame. `moved` is as in `Raster`."""
+        for array in self._moved:
+            upload(array, moved)
         for launch in self._launches:
             launch.launch()

@@ -1,15 +1,17 @@
 """The boxes that darken what comes near them: blocks, the walls of bins, and the parts of the gripper."""
 
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from toyblocks.kernels import wp
 from toyblocks.render.assets import clusters, geometry
 from toyblocks.render.assets.meshes import robot_meshes
-from toyblocks.render.raster.kernels.boxes import Box
-from toyblocks.render.raster.kernels.lanes import struct
+from toyblocks.render.raster.kernels.lanes import LANES
+from toyblocks.render.raster.kernels.shading.boxes import OUTLINE, Box
 from toyblocks.robots import Robot
 from toyblocks.world.scene import Scene
 
@@ -24,34 +26,65 @@ EDGE_GLOW = 0.2
 LINK_FILL = 0.8
 HAND_REACH = 3.0
 FINGER_REACH = 2.0
+_ELSEWHERE = 1e6  # m: the centre of the outlines that fill a run up
 
 
-def block_boxes(skins: list[Any], light: np.ndarray) -> list[Any]:
+@dataclass(frozen=True, eq=False)
+class Occluder:
+    """A `Box` on the host."""
+
+    body: int
+    centre: ArrayLike
+    half: ArrayLike
+    reach: float
+    thickness: float = 0.0
+    colour: ArrayLike = (0.0, 0.0, 0.0)
+
+
+class Occluders:
+    """All of a scene's. Those that cast shadows come first, and the gripper's parts, which only occlude, last."""
+
+    def __init__(self, scene: Scene, casters: list[Occluder]) -> None:
+        self.casters = len(casters)
+        occluders = [*casters, *_gripper_boxes(scene)]
+        self._boxes = np.zeros(len(occluders), dtype=Box.numpy_dtype())
+        for box, occluder in zip(self._boxes, occluders, strict=True):
+            for name, value in vars(occluder).items():
+                box[name] = value
+        self.runs = -(-len(occluders) // LANES)
+
+    def on(self, device: Any) -> Any:
+        return wp.array(self._boxes, dtype=Box, device=device)
+
+    def outlines(self, to_base: np.ndarray) -> np.ndarray:
+        """(T, runs, OUTLINE, LANES), for the bodies' transforms (T, bodies, 4, 4)."""
+        boxes = self._boxes
+        transforms = to_base[:, boxes["body"]]
+        rotations = transforms[..., :3, :3]
+        outlines = np.zeros((len(to_base), self.runs * LANES, OUTLINE), dtype=np.float32)
+        centres, extents, reaches, radii = np.split(outlines[:, : len(boxes)], [3, 6, 7], axis=-1)
+        centres[:] = (rotations * boxes["centre"][:, None]).sum(axis=-1) + transforms[..., :3, 3]
+        extents[:] = (np.abs(rotations) * boxes["half"][:, None]).sum(axis=-1)
+        reaches[:] = boxes["reach"][:, None]
+        radii[:] = np.linalg.norm(boxes["half"], axis=-1, keepdims=True)
+        outlines[:, len(boxes) :, 0] = _ELSEWHERE
+        return outlines.reshape(len(to_base), self.runs, LANES, OUTLINE).swapaxes(2, 3)
+
+
+def block_boxes(skins: list[Any], light: np.ndarray) -> list[Occluder]:
     """For the blocks' `BlockSkin`s, and the light (3,) on the table."""
     boxes = []
     for body, skin in enumerate(skins, clusters.FIRST_BLOCK_BODY):
         half = 0.5 * skin.size - BEVEL_LOSS * skin.bevel
         colour = light * (BODY_GLOW * np.array(skin.body) + EDGE_GLOW * np.array(skin.edges))
-        boxes.append(
-            struct(
-                Box, body=body, half=wp.vec3(half), thickness=2 * half, reach=REACH * skin.size, colour=wp.vec3(colour)
-            )
-        )
+        boxes.append(Occluder(body, np.zeros(3), np.full(3, half), REACH * skin.size, 2 * half, colour))
     return boxes
 
 
-def wall_boxes(scene: Scene, lit_colours: np.ndarray) -> list[Any]:
+def wall_boxes(scene: Scene, lit_colours: np.ndarray) -> list[Occluder]:
     """`lit_colours` (R, 3) is what would leave each region's walls if they lay level."""
     return [
-        struct(
-            Box,
-            body=body,
-            centre=wp.vec3(centre),
-            half=wp.vec3(half),
-            thickness=region.wall_height,
-            reach=REACH * region.wall_height,
-            colour=wp.vec3(BODY_GLOW * colour),
-        )
+        Occluder(body, centre, half, REACH * region.wall_height, region.wall_height, BODY_GLOW * colour)
         for region, body, colour in zip(scene.regions, clusters.region_bodies(scene), lit_colours, strict=False)
         for centre, half in zip(*geometry.walls_of(region), strict=True)
     ]
@@ -73,10 +106,10 @@ def _measured(robot: Robot) -> tuple[tuple[int, Any, Any, float], ...]:
     return tuple(boxes)
 
 
-def gripper_boxes(scene: Scene) -> list[Any]:
+def _gripper_boxes(scene: Scene) -> list[Occluder]:
     robot = scene.robot
     bodies = clusters.link_bodies(scene)[robot.hand_link :]
     return [
-        struct(Box, body=bodies[link], centre=wp.vec3(centre), half=wp.vec3(half), reach=reach)
+        Occluder(bodies[link], centre, half, reach)
         for link, centre, half, reach in robot.gripper.shade_boxes or _measured(robot)
     ]

@@ -12,8 +12,8 @@ from toyblocks.render.assets.cache import cached_arrays
 from toyblocks.render.assets.sky import hdris
 from toyblocks.render.assets.sky.rooms import room
 from toyblocks.render.look.sources import PACKAGED_HDRIS, ROOM
-from toyblocks.render.raster.kernels.lanes import pack
-from toyblocks.render.raster.kernels.light import BACKDROP_RANGE, REFLECTION_RANGE, REFLECTION_SIZE
+from toyblocks.render.raster.kernels.shading.light import BACKDROP_RANGE, REFLECTION_RANGE, REFLECTION_SIZE
+from toyblocks.render.raster.kernels.shading.textures import pack
 from toyblocks.storage.digests import file_stamp
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # of linear R, G and B
@@ -44,7 +44,7 @@ _TINY = 1e-30
 class Hdri:
     """Scaled so that its light is about white and of strength 1."""
 
-    backdrop: np.ndarray  # (H, W + 1) texels, as `kernels.light.Sky` takes them
+    backdrop: np.ndarray  # (H, W + 1) texels, as `kernels.shading.light.Sky` takes them
     coarse: np.ndarray  # (3, COARSE_HEIGHT, COARSE_WIDTH) radiance
 
 

@@ -8,63 +8,87 @@ pixels, which are exactly what drawing them would give.
 from toyblocks.kernels import wp
 from toyblocks.render.assets.clusters import (
     BACKDROP_GROUP,
+    CLUSTER,
     FIRST_BLOCK_BODY,
     FIRST_BLOCK_GROUP,
     FIRST_REGION_GROUP,
+    GROUP_SHIFT,
     ROBOT_GROUP,
     TABLE_GROUP,
 )
-from toyblocks.render.raster.kernels.boxes import (
-    Box,
-    is_near,
-    may_shade,
-    mirror_box,
-    occlude_by_box,
-    place,
-    shade_by_box,
-)
 from toyblocks.render.raster.kernels.lanes import (
     BYTE_BITS,
-    BYTE_MAX,
-    MODULE_OPTIONS,
+    LANES,
     Floats,
     Ints,
     get_int,
+    load_int,
     lowest_bit,
     part,
+    put,
     put_int,
-    saturate,
+    store_int,
     unit,
 )
-from toyblocks.render.raster.kernels.light import Lamp, Sky, add_lamp, add_sky, expose, show_backdrop
-from toyblocks.render.raster.kernels.patches import patch_of, sort_samples
-from toyblocks.render.raster.kernels.raster import EVERYTHING, Raster, bodies_in, body_bit, frame_of, rasterize
-from toyblocks.render.raster.kernels.shadow_maps import robot_shades, shade_by_robot
-from toyblocks.render.raster.kernels.surfaces import (
+from toyblocks.render.raster.kernels.raster import Sampling, rasterize, squares_in_picture
+from toyblocks.render.raster.kernels.shading.boxes import (
+    Box,
+    boxes_near,
+    boxes_shading,
+    mirror_box,
+    occlude_by_box,
+    outline_runs,
+    place,
+    shade_by_box,
+)
+from toyblocks.render.raster.kernels.shading.light import (
+    COLOUR_STEPS,
+    Lamp,
+    Sky,
+    add_lamp,
+    add_sky,
+    expose,
+    show_backdrop,
+)
+from toyblocks.render.raster.kernels.shading.patches import Patch, list_groups, patch_of, pixel_count, squares_of
+from toyblocks.render.raster.kernels.shading.surfaces import (
     BlockSkin,
     Finish,
     TableTop,
     block_surface,
     mesh_surface,
+    set_up_records,
     table_surface,
 )
+from toyblocks.render.raster.kernels.shading.textures import TEXEL_BITS, TEXEL_MAX
+from toyblocks.render.raster.kernels.shadow_maps import robot_shades, shade_by_robot
 from toyblocks.render.raster.kernels.tiles import (
     COLOUR,
+    GRID_X,
+    GRID_Y,
     LIT,
     MIRRORED,
+    PIXEL_SAMPLES,
     PIXELS,
     RADIANCE,
-    TILE_HEIGHT,
-    TILE_WIDTH,
+    SIDE,
+    SQUARES,
+    TILE,
     UNMIRRORED,
-    Patch,
     Scratch,
+    clear,
     fill,
-    get3,
-    scratch_of,
+    place_of,
+    put3,
 )
-
-wp.set_module_options(MODULE_OPTIONS)
+from toyblocks.render.raster.kernels.triangles import (
+    EVERYTHING,
+    Raster,
+    body_bit,
+    raster_at,
+    set_up_cluster,
+    shows_movement,
+)
 
 SELF_SHADOW_LIFT = 1.4  # texels above its own surface at which the robot looks up its shadow
 MIRROR_ROUGHNESS = 0.45  # a rougher table shows no image of the blocks
@@ -83,11 +107,12 @@ class Scenery:
     paint_finish: Finish
     region_finish: Finish
     boxes: wp.array[Box]  # the blocks, the walls of bins, then the gripper's parts
+    outlines: Floats  # theirs in each frame
     casters: int  # how many of them cast shadows: the gripper's parts only occlude
     robot_bits: int  # `body_bit` of all its links
     lamps: wp.array[Lamp]
     shadow_texels: Ints
-    shadowed: Ints  # for each tile of the shadow maps, whether it holds any shadow
+    shadowed: Ints  # as `Casting.shadowed_out`
     sky: Sky
     gain: wp.vec3  # exposure and white balance
 
@@ -102,30 +127,51 @@ class TileSources:
     footprint: float  # m across its largest pixel
 
 
-@wp.func
-def _scenery_of(sceneries: Scenery, frame: int, frames: int) -> Scenery:
-    """With that frame's shadows alone."""
-    return Scenery(
-        sceneries.table,
-        sceneries.skins,
-        sceneries.faces,
-        sceneries.block_finish,
-        sceneries.paints,
-        sceneries.paint_finish,
-        sceneries.region_finish,
-        sceneries.boxes,
-        sceneries.casters,
-        sceneries.robot_bits,
-        sceneries.lamps,
-        part(sceneries.shadow_texels, frame, frames),
-        part(sceneries.shadowed, frame, frames),
-        sceneries.sky,
-        sceneries.gain,
-    )
+@wp.struct
+class Drawing:
+    """One camera's pictures of the scenery. From `records` on, each array has a part for each of the raster's slots."""
+
+    raster: Raster
+    focal: float  # pixels
+    corners: wp.array[wp.vec4]  # (C, CLUSTER, 3) as `Clusters.shading`
+    records: wp.array[wp.vec4]
+    sources: wp.array[TileSources]
+    pixels: Ints  # whole tiles, so its rows can be longer than the picture's
 
 
 @wp.func
-def _surface(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], gradients: wp.array[wp.vec4]) -> Finish:
+def scenery_at(sceneries: Scenery, frame: int, frames: int) -> Scenery:
+    """With that frame's parts alone."""
+    scenery = sceneries
+    scenery.outlines = part(sceneries.outlines, frame, frames)
+    scenery.shadow_texels = part(sceneries.shadow_texels, frame, frames)
+    scenery.shadowed = part(sceneries.shadowed, frame, frames)
+    return scenery
+
+
+@wp.func
+def drawing_at(drawings: Drawing, frame: int) -> Drawing:
+    """With that frame's parts alone."""
+    slots = drawings.raster.slots
+    drawing = drawings
+    drawing.raster = raster_at(drawings.raster, frame)
+    drawing.records = part(drawings.records, frame, slots)
+    drawing.sources = part(drawings.sources, frame, slots)
+    drawing.pixels = part(drawings.pixels, frame, slots)
+    return drawing
+
+
+@wp.func
+def set_up_for_shading(drawing: Drawing, cluster: int, paints: wp.array[wp.vec4]) -> None:
+    """`set_up_cluster`, with the records of its triangles if they are shaded from those."""
+    seen = set_up_cluster(drawing.raster, cluster)
+    group = load_int(drawing.raster.tags, cluster * CLUSTER) >> GROUP_SHIFT
+    if seen != 0 and group != TABLE_GROUP and group < FIRST_BLOCK_GROUP:
+        set_up_records(drawing.raster, cluster, seen, drawing.corners, paints, drawing.records)
+
+
+@wp.func
+def _surface(patch: Patch, scenery: Scenery, drawing: Drawing) -> Finish:
     """Fill in ALBEDO, NORMAL and OPENNESS. Returns how the surface reflects."""
     if patch.group == TABLE_GROUP:
         table_surface(patch, scenery.table)
@@ -133,9 +179,10 @@ def _surface(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], gradie
     if patch.group >= FIRST_BLOCK_GROUP:
         slot = patch.group - FIRST_BLOCK_GROUP
         table_height = scenery.table.centre[2] + scenery.table.half[2]
-        block_surface(patch, scenery.skins[slot], to_base[FIRST_BLOCK_BODY + slot], scenery.faces, table_height)
+        to_base = drawing.raster.to_base[FIRST_BLOCK_BODY + slot]
+        block_surface(patch, scenery.skins[slot], to_base, scenery.faces, table_height)
         return scenery.block_finish
-    mesh_surface(patch, gradients, scenery.paints)
+    mesh_surface(patch, drawing.records, drawing.focal)
     if patch.group >= FIRST_REGION_GROUP:
         return scenery.region_finish
     return scenery.paint_finish
@@ -143,22 +190,24 @@ def _surface(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], gradie
 
 @wp.func
 def _occlude(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], finish: Finish) -> int:
-    """Darken OPENNESS near boxes, and fill in MIRRORED and UNMIRRORED. Returns the bits of those boxes' bodies."""
-    fill(patch.work, MIRRORED, MIRRORED + 3 * PIXELS, 0.0)
-    fill(patch.work, UNMIRRORED, UNMIRRORED + PIXELS, 1.0)
+    """Darken OPENNESS near boxes, and add to MIRRORED. Returns the bits of those boxes' bodies."""
     own_box = patch.group - FIRST_BLOCK_GROUP
     mirrors = patch.group == TABLE_GROUP and finish.roughness < MIRROR_ROUGHNESS
     # What the gripper does to the robot itself is baked into its meshes.
     count = wp.where(patch.group == ROBOT_GROUP, scenery.casters, scenery.boxes.shape[0])
     bodies = int(0)
-    for index in range(count):
-        box = scenery.boxes[index]
-        placed = place(box, to_base[box.body])
-        if index != own_box and is_near(placed, box.reach, patch.lower, patch.upper):
-            bodies |= body_bit(box.body)
-            occlude_by_box(patch, placed, box.reach)
-            if mirrors and index < scenery.casters:
-                mirror_box(patch, placed, box.reach, box.colour, finish.roughness)
+    for run in range(outline_runs(scenery.outlines)):
+        near = boxes_near(scenery.outlines, run, patch.lower, patch.upper)
+        while near != 0:
+            index = run * LANES + lowest_bit(near)
+            near &= near - 1
+            if index < count and index != own_box:
+                box = scenery.boxes[index]
+                placed = place(box, to_base[box.body])
+                bodies |= body_bit(box.body)
+                occlude_by_box(patch, placed, box.reach)
+                if mirrors and index < scenery.casters:
+                    mirror_box(patch, placed, box.reach, box.colour, finish.roughness)
     return bodies
 
 
@@ -171,24 +220,33 @@ def _shade(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], lamp: La
     if robot_shades(lamp.shadows, scenery.shadowed, patch.lower, patch.upper, lift):
         bodies |= scenery.robot_bits
         shade_by_robot(patch, lamp.shadows, scenery.shadow_texels, lift)
-    for index in range(scenery.casters):
-        box = scenery.boxes[index]
-        placed = place(box, to_base[box.body])
-        reaches = may_shade(placed, lamp.direction, lamp.spread, patch.lower, patch.upper, patch.footprint)
-        if reaches and index != own_box:
-            bodies |= body_bit(box.body)
-            shade_by_box(patch, placed, box.thickness, unit(lamp.position - placed.centre), lamp.spread)
+    outlines = scenery.outlines
+    for run in range(outline_runs(outlines)):
+        shading = boxes_shading(outlines, run, lamp.direction, lamp.spread, patch.lower, patch.upper, patch.footprint)
+        while shading != 0:
+            index = run * LANES + lowest_bit(shading)
+            shading &= shading - 1
+            if index < scenery.casters and index != own_box:
+                box = scenery.boxes[index]
+                placed = place(box, to_base[box.body])
+                bodies |= body_bit(box.body)
+                shade_by_box(patch, placed, box.thickness, unit(lamp.position - placed.centre), lamp.spread)
     return bodies
 
 
 @wp.func
 def _light(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], finish: Finish) -> int:
     """Fill in RADIANCE. Returns the bits of the bodies that had a part in it."""
-    fill(patch.work, RADIANCE, RADIANCE + 3 * PIXELS, 0.0)
+    pixel = int(0)
+    while pixel < pixel_count(patch):
+        put3(patch.work, RADIANCE + pixel, wp.vec3())
+        put3(patch.work, MIRRORED + pixel, wp.vec3())
+        put(patch.work, UNMIRRORED + pixel, 1.0)
+        pixel += 1
     bodies = _occlude(patch, scenery, to_base, finish)
     for number in range(scenery.lamps.shape[0]):
         lamp = scenery.lamps[number]
-        fill(patch.work, LIT, LIT + PIXELS, 1.0)
+        fill(patch.work, LIT, pixel_count(patch), 1.0)
         if lamp.shadows.width > 0:
             bodies |= _shade(patch, scenery, to_base, lamp)
         add_lamp(patch, lamp, finish)
@@ -197,101 +255,116 @@ def _light(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], finish: 
 
 
 @wp.func
-def _is_darkened_by_box(tile: TileSources, scenery: Scenery, to_base: wp.array[wp.mat44], index: int) -> bool:
-    box = scenery.boxes[index]
-    placed = place(box, to_base[box.body])
-    if is_near(placed, box.reach, tile.lower, tile.upper):
-        return True
-    if index >= scenery.casters:
-        return False
-    for number in range(scenery.lamps.shape[0]):
-        lamp = scenery.lamps[number]
-        is_key = lamp.shadows.width > 0
-        if is_key and may_shade(placed, lamp.direction, lamp.spread, tile.lower, tile.upper, tile.footprint):
+def _has_any_moved(scenery: Scenery, run: int, boxes: int, count: int, moved: int) -> bool:
+    """Of the boxes of a run that have a bit in `boxes`, and are among the first `count` of all."""
+    rest = int(boxes)
+    while rest != 0:
+        index = run * LANES + lowest_bit(rest)
+        rest &= rest - 1
+        if index < count and moved & body_bit(scenery.boxes[index].body) != 0:
             return True
     return False
 
 
 @wp.func
-def _is_disturbed(tile: TileSources, scenery: Scenery, to_base: wp.array[wp.mat44], moved: int) -> bool:
+def _is_shaded_anew(tile: TileSources, scenery: Scenery, lamp: Lamp, moved: int) -> bool:
+    if moved & scenery.robot_bits != 0 and robot_shades(lamp.shadows, scenery.shadowed, tile.lower, tile.upper, 0.0):
+        return True
+    outlines = scenery.outlines
+    for run in range(outline_runs(outlines)):
+        shading = boxes_shading(outlines, run, lamp.direction, lamp.spread, tile.lower, tile.upper, tile.footprint)
+        if _has_any_moved(scenery, run, shading, scenery.casters, moved):
+            return True
+    return False
+
+
+@wp.func
+def _is_disturbed(tile: TileSources, scenery: Scenery, moved: int) -> bool:
     """Whether a body that has moved now darkens what the tile shows."""
     if tile.lower[0] > tile.upper[0]:  # it shows the backdrop alone
         return False
-    for index in range(scenery.boxes.shape[0]):
-        has_moved = moved & body_bit(scenery.boxes[index].body) != 0
-        if has_moved and _is_darkened_by_box(tile, scenery, to_base, index):
+    for run in range(outline_runs(scenery.outlines)):
+        near = boxes_near(scenery.outlines, run, tile.lower, tile.upper)
+        if _has_any_moved(scenery, run, near, scenery.boxes.shape[0], moved):
             return True
-    if moved & scenery.robot_bits == 0:
-        return False
     for number in range(scenery.lamps.shape[0]):
-        shadows = scenery.lamps[number].shadows
-        if shadows.width > 0 and robot_shades(shadows, scenery.shadowed, tile.lower, tile.upper, 0.0):
+        lamp = scenery.lamps[number]
+        if lamp.shadows.width > 0 and _is_shaded_anew(tile, scenery, lamp, moved):
             return True
     return False
 
 
 @wp.func
-def _store(work: Floats, start: int, stride: int, pixels_out: Ints) -> None:
-    for line in range(TILE_HEIGHT):
-        x = int(0)
-        while x < TILE_WIDTH:
-            colour = get3(work, COLOUR + line * TILE_WIDTH + x)
-            packed = int(0)
-            for channel in range(3):
-                packed |= int(saturate(colour[channel]) * float(BYTE_MAX) + 0.5) << (BYTE_BITS * channel)
-            put_int(pixels_out, start + line * stride + x, packed)
-            x += 1
+def _is_up_to_date(drawing: Drawing, scenery: Scenery, column: int, row: int) -> bool:
+    raster = drawing.raster
+    moved = load_int(raster.moved, 0)
+    before = drawing.sources[row * raster.columns + column]
+    if moved == EVERYTHING or before.bodies & moved != 0:
+        return False
+    return not shows_movement(raster, column, row) and not _is_disturbed(before, scenery, moved)
 
 
-@wp.kernel
-def draw_tiles(
-    rasters: Raster,
-    focal: float,
-    all_gradients: wp.array[wp.vec4],
-    sceneries: Scenery,
-    scratches: Scratch,
-    all_sources: wp.array[TileSources],
-    all_pixels_out: Ints,
-) -> None:
-    """Bring `pixels_out` up to date. It holds whole tiles, so its rows can be longer than the picture's."""
-    frame, thread = wp.tid()
-    raster = frame_of(rasters, frame)
-    scratch = scratch_of(scratches, frame, raster.frames)
-    scenery = _scenery_of(sceneries, frame, raster.frames)
-    gradients = part(all_gradients, frame, raster.frames)
-    sources = part(all_sources, frame, raster.frames)
-    pixels_out = part(all_pixels_out, frame, raster.frames)
-    work = scratch.floats[thread]
-    samples = scratch.ints[thread]
-    moved = get_int(raster.moved, 0)
-    stride = raster.columns * TILE_WIDTH
-    for tile in range(thread, raster.columns * raster.rows, scratch.ints.shape[0]):
-        column = tile % raster.columns
-        row = tile // raster.columns
-        bodies = bodies_in(raster, column, row)
-        before = sources[tile]
-        shows_the_same = moved != EVERYTHING and (bodies | before.bodies) & moved == 0
-        if shows_the_same and not _is_disturbed(before, scenery, raster.to_base, moved):
-            continue
+@wp.func
+def _store(samples: Ints, start: int, stride: int, pixels_out: Ints) -> None:
+    """COLOUR, rounded to levels, into the rows of the picture."""
+    pixel = int(0)
+    while pixel < PIXELS:
+        colour = get_int(samples, COLOUR + pixel)
+        packed = int(0)
+        for channel in range(3):
+            steps = (colour >> (TEXEL_BITS * channel)) & TEXEL_MAX
+            packed |= ((steps + COLOUR_STEPS // 2) // COLOUR_STEPS) << (BYTE_BITS * channel)
+        put_int(samples, COLOUR + pixel, packed)
+        pixel += 1
+    for square in range(SQUARES):
+        corner = place_of(square, 0)
+        for line in range(SIDE):
+            run = wp.vec4i()
+            for x in range(SIDE):
+                run[x] = get_int(samples, COLOUR + square * LANES + line * SIDE + x)
+            for x in range(SIDE):
+                store_int(pixels_out, start + (corner[1] + line) * stride + corner[0] + x, run[x])
 
-        rasterize(raster, column, row, work, samples)
-        fill(work, COLOUR, COLOUR + 3 * PIXELS, 0.0)
-        lower = wp.vec3(_FAR_AWAY)
-        upper = wp.vec3(-_FAR_AWAY)
-        footprint = float(0.0)
-        groups = sort_samples(samples)
-        while groups != 0:
-            group = lowest_bit(groups)
-            groups &= groups - 1
-            patch = patch_of(raster, focal, work, samples, column * TILE_WIDTH, row * TILE_HEIGHT, group)
+
+@wp.func(inline=False)
+def _rasterize(raster: Raster, column: int, row: int, squares: int, scratch: Scratch) -> int:
+    return rasterize(raster, column, row, Sampling(squares, PIXEL_SAMPLES, GRID_X, GRID_Y, False, True), scratch)
+
+
+@wp.func
+def _redraw(drawing: Drawing, scenery: Scenery, column: int, row: int, scratch: Scratch) -> None:
+    raster = drawing.raster
+    in_picture = squares_in_picture(raster, column, row)
+    bodies = _rasterize(raster, column, row, in_picture, scratch)
+
+    clear(scratch.samples, COLOUR, PIXELS)
+    corner = wp.vec2(float(column * TILE), float(row * TILE))
+    lower = wp.vec3(_FAR_AWAY)
+    upper = wp.vec3(-_FAR_AWAY)
+    footprint = float(0.0)
+    groups = list_groups(scratch.samples)
+    while groups != 0:
+        group = lowest_bit(groups)
+        groups &= groups - 1
+        squares = squares_of(scratch.samples, group) & in_picture
+        while squares != 0:
+            patch = patch_of(scratch, corner, group, squares, raster.eye[1], drawing.focal)
+            squares = patch.rest
             if group == BACKDROP_GROUP:
                 show_backdrop(patch, scenery.sky, wp.transform_point(raster.eye[1], wp.vec3()))
             else:
-                finish = _surface(patch, scenery, raster.to_base, gradients)
-                bodies |= _light(patch, scenery, raster.to_base, finish)
+                bodies |= _light(patch, scenery, raster.to_base, _surface(patch, scenery, drawing))
                 lower = wp.min(lower, patch.lower)
                 upper = wp.max(upper, patch.upper)
                 footprint = wp.max(footprint, patch.footprint)
             expose(patch, scenery.gain)
-        sources[tile] = TileSources(bodies, lower, upper, footprint)
-        _store(work, row * TILE_HEIGHT * stride + column * TILE_WIDTH, stride, pixels_out)
+    drawing.sources[row * raster.columns + column] = TileSources(bodies, lower, upper, footprint)
+    stride = raster.columns * TILE
+    _store(scratch.samples, TILE * (row * stride + column), stride, drawing.pixels)
+
+
+@wp.func
+def draw_tile(drawing: Drawing, scenery: Scenery, column: int, row: int, scratch: Scratch) -> None:
+    """Bring one tile of `pixels` up to date."""
+    if not _is_up_to_date(drawing, scenery, column, row):
+        _redraw(drawing, scenery, column, row, scratch)

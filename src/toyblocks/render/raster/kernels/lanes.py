@@ -1,37 +1,34 @@
-"""What lets the CPU compiler run these kernels eight pixels at a time.
+"""What lets the CPU compiler run these kernels sixteen pixels or triangles at a time.
 
 Three things keep a loop vectorized: it is a `while` (Warp's `range` hides the counter from LLVM), it reaches memory
-through the accessors below (Warp's indexing adds strides and wraps negative indices), and whatever it looks up at a
-computed index is an integer while all that it stores is a float, so that the two can't overlap.
+through the accessors below (Warp's indexing adds strides and wraps negative indices), and it looks nothing up at a
+computed index. Such look-ups have scalar loops of their own, which are faster than a processor's gathers.
+
+Some large functions are marked `inline=False`, which gives their loops all the registers.
 """
 
-import ctypes
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from toyblocks.kernels import wp
 
-LANES = 8
+LANES = 16
+INTERLEAVED = 32  # threads whose scratch is interleaved word by word, so that a GPU's warp reads it as one line
 
-MODULE_OPTIONS = {
-    "max_unroll": 4,
+MODULE_OPTIONS = {"max_unroll": 4}
+#: For kernels that run on one thread of a CPU.
+VECTORIZED_OPTIONS = MODULE_OPTIONS | {
     "cpu_compiler_flags": (
-        "-march=native -menable-no-nans -fno-signed-zeros -ffp-contract=fast -w"
+        "-DONE_THREAD -march=native -menable-no-nans -fno-signed-zeros -ffp-contract=fast -w"
         " -mllvm=-inline-threshold=200000 -mllvm=-inline-cold-callsite-threshold=200000"
         f" -mllvm=-force-vector-width={LANES} -mllvm=-force-vector-interleave=1"
-        " -mllvm=-enable-epilogue-vectorization=false -mllvm=-unroll-runtime=false"
+        " -mllvm=-enable-epilogue-vectorization=false -mllvm=-unroll-runtime=false -mllvm=-unroll-full-max-count=9"
     ),
 }
 
 WORD_BITS = 32
 SIGN_SHIFT = WORD_BITS - 1  # an integer shifted right by this is -1 if it was negative, else 0
 MANTISSA_BITS = 23  # of a float
-EXPONENT_BIAS = 127
 
-#: A texel is an integer with three channels of this many bits.
-TEXEL_BITS = 10
-TEXEL_MAX = (1 << TEXEL_BITS) - 1
 #: A pixel is an integer with R, G, B and a spare byte.
 BYTE_BITS = 8
 BYTE_MAX = (1 << BYTE_BITS) - 1
@@ -41,19 +38,85 @@ Ints: TypeAlias = wp.array[int]  # noqa: UP040
 
 
 @wp.func_native("return values.data[index];")
-def get(values: Floats, index: int) -> float: ...  # type: ignore[empty-body]
+def load(values: Floats, index: int) -> float: ...  # type: ignore[empty-body]
 
 
 @wp.func_native("values.data[index] = value;")
-def put(values: Floats, index: int, value: float) -> None: ...
+def store(values: Floats, index: int, value: float) -> None: ...
 
 
 @wp.func_native("return values.data[index];")
-def get_int(values: Ints, index: int) -> int: ...  # type: ignore[empty-body]
+def load_int(values: Ints, index: int) -> int: ...  # type: ignore[empty-body]
 
 
 @wp.func_native("values.data[index] = value;")
-def put_int(values: Ints, index: int, value: int) -> None: ...
+def store_int(values: Ints, index: int, value: int) -> None: ...
+
+
+@wp.func_native("return (values.data + start)[offset];")
+def load_from(values: Floats, start: int, offset: int) -> float:  # type: ignore[empty-body]
+    """This and the next three keep a start apart from an offset. LLVM loses sight of a sum that might overflow."""
+
+
+@wp.func_native("(values.data + start)[offset] = value;")
+def store_from(values: Floats, start: int, offset: int, value: float) -> None: ...
+
+
+@wp.func_native("return (values.data + start)[offset];")
+def load_int_from(values: Ints, start: int, offset: int) -> int: ...  # type: ignore[empty-body]
+
+
+@wp.func_native("(values.data + start)[offset] = value;")
+def store_int_from(values: Ints, start: int, offset: int, value: int) -> None: ...
+
+
+@wp.func_native("""
+#ifdef ONE_THREAD
+float __attribute__((vector_size(16))) whole, added;
+memcpy(&whole, &total, 16);
+memcpy(&added, values.data + start + offset, 16);
+whole += weight * added;
+memcpy(&total, &whole, 16);
+return total;
+#else
+return wp::add(total, wp::mul(values.data[start + offset], weight));
+#endif
+""")
+def add_weighted(total: wp.vec4, weight: float, values: wp.array[wp.vec4], start: int, offset: int) -> wp.vec4:
+    """`total + weight * values[start + offset]` as one instruction, which LLVM would not find."""
+
+
+@wp.func_native("return values.data[index];")
+def load4(values: wp.array[wp.vec4], index: int) -> wp.vec4: ...
+
+
+@wp.func_native("values.data[index] = value;")
+def store4(values: wp.array[wp.vec4], index: int, value: wp.vec4) -> None: ...
+
+
+@wp.func_native(f"\n#ifdef ONE_THREAD\nreturn 1;\n#else\nreturn {INTERLEAVED};\n#endif\n")
+def scratch_stride() -> int: ...  # type: ignore[empty-body]
+
+
+@wp.func
+def get(work: Floats, index: int) -> float:
+    """This and the next three are for a thread's scratch."""
+    return load(work, index * scratch_stride())
+
+
+@wp.func
+def put(work: Floats, index: int, value: float) -> None:
+    store(work, index * scratch_stride(), value)
+
+
+@wp.func
+def get_int(samples: Ints, index: int) -> int:
+    return load_int(samples, index * scratch_stride())
+
+
+@wp.func
+def put_int(samples: Ints, index: int, value: int) -> None:
+    store_int(samples, index * scratch_stride(), value)
 
 
 @wp.func_native("int bits; memcpy(&bits, &value, 4); return bits;")
@@ -73,17 +136,9 @@ def part(values: Any, index: int, parts: int) -> Any:
     return values[index * size : (index + 1) * size]
 
 
-@wp.func
-def highest_bit(bits: int) -> int:
-    """The position of the highest set bit, read from a float's exponent. `bits` must be exact as a float."""
-    exponent = (bits_of(float(bits)) >> MANTISSA_BITS) & BYTE_MAX
-    return exponent - EXPONENT_BIAS
-
-
-@wp.func
-def lowest_bit(bits: int) -> int:
-    """The position of the lowest set bit."""
-    return highest_bit(bits & -bits)
+@wp.func_native("\n#ifdef __CUDA_ARCH__\nreturn __ffs(bits) - 1;\n#else\nreturn __builtin_ctz(bits);\n#endif\n")
+def lowest_bit(bits: int) -> int:  # type: ignore[empty-body]
+    """The position of the lowest set bit. There must be one."""
 
 
 @wp.func
@@ -111,61 +166,3 @@ def levels_of(pixel: int) -> wp.vec3:
     green = (pixel >> BYTE_BITS) & BYTE_MAX
     blue = (pixel >> (2 * BYTE_BITS)) & BYTE_MAX
     return wp.vec3(float(red), float(green), float(blue))
-
-
-@wp.func
-def _texel(texels: Ints, index: int) -> wp.vec3:
-    packed = get_int(texels, index)
-    first = packed & TEXEL_MAX
-    second = (packed >> TEXEL_BITS) & TEXEL_MAX
-    third = packed >> (2 * TEXEL_BITS)
-    return wp.vec3(float(first), float(second), float(third))
-
-
-@wp.func
-def sample(texels: Ints, width: int, x: float, y: float) -> wp.vec3:
-    """Three channels in 0..1 between the texel centres at whole `x` and `y`, which must not be negative."""
-    column = int(x)
-    row = int(y)
-    across = x - float(column)
-    down = y - float(row)
-    first = wp.min(wp.max(row * width + column, 0), texels.shape[0] - width - 2)
-    upper = wp.lerp(_texel(texels, first), _texel(texels, first + 1), across)
-    lower = wp.lerp(_texel(texels, first + width), _texel(texels, first + width + 1), across)
-    return wp.lerp(upper, lower, down) * (1.0 / float(TEXEL_MAX))
-
-
-def pack(channels: np.ndarray) -> np.ndarray:
-    """Planes (3, ...) of values in 0..1 as the texels (...) that `sample` reads."""
-    scaled = channels * TEXEL_MAX
-    scaled += 0.5
-    first, second, third = np.clip(scaled, 0, TEXEL_MAX, out=scaled).astype(np.int32)
-    return first | second << TEXEL_BITS | third << 2 * TEXEL_BITS
-
-
-def struct(kind: Any, **values: Any) -> Any:
-    """A Warp struct with these fields. On the host it has no constructor of its own."""
-    made = kind()
-    for name, value in values.items():
-        setattr(made, name, value)
-    return made
-
-
-def upload(array: Any, values: np.ndarray | int) -> None:
-    """Overwrite a device array."""
-    if not array.device.is_cpu:
-        array.assign(np.asarray(values, dtype=np.int32 if array.dtype is wp.int32 else np.float32))
-        return
-    if not hasattr(array, "host"):  # making the view takes longer than filling it
-        view = array.numpy()
-        # From the bare address, as Warp's own view would keep the array alive in a cycle.
-        memory = (ctypes.c_char * view.nbytes).from_address(array.ptr)
-        array.host = np.ndarray(view.shape, view.dtype, memory)
-    array.host[:] = values
-
-
-def record(kernel: Any, threads: int | tuple[int, int], *inputs: Any, device: Any) -> Any:
-    """A launch whose arguments are packed once: call its `launch()` for each frame."""
-    launch = wp.launch(kernel, threads, list(inputs), device=device, record_cmd=True)
-    launch.inputs = inputs  # it holds only their addresses
-    return launch

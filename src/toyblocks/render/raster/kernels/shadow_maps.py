@@ -1,3 +1,4 @@
+# mypy: disable-error-code="call-arg"
 """The robot's soft shadow: a variance shadow map (Donnelly and Lauritzen, 2006) for each key light.
 
 A texel holds how much of it the robot covers, and the mean and spread of that part's height towards the lamp.
@@ -9,37 +10,48 @@ Lengths in a map are metres for a robot that reaches MAP_RADIUS. `ShadowMap.to_m
 from toyblocks.kernels import wp
 from toyblocks.render.raster.kernels.lanes import (
     LANES,
-    MODULE_OPTIONS,
-    TEXEL_BITS,
-    TEXEL_MAX,
     Floats,
     Ints,
     from_bits,
     get,
     get_int,
+    load,
+    load_int,
     part,
     put,
-    put_int,
-    sample,
     saturate,
+    store,
+    store_int,
 )
-from toyblocks.render.raster.kernels.raster import Raster, bodies_in, frame_of, rasterize
+from toyblocks.render.raster.kernels.raster import Sampling, draw_clusters
+from toyblocks.render.raster.kernels.shading.patches import Patch, pixel_count
+from toyblocks.render.raster.kernels.shading.textures import TEXEL_MAX, aim, fetch, filtered, texel_of
 from toyblocks.render.raster.kernels.tiles import (
+    ALL_SQUARES,
+    DEPTH_FROM_LAMP,
+    GRID_X,
+    GRID_Y,
     LIT,
     NEARNESS,
     NORMAL,
+    OWNER,
     PIXEL_SAMPLES,
     PIXELS,
     POSITION,
-    TILE_HEIGHT,
-    TILE_WIDTH,
-    Patch,
+    SAMPLES,
+    SIDE,
+    SQUARES,
+    TILE,
+    UNSHADED_SPARE,
     Scratch,
+    clear,
+    copy,
+    fill,
     get3,
-    scratch_of,
+    place_of,
+    sample_index,
 )
-
-wp.set_module_options(MODULE_OPTIONS)
+from toyblocks.render.raster.kernels.triangles import Raster, raster_at, shows_any_from
 
 LAMP_DISTANCE = 20.0  # from the robot's shoulder, so its rays are all but parallel
 MAP_RADIUS = 1.2  # around the shoulder: further than the arm reaches
@@ -61,11 +73,13 @@ BIAS = 0.003  # by which the robot must be nearer the lamp than a surface, so th
 BLEED_CUT = 1.25  # a factor on Chebyshev's bound, against light that bleeds through where links overlap
 PERSPECTIVE_ALLOWANCE = 0.52  # a little over half: a box's reach from its middle, in a map that is not quite parallel
 
-CELL = 2  # texels along a side of the cells in which shadow is tracked; those of a tile fill an integer
-_CELL_COLUMNS = TILE_WIDTH // CELL
-_CELL_ROWS = TILE_HEIGHT // CELL
-_APRON = TILE_WIDTH + LANES  # a row of a tile with what its blur reads, in whole vectors
-_BLURRED = POSITION  # where in the scratch such a row lies: shading doesn't use it meanwhile
+#: Fingers are about a texel wide, so the gripper is drawn in several passes: a row for each, of a lattice of samples.
+GRIPPER_PASSES = 4
+_LATTICE = GRIPPER_PASSES * PIXEL_SAMPLES
+_LATTICE_X = wp.mat44(*((sample + 0.5) / _LATTICE for sample in range(_LATTICE)))
+_LATTICE_Y = wp.mat44(*((7 * sample % _LATTICE + 0.5) / _LATTICE for sample in range(_LATTICE)))
+
+_APRON = (TILE + 2 * BLUR_RADIUS) * TILE  # texels: a tile with the rows above and below it that its blur reads
 
 
 @wp.struct
@@ -76,55 +90,129 @@ class ShadowMap:
     first_row: int  # of this light's square among the texels of all lights
 
 
+@wp.struct
+class Casting:
+    """How one light's map is drawn. Two arrays have a part for each of the raster's slots, and two for each frame."""
+
+    raster: Raster
+    first_gripper_cluster: int
+    table_height: float
+    lamp: int
+    lamps: int
+    drawn: Ints  # for each tile, whether the robot reaches it; if not, its moments are zero
+    moments: Floats  # a plane for each
+    shadowed_out: Ints  # for each lamp and tile, a bit for each row that holds any shadow, then for each column
+    texels_out: Ints  # for each lamp
+
+
 @wp.func
-def _moments_of(samples: Ints, pixel: int) -> wp.vec3:
-    sums = wp.vec3()
-    for corner in range(PIXEL_SAMPLES):
-        nearness = from_bits(get_int(samples, NEARNESS + PIXEL_SAMPLES * pixel + corner))
-        height = _FAR - 1.0 / wp.max(nearness, 1.0 / _FAR)
-        sums += wp.vec3(wp.where(nearness > 0.0, 1.0, 0.0), height, height * height)
-    return sums * (1.0 / float(PIXEL_SAMPLES))
+def casting_at(castings: Casting, frame: int) -> Casting:
+    """With that frame's and that lamp's parts alone."""
+    rasters = castings.raster
+    casting = castings
+    casting.raster = raster_at(rasters, frame)
+    casting.drawn = part(castings.drawn, frame, rasters.slots)
+    casting.moments = part(castings.moments, frame, rasters.slots)
+    own = frame * castings.lamps + castings.lamp
+    casting.shadowed_out = part(castings.shadowed_out, own, rasters.frames * castings.lamps)
+    casting.texels_out = part(castings.texels_out, own, rasters.frames * castings.lamps)
+    return casting
 
 
-@wp.kernel
-def draw_moments(rasters: Raster, scratches: Scratch, all_drawn: Ints, all_moments_out: Floats) -> None:
-    """A plane for each moment. `drawn` remembers which tiles must be cleared."""
-    frame, thread = wp.tid()
-    raster = frame_of(rasters, frame)
-    scratch = scratch_of(scratches, frame, raster.frames)
-    drawn = part(all_drawn, frame, raster.frames)
-    moments_out = part(all_moments_out, frame, raster.frames)
-    work = scratch.floats[thread]
-    samples = scratch.ints[thread]
-    plane = raster.width * raster.height
-    for tile in range(thread, raster.columns * raster.rows, scratch.ints.shape[0]):
-        column = tile % raster.columns
-        row = tile // raster.columns
-        occupied = bodies_in(raster, column, row)
-        if occupied | drawn[tile] == 0:
-            continue
-        drawn[tile] = occupied
-        rasterize(raster, column, row, work, samples)
-        for line in range(TILE_HEIGHT):
-            start = (row * TILE_HEIGHT + line) * raster.width + column * TILE_WIDTH
+@wp.func(inline=False)
+def _add_moments(scratch: Scratch, share: float) -> None:
+    """Those of the tile's samples, to three planes at UNSHADED_SPARE."""
+    for square in range(SQUARES):
+        lane = int(0)
+        while lane < LANES:
+            sums = wp.vec3()
+            for sample in range(PIXEL_SAMPLES):
+                nearness = from_bits(get_int(scratch.samples, NEARNESS + sample_index(square, sample, lane)))
+                height = _FAR - 1.0 / wp.max(nearness, 1.0 / _FAR)
+                sums += wp.vec3(wp.where(nearness > 0.0, 1.0, 0.0), height, height * height)
+            for moment in range(MOMENTS):
+                index = UNSHADED_SPARE + moment * PIXELS + square * LANES + lane
+                put(scratch.work, index, get(scratch.work, index) + share * sums[moment])
+            lane += 1
+
+
+@wp.func
+def _store_moments(casting: Casting, column: int, row: int, work: Floats) -> None:
+    width = casting.raster.width
+    for moment in range(MOMENTS):
+        for square in range(SQUARES):
+            place = place_of(square, 0)
+            target = (moment * width + row * TILE + place[1]) * width + column * TILE + place[0]
+            for line in range(SIDE):
+                source = UNSHADED_SPARE + moment * PIXELS + square * LANES + line * SIDE
+                run = wp.vec4(get(work, source), get(work, source + 1), get(work, source + 2), get(work, source + 3))
+                for x in range(SIDE):
+                    store(casting.moments, target + line * width + x, run[x])
+
+
+@wp.func(inline=False)
+def _draw_depths(
+    raster: Raster, column: int, row: int, first: int, end: int, x: wp.vec4, y: wp.vec4, scratch: Scratch
+) -> None:
+    draw_clusters(raster, column, row, first, end, Sampling(ALL_SQUARES, PIXEL_SAMPLES, x, y, False, False), scratch)
+
+
+@wp.func
+def draw_moments(casting: Casting, column: int, row: int, scratch: Scratch) -> None:
+    """Bring one tile of `moments` up to date."""
+    raster = casting.raster
+    tile = row * raster.columns + column
+    is_reached = int(shows_any_from(raster, column, row, 0))
+    if is_reached | load_int(casting.drawn, tile) == 0:
+        return
+    store_int(casting.drawn, tile, is_reached)
+
+    gripper = casting.first_gripper_cluster
+    end = raster.bodies.shape[0]
+    clear(scratch.samples, NEARNESS, SAMPLES)
+    _draw_depths(raster, column, row, 0, gripper, GRID_X, GRID_Y, scratch)
+    fill(scratch.work, UNSHADED_SPARE, MOMENTS * PIXELS, 0.0)
+    if shows_any_from(raster, column, row, gripper):
+        copy(scratch.samples, NEARNESS, OWNER, SAMPLES)  # a map has no owners, so the arm can wait there
+        number = int(0)
+        while number < GRIPPER_PASSES:
+            copy(scratch.samples, OWNER, NEARNESS, SAMPLES)
+            _draw_depths(raster, column, row, gripper, end, _LATTICE_X[number], _LATTICE_Y[number], scratch)
+            _add_moments(scratch, 1.0 / float(_LATTICE))
+            number += 1
+    else:
+        _add_moments(scratch, 1.0 / float(PIXEL_SAMPLES))
+    _store_moments(casting, column, row, scratch.work)
+
+
+@wp.func
+def _blurred(middle: float, near: float, far: float) -> float:
+    """From a texel, the sum of its two neighbours, and that of the two beyond."""
+    return BLUR_WEIGHTS[0] * middle + BLUR_WEIGHTS[1] * near + BLUR_WEIGHTS[2] * far
+
+
+@wp.func
+def _blur_across(casting: Casting, column: int, row: int, work: Floats) -> None:
+    """Into an apron for each moment at UNSHADED_SPARE."""
+    width = casting.raster.width
+    moments = casting.moments
+    for moment in range(MOMENTS):
+        for line in range(TILE + 2 * BLUR_RADIUS):
+            start = (moment * width + row * TILE + line - BLUR_RADIUS) * width + column * TILE
             x = int(0)
-            while x < TILE_WIDTH:
-                moments = _moments_of(samples, line * TILE_WIDTH + x)
-                for moment in range(MOMENTS):
-                    put(moments_out, moment * plane + start + x, moments[moment])
+            while x < TILE:
+                near = load(moments, start + x - 1) + load(moments, start + x + 1)
+                far = load(moments, start + x - 2) + load(moments, start + x + 2)
+                blurred = _blurred(load(moments, start + x), near, far)
+                put(work, UNSHADED_SPARE + moment * _APRON + line * TILE + x, blurred)
                 x += 1
 
 
 @wp.func
-def _blurred(values: Floats, index: int, step: int) -> float:
-    near = get(values, index - step) + get(values, index + step)
-    far = get(values, index - 2 * step) + get(values, index + 2 * step)
-    return BLUR_WEIGHTS[0] * get(values, index) + BLUR_WEIGHTS[1] * near + BLUR_WEIGHTS[2] * far
-
-
-@wp.func
-def _channel(value: float) -> int:
-    return int(saturate(value) * float(TEXEL_MAX) + 0.5)
+def _blurred_down(work: Floats, index: int) -> float:
+    near = get(work, index - TILE) + get(work, index + TILE)
+    far = get(work, index - 2 * TILE) + get(work, index + 2 * TILE)
+    return _blurred(get(work, index), near, far)
 
 
 @wp.func
@@ -133,75 +221,45 @@ def _packed(moments: wp.vec3) -> int:
     cover = moments[COVER_MOMENT]
     height = moments[HEIGHT_MOMENT]
     spread = wp.sqrt(wp.max(cover * moments[SQUARE_MOMENT] - height * height, 0.0))
-    texel = _channel(cover)
-    texel |= _channel(height * (0.5 / MAP_RADIUS)) << TEXEL_BITS
-    texel |= _channel(spread * (1.0 / SPREAD_RANGE)) << (2 * TEXEL_BITS)
-    return texel
+    return texel_of(wp.vec3(cover, height * (0.5 / MAP_RADIUS), spread * (1.0 / SPREAD_RANGE)))
 
 
 @wp.func
-def _blur_tile(
-    raster: Raster, column: int, row: int, moments: Floats, table_height: float, work: Floats, texels_out: Ints
-) -> int:
-    """Returns a bit for each cell of the tile that holds any shadow."""
-    plane = raster.width * raster.height
+def blur_moments(casting: Casting, column: int, row: int, work: Floats) -> None:
+    """Bring one tile of `texels_out` and `shadowed_out` up to date."""
+    raster = casting.raster
+    tile = row * raster.columns + column
+    if load_int(casting.drawn, tile) | load_int(casting.shadowed_out, tile) == 0:
+        return
+    if wp.min(column, row) == 0 or column == raster.columns - 1 or row == raster.rows - 1:
+        return  # the blur would read outside the map
+    _blur_across(casting, column, row, work)
     to_base = raster.eye[1]
     shadowed = int(0)
-    for line in range(TILE_HEIGHT):
-        y = row * TILE_HEIGHT + line
-        start = y * raster.width + column * TILE_WIDTH
-        for moment in range(MOMENTS):
-            x = int(0)
-            while x < _APRON:
-                down_the_column = _blurred(moments, moment * plane + start - BLUR_RADIUS + x, raster.width)
-                put(work, _BLURRED + moment * PIXELS + x, down_the_column)
-                x += 1
+    for line in range(TILE):
+        y = row * TILE + line
+        start = y * raster.width + column * TILE
         x = int(0)
-        while x < TILE_WIDTH:
+        while x < TILE:
             soft = wp.vec3()
             sharp = wp.vec3()
             for moment in range(MOMENTS):
-                soft[moment] = _blurred(work, _BLURRED + moment * PIXELS + BLUR_RADIUS + x, 1)
-                sharp[moment] = get(moments, moment * plane + start + x)
+                soft[moment] = _blurred_down(work, UNSHADED_SPARE + moment * _APRON + (line + BLUR_RADIUS) * TILE + x)
+                sharp[moment] = load(casting.moments, moment * raster.width * raster.width + start + x)
             depth = _FAR - soft[HEIGHT_MOMENT] / (soft[COVER_MOMENT] + 1.0e-6)
-            caster = wp.transform_point(to_base, depth * wp.vec3(float(column * TILE_WIDTH + x), float(y), 1.0))
-            aloft = saturate((caster[2] - table_height) * (1.0 / CONTACT_HEIGHT))
+            caster = wp.transform_point(to_base, depth * wp.vec3(float(column * TILE + x), float(y), 1.0))
+            aloft = saturate((caster[2] - casting.table_height) * (1.0 / CONTACT_HEIGHT))
             texel = _packed(wp.lerp(sharp, soft, CONTACT_BLUR + HEIGHT_BLUR * aloft))
-            put_int(texels_out, start + x, texel)
-            shadowed |= wp.min(texel & TEXEL_MAX, 1) << (_CELL_COLUMNS * (line // CELL) + x // CELL)
+            store_int(casting.texels_out, start + x, texel)
+            shadowed |= wp.where(texel & TEXEL_MAX != 0, (1 << line) | (1 << (TILE + x)), 0)
             x += 1
-    return shadowed
+    store_int(casting.shadowed_out, tile, shadowed)
 
 
-@wp.kernel
-def blur_moments(
-    rasters: Raster,
-    scratches: Scratch,
-    all_drawn: Ints,
-    all_moments: Floats,
-    table_height: float,
-    lamp: int,
-    lamps: int,
-    all_shadowed_out: Ints,
-    all_texels_out: Ints,
-) -> None:
-    """Blur the moments into packed texels. `shadowed_out` has a bit for each cell of a tile that holds any shadow."""
-    frame, thread = wp.tid()
-    raster = frame_of(rasters, frame)
-    scratch = scratch_of(scratches, frame, raster.frames)
-    drawn = part(all_drawn, frame, raster.frames)
-    moments = part(all_moments, frame, raster.frames)
-    shadowed_out = part(all_shadowed_out, frame * lamps + lamp, raster.frames * lamps)
-    texels_out = part(all_texels_out, frame * lamps + lamp, raster.frames * lamps)
-    work = scratch.floats[thread]
-    for tile in range(thread, raster.columns * raster.rows, scratch.ints.shape[0]):
-        if drawn[tile] | shadowed_out[tile] == 0:
-            continue
-        column = tile % raster.columns
-        row = tile // raster.columns
-        is_on_border = wp.min(column, row) == 0 or column == raster.columns - 1 or row == raster.rows - 1
-        if not is_on_border:  # where the blur would read outside the map
-            shadowed_out[tile] = _blur_tile(raster, column, row, moments, table_height, work, texels_out)
+@wp.func
+def _bits_between(first: int, last: int) -> int:
+    """For the rows or columns of a tile."""
+    return (2 << wp.min(last, TILE - 1)) - (1 << wp.max(first, 0))
 
 
 @wp.func
@@ -217,40 +275,41 @@ def robot_shades(shadows: ShadowMap, shadowed: Ints, lower: wp.vec3, upper: wp.v
         reach = PERSPECTIVE_ALLOWANCE * extent / centre[2] + 1.0 + lift
         low[axis] = wp.max(int(middle - reach), 0)
         high[axis] = wp.min(int(middle + reach), shadows.width - 1)
-    top = (shadows.first_row + low[1]) // CELL
-    bottom = (shadows.first_row + high[1]) // CELL
-    tile_columns = shadows.width // TILE_WIDTH
-    column = low[0] // TILE_WIDTH
-    while column <= high[0] // TILE_WIDTH:
-        first = wp.max(low[0] // CELL - column * _CELL_COLUMNS, 0)
-        last = wp.min(high[0] // CELL - column * _CELL_COLUMNS, _CELL_COLUMNS - 1)
-        wanted = (2 << last) - (1 << first)
-        row = top
-        while row <= bottom:
-            cells = get_int(shadowed, (row // _CELL_ROWS) * tile_columns + column)
-            if (cells >> (_CELL_COLUMNS * (row & (_CELL_ROWS - 1)))) & wanted != 0:
+    top = low[1] & -TILE
+    while top <= high[1]:
+        rows = _bits_between(low[1] - top, high[1] - top)
+        left = low[0] & -TILE
+        while left <= high[0]:
+            bits = load_int(shadowed, ((shadows.first_row + top) * shadows.width + left * TILE) // PIXELS)
+            if bits & rows != 0 and (bits >> TILE) & _bits_between(low[0] - left, high[0] - left) != 0:
                 return True
-            row += 1
-        column += 1
+            left += TILE
+        top += TILE
     return False
 
 
-@wp.func
+@wp.func(inline=False)
 def shade_by_robot(patch: Patch, shadows: ShadowMap, texels: Ints, lift: float) -> None:
     """Multiply LIT by the light that gets past the robot, looking from `lift` texels above the surface."""
     work = patch.work
     last = float(shadows.width - 2)
-    pixel = patch.first
-    while pixel < patch.end:
+    pixel = int(0)
+    while pixel < pixel_count(patch):
         lifted = get3(work, POSITION + pixel) + lift * shadows.texel * get3(work, NORMAL + pixel)
         point = wp.transform_point(shadows.to_map, lifted)
         scale = 1.0 / wp.max(point[2], 1.0)
         u = wp.clamp(point[0] * scale - 0.5, 0.0, last)
         v = wp.clamp(point[1] * scale - 0.5, 0.0, last)
-        texel = sample(texels, shadows.width, u, v + float(shadows.first_row))
+        aim(patch, pixel, texels, shadows.width, u, v + float(shadows.first_row))
+        put(work, DEPTH_FROM_LAMP + pixel, point[2])
+        pixel += 1
+    fetch(patch, texels, shadows.width)
+    pixel = int(0)
+    while pixel < pixel_count(patch):
+        texel = filtered(patch, pixel)
         cover = texel[0]
         # Height and spread are both multiplied by the cover, which cancels in Chebyshev's bound.
-        gap = wp.max(2.0 * MAP_RADIUS * texel[1] - cover * (_FAR - point[2] + BIAS), 0.0)
+        gap = wp.max(2.0 * MAP_RADIUS * texel[1] - cover * (_FAR - get(work, DEPTH_FROM_LAMP + pixel) + BIAS), 0.0)
         spread = SPREAD_RANGE * texel[2] + BIAS * cover + 1.0e-6
         blocked = cover * saturate(BLEED_CUT * gap * gap / (gap * gap + spread * spread))
         put(work, LIT + pixel, get(work, LIT + pixel) * (1.0 - blocked))

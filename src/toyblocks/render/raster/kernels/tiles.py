@@ -1,126 +1,164 @@
 # mypy: disable-error-code="call-arg"
-"""A tile of the picture, and the scratch memory in which one thread draws it."""
+"""A tile of the picture, and the scratch memory in which one thread draws it.
 
-from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike
+A tile is four by four squares, and a square is four by four pixels: one for each lane of a vector.
+"""
 
 from toyblocks.kernels import wp
-from toyblocks.render.raster.kernels.lanes import Floats, Ints, get, part, put
+from toyblocks.render.assets.clusters import CLUSTER
+from toyblocks.render.raster.kernels.lanes import LANES, Floats, Ints, get, get_int, put, put_int, scratch_stride
 
-TILE_WIDTH = 16
-TILE_HEIGHT = 8
-PIXELS = TILE_WIDTH * TILE_HEIGHT
+SIDE_BITS = 2
+SIDE = 1 << SIDE_BITS  # pixels along a square, and squares along a tile
+TILE = SIDE * SIDE  # pixels along a tile
+SQUARES = SIDE * SIDE
+ALL_SQUARES = (1 << SQUARES) - 1
+_FIRST_COLUMN = 0x1111  # a bit for each of its squares
+PIXELS = SQUARES * LANES
 PIXEL_SAMPLES = 4
-SAMPLES = PIXEL_SAMPLES * PIXELS  # those of one pixel lie side by side
-
-GPU_THREADS = 16384  # the most that draw tiles in one launch; each has 23 kB of scratch
+SAMPLES = PIXEL_SAMPLES * PIXELS
 
 #: Where in its pixel each sample lies: a rotated grid, which gives level and upright edges four steps too.
-ROTATED_GRID = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))
-CENTRES = ((0.5, 0.5),) * PIXEL_SAMPLES
-SAMPLE_INSET = 0.12  # pixels: no sample of those two patterns lies nearer its pixel's border
+GRID_X = wp.vec4(0.375, 0.875, 0.125, 0.625)
+GRID_Y = wp.vec4(0.125, 0.375, 0.625, 0.875)
+SAMPLE_INSET = 0.12  # pixels: none of those lies nearer its pixel's border
+
+PATCH_SQUARES = 8  # the most that are shaded together, so that all their values stay in the nearest cache
+PLANE = (PATCH_SQUARES + 1) * LANES  # holds a value for each of their pixels; the spare square spreads the cache's sets
 
 #: Offsets into a thread's integers.
 NEARNESS = 0  # for each sample the bits of 1 / depth, which compare as the floats do; 0 where nothing was drawn
-OWNER = NEARNESS + SAMPLES  # for each sample the tag of the nearest triangle
-BY_CORNER = OWNER + SAMPLES  # both again, in another order: the first sample of every pixel, then the second, ...
-ROW_FIRST = BY_CORNER + 2 * SAMPLES  # for each row the first pair of pixels that a triangle may touch
-ROW_END = ROW_FIRST + TILE_HEIGHT
-_INTS = ROW_END + TILE_HEIGHT
+OWNER = NEARNESS + SAMPLES + LANES  # for each sample the tag of the nearest triangle
+COLOUR = OWNER + SAMPLES  # for each pixel its three channels, summed over surfaces
+MET = COLOUR + PIXELS  # for each triangle of a cluster, a bit for each square that is still to be drawn
+SQUARE_GROUPS = MET + CLUSTER  # for each square, a bit for each group that shows in it
+PATCH_LIST = SQUARE_GROUPS + SQUARES  # the squares of the patch
+ADDRESS = PATCH_LIST + SQUARES  # for each pixel of the patch, where it looks a texture up
+FETCHED = ADDRESS + PLANE  # and four words that were looked up for it
+SCRATCH_INTS = FETCHED + 4 * PLANE
 
-#: Offsets into a thread's floats. The first two have a value for each sample, and the rest one or three for each pixel.
-SAMPLE_X = 0
-SAMPLE_Y = SAMPLE_X + SAMPLES
-COVER = SAMPLE_Y + SAMPLES  # the share of the pixel that the surface being shaded covers
-POSITION = COVER + PIXELS
-TO_EYE = POSITION + 3 * PIXELS
-FOOTPRINT = TO_EYE + 3 * PIXELS  # m across the pixel, at the surface
-NORMAL = FOOTPRINT + PIXELS
-ALBEDO = NORMAL + 3 * PIXELS
-OPENNESS = ALBEDO + 3 * PIXELS  # the share of the environment's light that arrives
-LIT = OPENNESS + PIXELS  # the share of the current lamp's light that arrives
-RADIANCE = LIT + PIXELS
-MIRRORED = RADIANCE + 3 * PIXELS  # the colour of the blocks that the surface reflects
-UNMIRRORED = MIRRORED + 3 * PIXELS  # the share of the reflection that is left to the environment
-COLOUR = UNMIRRORED + PIXELS  # the finished pixel, summed over surfaces
-_FLOATS = COLOUR + 3 * PIXELS
+#: Offsets into a thread's floats. From COVER on they have one or three planes, for the pixels of a patch.
+STARTS = 0  # for each triangle of a cluster, the values of its four planes at the tile's corner
+COVER = STARTS + 4 * CLUSTER  # the share of the pixel that the surface being shaded covers
+POSITION = COVER + PLANE
+TO_EYE = POSITION + 3 * PLANE
+FOOTPRINT = TO_EYE + 3 * PLANE  # m across the pixel, at the surface
+NORMAL = FOOTPRINT + PLANE
+ALBEDO = NORMAL + 3 * PLANE
+OPENNESS = ALBEDO + 3 * PLANE  # the share of the environment's light that arrives
+BETWEEN = OPENNESS + PLANE  # two planes: how far a look-up lies from its first texel to the next column and row
+LIT = BETWEEN + 2 * PLANE  # the share of the current lamp's light that arrives
+RADIANCE = LIT + PLANE
+MIRRORED = RADIANCE + 3 * PLANE  # the colour of the blocks that the surface reflects
+UNMIRRORED = MIRRORED + 3 * PLANE  # the share of the reflection that is left to the environment
+DEPTH_FROM_LAMP = UNMIRRORED + PLANE  # in the current lamp's shadow map
+SCRATCH_FLOATS = DEPTH_FROM_LAMP + PLANE
+
+UNLIT_SPARE = LIT  # eight planes that are free until a patch is lit
+UNSHADED_SPARE = COVER  # all planes are free for what shades nothing: labels and shadow maps
+
+
+@wp.struct
+class Scratch:
+    """That of all threads. Each `scratch_stride` of them share a stretch, in which their words take turns."""
+
+    work: Floats
+    samples: Ints
+
+
+@wp.func
+def scratch_of(scratch: Scratch, thread: int) -> Scratch:
+    """One thread's, for `get` and `put`."""
+    turn = thread % scratch_stride()
+    work = scratch.work[(thread - turn) * SCRATCH_FLOATS + turn :]
+    samples = scratch.samples[(thread - turn) * SCRATCH_INTS + turn :]
+    return Scratch(work, samples)
 
 
 @wp.func
 def get3(work: Floats, index: int) -> wp.vec3:
-    return wp.vec3(get(work, index), get(work, index + PIXELS), get(work, index + 2 * PIXELS))
+    return wp.vec3(get(work, index), get(work, index + PLANE), get(work, index + 2 * PLANE))
 
 
 @wp.func
 def put3(work: Floats, index: int, value: wp.vec3) -> None:
     put(work, index, value[0])
-    put(work, index + PIXELS, value[1])
-    put(work, index + 2 * PIXELS, value[2])
+    put(work, index + PLANE, value[1])
+    put(work, index + 2 * PLANE, value[2])
 
 
 @wp.func
-def fill(work: Floats, first: int, end: int, value: float) -> None:
-    index = first
-    while index < end:
-        put(work, index, value)
+def fill(work: Floats, first: int, count: int, value: float) -> None:
+    index = int(0)
+    while index < count:
+        put(work, first + index, value)
         index += 1
 
 
-@wp.struct
-class Scratch:
-    """A row for each thread. Thread n draws tiles n, n + threads, and so on."""
-
-    floats: wp.array2d[float]
-    ints: wp.array2d[int]
+@wp.func
+def clear(samples: Ints, first: int, count: int) -> None:
+    index = int(0)
+    while index < count:
+        put_int(samples, first + index, 0)
+        index += 1
 
 
 @wp.func
-def scratch_of(scratches: Scratch, frame: int, frames: int) -> Scratch:
-    return Scratch(part(scratches.floats, frame, frames), part(scratches.ints, frame, frames))
+def copy(samples: Ints, source: int, target: int, count: int) -> None:
+    index = int(0)
+    while index < count:
+        put_int(samples, target + index, get_int(samples, source + index))
+        index += 1
 
 
-@wp.struct
-class Patch:
-    """The pixels `first` to `end` of a tile, which include all that show one group of triangles."""
+@wp.func
+def sample_index(square: int, sample: int, lane: int) -> int:
+    """Within NEARNESS and OWNER."""
+    return (square * PIXEL_SAMPLES + sample) * LANES + lane
 
-    work: Floats
-    samples: Ints
-    left: int  # the tile's first column and row in the picture
-    top: int
-    group: int
-    first: int
-    end: int
-    lower: wp.vec3  # the corners of a box around what they show
-    upper: wp.vec3
-    footprint: float  # m across the largest of them
+
+@wp.func
+def place_of(square: int, lane: int) -> wp.vec2i:
+    """The pixel's column and row in its tile."""
+    column = SIDE * (square & (SIDE - 1)) + (lane & (SIDE - 1))
+    row = SIDE * (square >> SIDE_BITS) + (lane >> SIDE_BITS)
+    return wp.vec2i(column, row)
+
+
+@wp.func
+def corner_of(square: int, lane: int) -> wp.vec2:
+    """The same as floats. The lane's share is apart, so that it is a constant vector."""
+    in_tile = place_of(square, 0)
+    in_square = place_of(0, lane)
+    return wp.vec2(float(in_tile[0]), float(in_tile[1])) + wp.vec2(float(in_square[0]), float(in_square[1]))
+
+
+@wp.func
+def square_at(column: int, row: int) -> int:
+    """For a pixel of the tile."""
+    return SIDE * (row >> SIDE_BITS) + (column >> SIDE_BITS)
+
+
+@wp.func
+def lane_at(column: int, row: int) -> int:
+    return SIDE * (row & (SIDE - 1)) + (column & (SIDE - 1))
+
+
+@wp.func
+def _lines_between(first: int, last: int, bits_each: int) -> int:
+    """Bits for the columns or rows of squares that hold these pixels."""
+    start = wp.clamp(first, 0, TILE) >> SIDE_BITS
+    end = (wp.clamp(last, -1, TILE - 1) + SIDE) >> SIDE_BITS
+    return ((1 << (bits_each * end)) - 1) & (-1 << (bits_each * start))
+
+
+@wp.func
+def squares_between(left: int, top: int, right: int, bottom: int) -> int:
+    """A bit for each square that meets a span of pixels, counted from the tile's corner. It includes its sides."""
+    return (_lines_between(left, right, 1) * _FIRST_COLUMN) & _lines_between(top, bottom, SIDE)
 
 
 def tile_counts(size: tuple[int, int]) -> tuple[int, int]:
     """Columns and rows of tiles that cover a picture."""
     width, height = size
-    return -(-width // TILE_WIDTH), -(-height // TILE_HEIGHT)
-
-
-def make_scratch(
-    tiles: int, frames: int, device: str, pattern: ArrayLike = ROTATED_GRID
-) -> tuple[Any, tuple[int, int]]:
-    """Scratch and its launches' shape. A lone frame on a CPU gets one thread, whose scratch stays in the cache."""
-    is_alone = frames == 1 and wp.get_device(device).is_cpu
-    threads = 1 if is_alone else min(tiles, max(GPU_THREADS // frames, 1))
-    rows, columns = np.divmod(np.arange(PIXELS), TILE_WIDTH)
-    across, down = np.transpose(pattern)
-    floats = np.zeros(_FLOATS, dtype=np.float32)
-    floats[SAMPLE_X:SAMPLE_Y] = (columns[:, None] + across).ravel()
-    floats[SAMPLE_Y:COVER] = (rows[:, None] + down).ravel()
-
-    scratch = Scratch()
-    scratch.floats = wp.empty((frames * threads, _FLOATS), dtype=float, device=device)
-    scratch.ints = wp.zeros((frames * threads, _INTS), dtype=int, device=device)
-    row = wp.array(floats, dtype=float, device=device)
-    repeated = wp.array(
-        ptr=row.ptr, dtype=float, shape=scratch.floats.shape, strides=(0, floats.itemsize), device=device
-    )
-    wp.copy(scratch.floats, repeated)
-    return scratch, (frames, threads)
+    return -(-width // TILE), -(-height // TILE)

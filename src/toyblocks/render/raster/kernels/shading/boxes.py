@@ -6,7 +6,8 @@ resolution.
 """
 
 from toyblocks.kernels import wp
-from toyblocks.render.raster.kernels.lanes import ease, get, put, saturate, unit
+from toyblocks.render.raster.kernels.lanes import LANES, Floats, ease, get, load, put, saturate, unit
+from toyblocks.render.raster.kernels.shading.patches import Patch, pixel_count
 from toyblocks.render.raster.kernels.tiles import (
     FOOTPRINT,
     LIT,
@@ -16,7 +17,6 @@ from toyblocks.render.raster.kernels.tiles import (
     POSITION,
     TO_EYE,
     UNMIRRORED,
-    Patch,
     get3,
     put3,
 )
@@ -34,6 +34,11 @@ OCCLUSION = 0.62  # the share of the sky that a box hides from a surface that it
 BROAD_OCCLUSION = 0.55
 CONTACT_OCCLUSION = 0.45
 OCCLUSION_RISE = 0.6  # the share of it that a box has reached when it stands its least half extent above the surface
+
+#: An outline tells whether a box matters to a patch. Those of LANES boxes lie side by side, as (OUTLINE, LANES):
+#: the centre, the half extents along the base's axes, the reach, and the radius of a sphere around it.
+_CENTRE, _EXTENT, _REACH, _RADIUS = 0, 3, 6, 7
+OUTLINE = 8
 
 
 @wp.struct
@@ -74,25 +79,56 @@ def _rise(local: wp.vec3, normal: wp.vec3, half: wp.vec3) -> float:
 
 
 @wp.func
-def is_near(box: Placed, reach: float, lower: wp.vec3, upper: wp.vec3) -> bool:
-    """Whether anything between two corners may be within `reach` of the box."""
-    centre = 0.5 * (lower + upper)
-    half = 0.5 * (upper - lower)
-    extent = wp.vec3()
-    for axis in range(3):
-        extent += wp.abs(box.to_box[axis]) * box.half[axis]
-    return _distance(box.centre - centre, half + extent) < reach
+def outline_runs(outlines: Floats) -> int:
+    """How many runs of LANES boxes there are."""
+    return outlines.shape[0] // (OUTLINE * LANES)
 
 
 @wp.func
-def may_shade(box: Placed, direction: wp.vec3, spread: float, lower: wp.vec3, upper: wp.vec3, blur: float) -> bool:
-    """Whether the box's shadow, its edge widened by `blur` m, may fall between two corners."""
-    offset = box.centre - 0.5 * (lower + upper)
+def _outline(outlines: Floats, run: int, lane: int, field: int) -> float:
+    return load(outlines, (run * OUTLINE + field) * LANES + lane)
+
+
+@wp.func
+def _outline3(outlines: Floats, run: int, lane: int, field: int) -> wp.vec3:
+    vector = wp.vec3()
+    for axis in range(3):
+        vector[axis] = _outline(outlines, run, lane, field + axis)
+    return vector
+
+
+@wp.func
+def boxes_near(outlines: Floats, run: int, lower: wp.vec3, upper: wp.vec3) -> int:
+    """A bit for each box of the run that may have anything between two corners within its reach."""
+    centre = 0.5 * (lower + upper)
+    half = 0.5 * (upper - lower)
+    boxes = int(0)
+    lane = int(0)
+    while lane < LANES:
+        offset = _outline3(outlines, run, lane, _CENTRE) - centre
+        distance = _distance(offset, half + _outline3(outlines, run, lane, _EXTENT))
+        boxes |= int(distance < _outline(outlines, run, lane, _REACH)) << lane
+        lane += 1
+    return boxes
+
+
+@wp.func
+def boxes_shading(
+    outlines: Floats, run: int, direction: wp.vec3, spread: float, lower: wp.vec3, upper: wp.vec3, blur: float
+) -> int:
+    """A bit for each box of the run whose shadow, its edge widened by `blur` m, may fall between two corners."""
+    centre = 0.5 * (lower + upper)
     radius = 0.5 * wp.length(upper - lower)
-    edge = SHARPEST + blur + spread * (wp.length(offset) + radius)
-    bound = wp.length(box.half) + radius + EDGE_ALLOWANCE * edge
-    beside = offset - wp.max(wp.dot(offset, direction), 0.0) * direction
-    return wp.length_sq(beside) < bound * bound
+    boxes = int(0)
+    lane = int(0)
+    while lane < LANES:
+        offset = _outline3(outlines, run, lane, _CENTRE) - centre
+        edge = SHARPEST + blur + spread * (wp.length(offset) + radius)
+        bound = _outline(outlines, run, lane, _RADIUS) + radius + EDGE_ALLOWANCE * edge
+        beside = offset - wp.max(wp.dot(offset, direction), 0.0) * direction
+        boxes |= int(wp.length_sq(beside) < bound * bound) << lane
+        lane += 1
+    return boxes
 
 
 @wp.func
@@ -110,8 +146,8 @@ def shade_by_box(patch: Patch, box: Placed, thickness: float, direction: wp.vec3
         slabs[axis] = slab
         widths[axis] = wp.dot(wp.abs(slab), box.half) + wp.where(is_along_light, 1.0, 0.0)
         facing[axis] = wp.sign(towards[axis])
-    pixel = patch.first
-    while pixel < patch.end:
+    pixel = int(0)
+    while pixel < pixel_count(patch):
         local = box.to_box * (get3(work, POSITION + pixel) - box.centre)
         beside = wp.max(wp.abs(slabs * local) - widths)
         before = wp.max(wp.cw_mul(facing, local) - box.half)
@@ -131,8 +167,8 @@ def occlude_by_box(patch: Patch, box: Placed, reach: float) -> None:
     work = patch.work
     per_reach = 1.0 / reach
     per_size = OCCLUSION_RISE / wp.min(box.half)
-    pixel = patch.first
-    while pixel < patch.end:
+    pixel = int(0)
+    while pixel < pixel_count(patch):
         local = box.to_box * (get3(work, POSITION + pixel) - box.centre)
         closeness = wp.max(1.0 - _distance(local, box.half) * per_reach, 0.0)
         above = saturate(_rise(local, box.to_box * get3(work, NORMAL + pixel), box.half) * per_size)
@@ -161,8 +197,8 @@ def mirror_box(patch: Patch, box: Placed, reach: float, colour: wp.vec3, roughne
     """Add the box's image in a level surface to MIRRORED, in place of the environment's."""
     work = patch.work
     per_reach = 1.0 / reach
-    pixel = patch.first
-    while pixel < patch.end:
+    pixel = int(0)
+    while pixel < pixel_count(patch):
         local = box.to_box * (get3(work, POSITION + pixel) - box.centre)
         to_eye = get3(work, TO_EYE + pixel)
         reflected = box.to_box * wp.vec3(-to_eye[0], -to_eye[1], to_eye[2])

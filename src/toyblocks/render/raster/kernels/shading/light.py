@@ -1,9 +1,11 @@
 """Light on a surface, from lamps and the environment, and its way from there to a display colour."""
 
 from toyblocks.kernels import wp
-from toyblocks.render.raster.kernels.lanes import Ints, get, sample, saturate
+from toyblocks.render.raster.kernels.lanes import BYTE_MAX, LANES, Ints, get, get_int, put_int, saturate
+from toyblocks.render.raster.kernels.shading.patches import Patch, pixel_count
+from toyblocks.render.raster.kernels.shading.surfaces import Finish
+from toyblocks.render.raster.kernels.shading.textures import TEXEL_BITS, aim, fetch, filtered
 from toyblocks.render.raster.kernels.shadow_maps import ShadowMap
-from toyblocks.render.raster.kernels.surfaces import Finish
 from toyblocks.render.raster.kernels.tiles import (
     ALBEDO,
     COLOUR,
@@ -12,10 +14,10 @@ from toyblocks.render.raster.kernels.tiles import (
     MIRRORED,
     NORMAL,
     OPENNESS,
+    PATCH_LIST,
     RADIANCE,
     TO_EYE,
     UNMIRRORED,
-    Patch,
     get3,
     put3,
 )
@@ -42,6 +44,8 @@ LAMP_LIGHT_KEPT = 0.55
 
 KNEE = 0.55  # the brightness above which highlights are compressed
 BLEACHING = 0.04  # times the square of the brightness beyond that: the share by which lamps and glints go white
+
+COLOUR_STEPS = 4  # to a level in COLOUR, whose channels lie as a texel's do
 
 
 class Harmonics(wp.types.matrix((9, 3), float)):  # type: ignore[misc]
@@ -92,8 +96,8 @@ def add_lamp(patch: Patch, lamp: Lamp, finish: Finish) -> None:
     """Add the lamp's diffuse light and its highlight, as far as LIT lets them through, to RADIANCE."""
     work = patch.work
     width = wp.min(finish.roughness * finish.roughness + 0.5 * lamp.spread + NARROWEST_HIGHLIGHT, 1.0)
-    pixel = patch.first
-    while pixel < patch.end:
+    pixel = int(0)
+    while pixel < pixel_count(patch):
         normal = get3(work, NORMAL + pixel)
         highlight = _highlight(normal, get3(work, TO_EYE + pixel) + lamp.direction, width)
         arriving = wp.max(wp.dot(normal, lamp.direction), 0.0) * get(work, LIT + pixel)
@@ -113,7 +117,7 @@ def _irradiance(terms: Harmonics, normal: wp.vec3) -> wp.vec3:
 
 
 @wp.func
-def _reflection(sky: Sky, first_row: int, ray: wp.vec3) -> wp.vec3:
+def _aim_at_reflection(patch: Patch, pixel: int, sky: Sky, first_row: int, ray: wp.vec3) -> None:
     on_octahedron = ray * (1.0 / (wp.abs(ray[0]) + wp.abs(ray[1]) + wp.abs(ray[2]) + 1.0e-6))
     below = wp.max(-on_octahedron[2], 0.0)  # the lower half is folded out into the map's corners
     x = on_octahedron[0] + wp.sign(on_octahedron[0]) * below
@@ -121,22 +125,27 @@ def _reflection(sky: Sky, first_row: int, ray: wp.vec3) -> wp.vec3:
     half = 0.5 * float(REFLECTION_SIZE - 1)
     column = (REFLECTION_INSET * x + 1.0) * half
     row = (REFLECTION_INSET * y + 1.0) * half + float(first_row)
-    root = sample(sky.reflections, REFLECTION_SIZE, column, row)
-    return REFLECTION_RANGE * wp.cw_mul(root, root)
+    aim(patch, pixel, sky.reflections, REFLECTION_SIZE, column, row)
 
 
-@wp.func
+@wp.func(inline=False)
 def add_sky(patch: Patch, sky: Sky, finish: Finish) -> None:
     """Add the environment's diffuse light and its reflection, less what is MIRRORED instead, to RADIANCE."""
     work = patch.work
-    pixel = patch.first
-    while pixel < patch.end:
+    pixel = int(0)
+    while pixel < pixel_count(patch):
         normal = get3(work, NORMAL + pixel)
         to_eye = get3(work, TO_EYE + pixel)
+        _aim_at_reflection(patch, pixel, sky, finish.first_row, 2.0 * wp.dot(normal, to_eye) * normal - to_eye)
+        pixel += 1
+    fetch(patch, sky.reflections, REFLECTION_SIZE)
+    pixel = int(0)
+    while pixel < pixel_count(patch):
+        normal = get3(work, NORMAL + pixel)
         openness = get(work, OPENNESS + pixel)
-        cosine = wp.dot(normal, to_eye)
-        reflected = _reflection(sky, finish.first_row, 2.0 * cosine * normal - to_eye)
-        reflected = reflected * openness * get(work, UNMIRRORED + pixel)
+        cosine = wp.dot(normal, get3(work, TO_EYE + pixel))
+        root = filtered(patch, pixel)
+        reflected = wp.cw_mul(root, root) * (REFLECTION_RANGE * openness * get(work, UNMIRRORED + pixel))
         reflectance = _fresnel(finish.reflectance, cosine, finish.roughness)
         glossy = wp.cw_mul(reflectance, reflected + get3(work, MIRRORED + pixel))
         diffuse = wp.cw_mul(get3(work, ALBEDO + pixel), _irradiance(sky.irradiance, normal))
@@ -161,20 +170,25 @@ def _turns(y: float, x: float) -> float:
     return wp.sign(y) * wp.where(x < 0.0, 0.5 - quarter, quarter)
 
 
-@wp.func
+@wp.func(inline=False)
 def show_backdrop(patch: Patch, sky: Sky, eye: wp.vec3) -> None:
     """Set RADIANCE to the environment's. Unturned, the middle of its map is behind the robot."""
     work = patch.work
     offset = eye - DOME_CENTRE
     last_row = float(sky.height) - 1.01
-    pixel = patch.first
-    while pixel < patch.end:
+    pixel = int(0)
+    while pixel < pixel_count(patch):
         back = get3(work, TO_EYE + pixel) * (DOME_RADIUS + wp.length(offset)) - offset
         around = 0.5 - _turns(back[1], back[0]) + sky.turn - 0.5 / float(sky.width)
         down = 2.0 * _turns(wp.sqrt(back[0] * back[0] + back[1] * back[1]), -back[2])
         column = (around - wp.floor(around)) * float(sky.width)
         row = wp.clamp(down * float(sky.height) - 0.5, 0.0, last_row)
-        root = sample(sky.backdrop, sky.width + 1, column, row)
+        aim(patch, pixel, sky.backdrop, sky.width + 1, column, row)
+        pixel += 1
+    fetch(patch, sky.backdrop, sky.width + 1)
+    pixel = int(0)
+    while pixel < pixel_count(patch):
+        root = filtered(patch, pixel)
         put3(work, RADIANCE + pixel, wp.cw_mul(wp.cw_mul(root, root), sky.tint))
         pixel += 1
 
@@ -187,17 +201,29 @@ def _display_value(linear: float) -> float:
 
 
 @wp.func
+def _displayed(light: wp.vec3) -> wp.vec3:
+    """The three channels are compressed alike, to keep the hue."""
+    peak = wp.max(wp.max(light), KNEE)
+    over = peak - KNEE
+    kept = (KNEE * (1.0 - KNEE) + over) / ((1.0 - KNEE + over) * peak)
+    bleached = wp.min(BLEACHING * over * over, 1.0)
+    linear = wp.lerp(light, wp.vec3(peak), bleached) * kept
+    return wp.vec3(_display_value(linear[0]), _display_value(linear[1]), _display_value(linear[2]))
+
+
+@wp.func(inline=False)
 def expose(patch: Patch, gain: wp.vec3) -> None:
-    """Add RADIANCE to COLOUR as display values, by COVER. The three channels are compressed alike, to keep the hue."""
+    """Add RADIANCE to COLOUR as display values, by COVER."""
     work = patch.work
-    pixel = patch.first
-    while pixel < patch.end:
-        light = wp.cw_mul(get3(work, RADIANCE + pixel), gain)
-        peak = wp.max(wp.max(light), KNEE)
-        over = peak - KNEE
-        kept = (KNEE * (1.0 - KNEE) + over) / ((1.0 - KNEE + over) * peak)
-        bleached = wp.min(BLEACHING * over * over, 1.0)
-        linear = wp.lerp(light, wp.vec3(peak), bleached) * kept
-        shown = wp.vec3(_display_value(linear[0]), _display_value(linear[1]), _display_value(linear[2]))
-        put3(work, COLOUR + pixel, get3(work, COLOUR + pixel) + get(work, COVER + pixel) * shown)
-        pixel += 1
+    for number in range(patch.squares):
+        first = COLOUR + LANES * get_int(patch.samples, PATCH_LIST + number)
+        lane = int(0)
+        while lane < LANES:
+            pixel = number * LANES + lane
+            shown = _displayed(wp.cw_mul(get3(work, RADIANCE + pixel), gain))
+            full = get(work, COVER + pixel) * float(COLOUR_STEPS * BYTE_MAX)
+            colour = get_int(patch.samples, first + lane)
+            for channel in range(3):
+                colour += int(full * wp.min(shown[channel], 1.0)) << (TEXEL_BITS * channel)
+            put_int(patch.samples, first + lane, colour)
+            lane += 1
