@@ -139,3 +139,23 @@ def test_a_bins_wall_stops_a_block_that_slides_across_a_zone(built, yaw):
         slid[kind] = ((trace.block_poses[:, 0, :2] - [0.5, 0.1]) @ along).max()
     assert slid["zone"] == pytest.approx(0.45**2 / (2 * 0.1 * 9.81), rel=0.1)
     assert slid["bin"] == pytest.approx(0.06 - 0.015, abs=0.002)
+
+
+def test_a_programs_own_mujoco_callbacks_and_timers_are_left_as_they_were(rollouts):
+    def control(model, data):
+        pass
+
+    def step_briefly():
+        replay(rollouts[0].scene, rollouts[0].frames.action[:2])
+
+    step_briefly()
+    model = mujoco.MjModel.from_xml_string("<mujoco/>")
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data)
+    assert data.timer[mujoco.mjtTimer.mjTIMER_STEP].duration > 0
+    mujoco.set_mjcb_control(control)
+    try:
+        step_briefly()
+        assert mujoco.get_mjcb_control() is control
+    finally:
+        mujoco.set_mjcb_control(None)

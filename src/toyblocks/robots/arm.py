@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from toyblocks.poses import axis_rotation, transform
 from toyblocks.robots.links import Array, Link
 
 #: Links before this one stay over the stand, out of the way of the table and the blocks.
@@ -100,9 +99,15 @@ class Arm:
 
 def chain_frames(origins: np.ndarray, angles: ArrayLike) -> list[np.ndarray]:
     """Link to base (..., 4, 4) for each link of a chain with these joint `origins` (J, 4, 4) and `angles` (..., J)."""
-    turns = transform(axis_rotation(2, np.asarray(angles, dtype=float)), np.zeros(3))
-    to_parent = origins @ turns
-    frames = [to_parent[..., 0, :, :]]
-    for joint in range(1, len(origins)):
-        frames.append(frames[-1] @ to_parent[..., joint, :, :])
+    # Read as x + iy, a frame's first two axes turn about its third by one multiplication.
+    turns = np.exp(-1j * np.asarray(angles, dtype=float))
+    shape = (*turns.shape[:-1], 4, 4)
+    frame = np.empty(shape)
+    frame[...] = origins[0]
+    frames = []
+    for joint, origin in enumerate(origins):
+        if joint:
+            frame = frame.reshape(-1, 4).dot(origin).reshape(shape)  # one product for the whole batch
+        frame.view(complex)[..., 0] *= turns[..., joint, None]
+        frames.append(frame)
     return frames

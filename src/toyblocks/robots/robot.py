@@ -106,7 +106,8 @@ class Robot:
 
     def tool_transform(self, arm: ArrayLike) -> np.ndarray:
         """Tool to base (..., 4, 4) for joint angles (..., J). The tool's z is along the fingers, and y across them."""
-        return self.arm.frames(arm)[-1] @ self.tool_to_last_link
+        last_link = self.arm.frames(arm)[-1]
+        return last_link.reshape(-1, 4).dot(self.tool_to_last_link).reshape(last_link.shape)
 
     def link_transforms(self, arm: ArrayLike, fingers: np.ndarray) -> np.ndarray:
         """Link to base (..., L, 4, 4) in the order of `link_names`, for joints (..., J) and the gripper's (..., G)."""

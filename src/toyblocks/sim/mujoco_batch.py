@@ -1,6 +1,8 @@
 """The CPU back end, on `mujoco.batch`."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import mujoco
@@ -13,6 +15,21 @@ from toyblocks.world.scene import Scene
 
 RECORDED = ("qpos", "qvel", "qfrc_actuator")
 BATCH_SIZE = 16  # simulations allocated at a time
+
+_CALLBACK_GETTERS = [getattr(mujoco, name) for name in dir(mujoco) if name.startswith("get_mjcb_")]
+
+
+@contextmanager
+def _without_profiler() -> Iterator[None]:
+    """MuJoCo times each part of a step, which takes a tenth of it. Only resetting all callbacks turns that off."""
+    if any(get() for get in _CALLBACK_GETTERS):  # the program has some of its own
+        yield
+        return
+    mujoco.mj_resetCallbacks()
+    try:
+        yield
+    finally:
+        mujoco.set_mjcb_time(None)  # MuJoCo's own timer
 
 
 @dataclass(eq=False)
@@ -67,7 +84,8 @@ class MujocoSimulator:
         # Each runs to its end in one call: that keeps its data in the CPU's cache and Python out of the ticks.
         queued = self._queued
         self._queued = {}
-        return {env: _run(self._simulations[env], actions) for env, actions in queued.items()}
+        with _without_profiler():
+            return {env: _run(self._simulations[env], actions) for env, actions in queued.items()}
 
 
 def _run(simulation: _Simulation, actions: np.ndarray) -> Trace:

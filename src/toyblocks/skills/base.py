@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -16,6 +16,13 @@ from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
 NOISE_SIZE = 8
+
+
+@lru_cache(maxsize=8192)  # a step is fitted several times, and seeding takes longer than most of a fit's arithmetic
+def _noise(seed: int) -> np.ndarray:
+    noise = np.random.default_rng(seed).uniform(-1, 1, NOISE_SIZE)
+    noise.flags.writeable = False
+    return noise
 
 
 @dataclass(frozen=True)
@@ -99,10 +106,10 @@ class Request:
         """For a skill whose effect is an orientation: the block has to end square, whatever the goal says."""
         return replace(self, square=self.square | {self.slot})
 
-    @cached_property
+    @property
     def noise(self) -> np.ndarray:
         """Numbers in -1..1 that depend on the choice's seed alone. Each thing that a skill varies has its own."""
-        return np.random.default_rng(self.choice.seed).uniform(-1, 1, NOISE_SIZE)
+        return _noise(self.choice.seed)
 
 
 @dataclass(frozen=True, eq=False)

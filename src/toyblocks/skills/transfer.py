@@ -5,6 +5,7 @@ are ranked by a cheap guess and tried in growing batches, so the usual case cost
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -115,22 +116,33 @@ class Transfer:
 
     def __post_init__(self) -> None:
         scene = self.request.scene
-        tools = self.grasps.tools
-        count = len(tools)
-        height = scene.poses[self.request.slot, 2]
-        costs, self._wrists = posture_cost(
-            scene.robot, heading(tools), tools[:, :3, 2], tools[:, :2, 3], height, wrist_before=scene.arm[-1]
-        )
-        self._costs = self.grasps.costs + costs
-        if self.request.retry:
-            self._costs += np.random.default_rng(self.request.choice.seed).uniform(0, RETRY_SPREAD, count)
+        count = len(self.grasps.tools)
         # What is known of each grasp's column so far. One that is not to be used counts as out of reach.
-        self._is_solved = self.held | np.isinf(self._costs)
+        self._is_solved = self.held | np.isinf(self.grasps.costs)
         self._taken = Reached(
             arms=np.zeros((count, len(COLUMN), len(scene.arm))),
             reachable=np.full(count, self.held),
             blockers=np.zeros(count, dtype=int),
         )
+
+    @cached_property
+    def _postures(self) -> tuple[np.ndarray, np.ndarray]:
+        """How hard each grasp is for the arm (G,), and the last joint's angle (G,). Not needed for a chosen one."""
+        scene = self.request.scene
+        tools = self.grasps.tools
+        height = scene.poses[self.request.slot, 2]
+        return posture_cost(
+            scene.robot, heading(tools), tools[:, :3, 2], tools[:, :2, 3], height, wrist_before=scene.arm[-1]
+        )
+
+    @cached_property
+    def _costs(self) -> np.ndarray:
+        """(G,) of taking the block by each grasp."""
+        posture_costs, _ = self._postures
+        costs = self.grasps.costs + posture_costs
+        if self.request.retry:
+            costs += np.random.default_rng(self.request.choice.seed).uniform(0, RETRY_SPREAD, len(costs))
+        return costs
 
     def _solve_grasps(self, indices: np.ndarray) -> Asking[None]:
         new = np.unique(indices[~self._is_solved[indices]])
@@ -184,8 +196,9 @@ class Transfer:
         tools = (self.grasps.landings @ self.grasps.grips[:, :3, :3].mT)[:, None]
         headings = heading(tools) + spots.yaws
         height = self._floor() + self.request.edge / 2
+        _, wrists = self._postures
         costs, _ = posture_cost(
-            self.request.scene.robot, headings, tools[..., 2], spots.centres, height, wrist_before=self._wrists[:, None]
+            self.request.scene.robot, headings, tools[..., 2], spots.centres, height, wrist_before=wrists[:, None]
         )
         return self._costs[:, None] + spots.costs + costs
 

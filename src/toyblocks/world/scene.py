@@ -76,7 +76,7 @@ class Scene:
         """Where the centres of blocks may be put down."""
         return area_of(self.robot, self.areas)
 
-    @property
+    @cached_property
     def opening(self) -> float:
         """Metres between the gripper's pads."""
         return float(self.robot.gripper.opening(self.fingers))
