@@ -153,9 +153,10 @@ def test_a_programs_own_mujoco_callbacks_and_timers_are_left_as_they_were(rollou
     data = mujoco.MjData(model)
     mujoco.mj_step(model, data)
     assert data.timer[mujoco.mjtTimer.mjTIMER_STEP].duration > 0
+    simulator = MujocoSimulator()
     mujoco.set_mjcb_control(control)
     try:
-        step_briefly()
+        simulator.advance()
         assert mujoco.get_mjcb_control() is control
     finally:
         mujoco.set_mjcb_control(None)
