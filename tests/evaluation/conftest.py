@@ -74,7 +74,8 @@ def lab(benchmark):
 @pytest.fixture(scope="session")
 def dataset(experiment):
     """The experiment's dataset, with video."""
-    folder, loaded = experiment.parent, load_input(str(experiment))
+    folder = experiment.parent
+    loaded = load_input(str(experiment))
     settings = loaded.experiment
     write_rollouts(folder / "shard.npz", generate(loaded.problems[0], settings.episodes))
     render_shard(folder / "shard.npz", folder / "film", settings.render.film("plain"), seed=0, copy=0)

@@ -71,10 +71,12 @@ def test_a_report_compares_runs(runs):
 
 
 def test_tensorboard_gets_each_suites_figures(runs):
-    data, logged = next((runs / "log").iterdir()).read_bytes(), {}
+    data = next((runs / "log").iterdir()).read_bytes()
+    logged = {}
     while data:
         (size,) = struct.unpack("<Q", data[:8])
-        event, data = Event.FromString(data[12 : 12 + size]), data[16 + size :]
+        event = Event.FromString(data[12 : 12 + size])
+        data = data[16 + size :]
         logged |= {(value.tag, event.step): value.simple_value for value in event.summary.value}
     assert logged["eval/knock/success_rate", 7] == logged["eval/nominal/skills/pick/success_rate", 7] == 1
 

@@ -19,7 +19,8 @@ def test_gymnasium_accepts_it(experiment):
 
 
 def test_a_dataset_episode_repeats_bit_for_bit_with_its_pictures(dataset):
-    episode, stored = read_episode(dataset, 1), Dataset(dataset).stored_at(1)
+    episode = read_episode(dataset, 1)
+    stored = Dataset(dataset).stored_at(1)
     states = np.array(stored.rows["observation.state"].to_pylist(), dtype=np.float32)
     env = BlocksEnv(dataset)
     observation, info = env.reset(seed=1)
@@ -41,7 +42,8 @@ def test_a_dataset_episode_repeats_bit_for_bit_with_its_pictures(dataset):
 @pytest.mark.parametrize("space", ["joint_delta", "tool_pose", "tool_delta"])
 def test_the_datasets_other_action_spaces_solve_the_task_too(dataset, space):
     rollout = read_episode(dataset, 0).rollout
-    frames, robot = rollout.frames, rollout.scene.robot
+    frames = rollout.frames
+    robot = rollout.scene.robot
     env = BlocksEnv(dataset, cameras=(), action=space)
     env.reset(seed=0)
     for row, action in enumerate(motion_labels(frames, robot)[f"command.{space}"][:-1], 1):
@@ -56,10 +58,12 @@ def test_the_datasets_other_action_spaces_solve_the_task_too(dataset, space):
 def test_a_batch_equals_single_environments_and_resets_by_itself(experiment):
     batch = gym.make_vec(ID, num_envs=3, source=experiment, time_limit=0.2)
     single = BlocksEnv(experiment, time_limit=0.2)
-    together, alone = batch.reset(seed=4)[0], single.reset(seed=5)[0]
+    together = batch.reset(seed=4)[0]
+    alone = single.reset(seed=5)[0]
     for _ in range(5):
         actions = together["agent_pos"] + 0.01
-        (together, _, terminated, truncated, _), alone = batch.step(actions), single.step(actions[1])[0]
+        together, _, terminated, truncated, _ = batch.step(actions)
+        alone = single.step(actions[1])[0]
         assert together in batch.observation_space
         assert np.array_equal(together["agent_pos"][1], alone["agent_pos"])
         assert np.array_equal(together["pixels"]["wrist"][1], alone["pixels"]["wrist"])
@@ -88,7 +92,8 @@ def test_bad_actions_and_options_are_refused(source):
 
 
 def test_a_batch_resets_those_in_the_mask_and_never_repeats_an_episode(source):
-    batch, single = BlocksVectorEnv(source, 2, cameras=(), time_limit=0.08), BlocksEnv(source, cameras=())
+    batch = BlocksVectorEnv(source, 2, cameras=(), time_limit=0.08)
+    single = BlocksEnv(source, cameras=())
     starts = [single.reset(seed=seed)[1]["truth"] for seed in range(10)]
 
     def episodes(infos):

@@ -11,7 +11,8 @@ from toyblocks.world.facts import held_block, holds
 
 def finish(env, info):
     """Let a new expert take over. Returns every info."""
-    expert, infos = Expert(), [info]
+    expert = Expert()
+    infos = [info]
     while not infos[-1]["outcome"]:
         infos.append(env.step(expert.act(infos[-1]))[-1])
     return infos

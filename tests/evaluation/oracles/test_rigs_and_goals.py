@@ -45,7 +45,8 @@ def test_the_expert_and_the_planners_points_reach_the_goal(rig, tmp_path):
 
 
 def test_the_experts_motion_can_be_sent_as_tool_poses(rig):
-    env, expert = BlocksEnv(rig, cameras=(), action="tool_pose"), Expert()
+    env = BlocksEnv(rig, cameras=(), action="tool_pose")
+    expert = Expert()
     observation, info = env.reset(seed=0)
     assert env.metadata["render_fps"] == rig.clock.fps
     while not info["outcome"]:
@@ -69,7 +70,8 @@ def test_points_and_calibration_are_those_of_the_filmed_camera(lab, tmp_path):
     evaluate(Watching(), lab(STACK, "so101", fps=30), tmp_path, oracle="high", time_limit=0.03, **QUICK)
     (observation,) = seen
     assert observation["goal.camera"] == "side" and "observation.images.front" not in observation
-    pose, (fx, fy, cx, cy) = observation["camera.side.pose"].astype(float), observation["camera.side.intrinsics"]
+    pose = observation["camera.side.pose"].astype(float)
+    (fx, fy, cx, cy) = observation["camera.side.intrinsics"]
     to_camera = Rotation.from_quat(pose[3:], scalar_first=True).inv()
     block = to_camera.apply(observation["scene.block_poses"][:3] - pose[:3])
     lens = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), observation["camera.side.distortion"]

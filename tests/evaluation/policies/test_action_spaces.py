@@ -48,7 +48,8 @@ def test_the_experts_actions_reach_the_goal_through_droids_keys_and_units(droid_
     expert = evaluate("expert", droid_rig, tmp_path / "expert", **QUICK)
     assert expert["success_rate"] == 1 and "flip" in expert["skills"]
     with np.load(tmp_path / "expert/episodes/nominal/000000.npz") as record:
-        targets, angles = record["actions"], record["qpos"][:-1, :7]
+        targets = record["actions"]
+        angles = record["qpos"][:-1, :7]
     # DROID's controller moves a joint's target 0.2 rad from its measured angle for a velocity of 1.
     velocities = np.column_stack([(targets[:, :7] - angles) / 0.2, 1 - targets[:, 7] / 0.085])
     chunks = iter(np.vstack([velocities, np.zeros((40 + -len(velocities) % 10, 8))]).reshape(-1, 10, 8))

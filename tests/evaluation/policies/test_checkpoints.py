@@ -13,7 +13,8 @@ from toyblocks.evaluation.env.environments import BlocksEnv
 from toyblocks.evaluation.evaluate import evaluate
 from toyblocks.evaluation.policies.lerobot_checkpoint import LeRobotCheckpoint
 
-FRONT, STATE = "observation.images.front", "observation.state"
+FRONT = "observation.images.front"
+STATE = "observation.state"
 SMALL = {"dim_model": 16, "dim_feedforward": 16, "n_encoder_layers": 1, "use_vae": False, "chunk_size": 5}
 
 
@@ -43,7 +44,8 @@ def actions(out, episode):
 def test_lerobot_eval_runs_a_checkpoint_and_we_run_it_the_same_way(act, experiment, tmp_path, monkeypatch):
     from lerobot.scripts import lerobot_eval
 
-    theirs, step = [], BlocksEnv.step
+    theirs = []
+    step = BlocksEnv.step
     monkeypatch.setattr(BlocksEnv, "step", lambda env, action: theirs.append(action) or step(env, action))
     arguments = ["--env.discover_packages_path=gym_toyblocks", "--env.type=toyblocks", f"--env.source={experiment}"]
     arguments += ["--env.time_limit=0.28", f"--policy.path={act}", "--eval.n_episodes=1", "--eval.batch_size=1"]
@@ -78,7 +80,8 @@ def test_a_policy_with_noise_and_memory_acts_alike_at_any_batch_size(dataset, so
         return model.infer(batch | {"episode": list(map(str, episodes)), "task": ["stack"] * len(rows)})[-1]
 
     # When an episode ends, the rest of its batch carry on as if it had not.
-    model, answers = LeRobotCheckpoint(tmp_path / "checkpoints/last/pretrained_model", source), []
+    model = LeRobotCheckpoint(tmp_path / "checkpoints/last/pretrained_model", source)
+    answers = []
     for later in ([0, 1], [1]):
         model.reset()
         answers.append([ask(model, later if step else [0, 1], step) for step in range(4)])

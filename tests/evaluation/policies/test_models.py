@@ -30,7 +30,9 @@ class Recalling:
     cameras = ()
 
     def __init__(self, dataset, batched=False):
-        self.episodes, self.batched, self.calls = list(read_episodes(dataset)), batched, []
+        self.episodes = list(read_episodes(dataset))
+        self.batched = batched
+        self.calls = []
 
     def chunk(self, episode, step):
         return self.episodes[int(episode.split("/")[1])].actions.take(range(step, step + 20), axis=0, mode="clip")
@@ -43,7 +45,9 @@ class Recalling:
 
 
 def test_chunks_batches_and_horizons_give_the_same_episodes(dataset, tmp_path):
-    alone, batched, hasty = Recalling(dataset), Recalling(dataset, batched=True), Recalling(dataset)
+    alone = Recalling(dataset)
+    batched = Recalling(dataset, batched=True)
+    hasty = Recalling(dataset)
     assert evaluate(alone, dataset, tmp_path / "alone", videos=0)["success_rate"] == 1
     evaluate(batched, dataset, tmp_path / "batched", videos=0)
     evaluate(hasty, dataset, tmp_path / "hasty", videos=0, horizon=5, episodes=1)
@@ -82,10 +86,8 @@ def test_a_skill_that_the_policy_calls_done_is_judged_and_cued_again(source, tmp
 
 def test_our_skills_carry_out_text_and_points(dataset, tmp_path):
     episode = next(read_episodes(dataset))
-    points, starts = (
-        point_labels(episode.rollout, episode.shot),
-        np.cumsum([one.length for one in episode.rollout.attempts]),
-    )
+    points = point_labels(episode.rollout, episode.shot)
+    starts = np.cumsum([one.length for one in episode.rollout.attempts])
     orders = [{"goal.action": "Pick", "goal.position": [-500, -500]}]
     for tried, row in zip(episode.rollout.attempts, [0, *starts], strict=False):
         orders.append({"goal.action": tried.action, **{key: values[row] for key, values in points.items()}})
@@ -133,7 +135,9 @@ def test_the_example_server_moves_the_wrist(source, tmp_path):
     ids=["hang", "die", "error", "garbage", "shape", "empty", "nan", "key", "none"],
 )
 def test_a_server_that_fails_is_named_and_finished_episodes_are_kept(source, serving, tmp_path, fault, message):
-    asked, mended, over = [], threading.Event(), threading.Event()
+    asked = []
+    mended = threading.Event()
+    over = threading.Event()
 
     def handler(client):
         client.send(protocol.pack({"cameras": []}))

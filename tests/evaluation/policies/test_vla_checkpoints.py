@@ -31,7 +31,8 @@ def save_small_vlm(folder):
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=splitter, pad_token="<pad>", unk_token="<unk>", extra_special_tokens=special
     )
-    pictures, videos = transformers.SmolVLMImageProcessor(), transformers.SmolVLMVideoProcessor()
+    pictures = transformers.SmolVLMImageProcessor()
+    videos = transformers.SmolVLMVideoProcessor()
     transformers.SmolVLMProcessor(pictures, tokenizer, videos).save_pretrained(folder)
     layers = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
     text = layers | {"model_type": "llama", "num_key_value_heads": 2, "vocab_size": len(words), "pad_token_id": 0}

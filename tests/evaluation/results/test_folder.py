@@ -35,7 +35,8 @@ class HalfRight:
 @pytest.fixture(scope="module")
 def run(dataset, tmp_path_factory):
     """The folder, and the policy with what it has seen."""
-    out, policy = tmp_path_factory.mktemp("runs") / "a_policy_with_a_long_name", HalfRight(dataset)
+    out = tmp_path_factory.mktemp("runs") / "a_policy_with_a_long_name"
+    policy = HalfRight(dataset)
     evaluate(policy, dataset, out, time_limit=len(policy.actions[0]) / 25 + 1)
     return out, policy
 
@@ -86,7 +87,8 @@ def test_episodes_become_a_lerobot_dataset_with_success_as_a_label(run, tmp_path
     assert [(bool(end["next.success"]), bool(end["next.done"])) for end in ends] == [(True, True), (False, True)]
     assert [end["evaluation.outcome"] for end in ends] == ["success", "out of time"]
 
-    frame, seen = data[lengths[0] + 60], policy.seen["recorded/1", 60]
+    frame = data[lengths[0] + 60]
+    seen = policy.seen["recorded/1", 60]
     assert np.array_equal(frame["observation.state"], seen["observation.state"]) and frame["task"] == seen["task"]
     assert np.array_equal(frame["action"], policy.actions[1][60]) and not frame["episode.success"]
     for camera in ("front", "wrist"):

@@ -30,7 +30,8 @@ def test_progress_is_the_share_gained_of_what_was_missing():
         poses = np.array([[x, 0, 0.02 + 0.04 * level, 1, 0, 0, 0] for x, level in places])
         return Scene(blocks_from_names("abc"), np.full(3, 0.04), poses)
 
-    apart, half = scene((0.4, 0), (0.5, 0), (0.6, 0)), scene((0.4, 0), (0.6, 1), (0.6, 0))
+    apart = scene((0.4, 0), (0.5, 0), (0.6, 0))
+    half = scene((0.4, 0), (0.6, 1), (0.6, 0))
     tower = goal("(and (on a b) (on b c) (on_table c))")
     assert [progress(tower, apart, now) for now in (apart, half, scene((0.6, 2), (0.6, 1), (0.6, 0)))] == pytest.approx(
         [0, 0.5, 1]
@@ -55,7 +56,8 @@ def test_the_skills_read_from_a_demonstration_are_those_that_made_it(sentence):
 
 def test_a_miss_a_drop_and_a_swipe_are_told_apart(rollouts):
     rollout = next(one for one in rollouts if len(one.attempts) == 3)
-    actions, phase = rollout.frames.action, rollout.frames.phase
+    actions = rollout.frames.action
+    phase = rollout.frames.phase
     grasp, lift = (np.flatnonzero(phase == name) for name in ("grasp", "lift"))
 
     def read(changed):

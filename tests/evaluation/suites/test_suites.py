@@ -53,7 +53,8 @@ def rig(request, lab):
 
 
 def differences(benchmark, suite):
-    nominal, changed = flat(benchmark.case(3, "nominal")), flat(benchmark.case(3, suite))
+    nominal = flat(benchmark.case(3, "nominal"))
+    changed = flat(benchmark.case(3, suite))
     follows = {"look.cameras", "scene.arm", "scene.fingers"} if suite == "block_size" else set()
     return {key for key in nominal if nominal[key] != changed[key]} - follows
 
@@ -83,7 +84,8 @@ def test_a_calibrated_camera_of_another_name_shows_each_change(lab):
         assert changed_share(rig, suite, "side") > 0.003, suite
 
     nominal, moved, hidden = (rig.case(0, suite) for suite in ("nominal", "camera_pose", "occlusion"))
-    arm, centre = nominal.scene.arm, rig.robot.workspace.centre
+    arm = nominal.scene.arm
+    centre = rig.robot.workspace.centre
     before, after = (complex(*(case.cameras["side"].to_base(arm)[:2, 3] - centre)) for case in (nominal, moved))
     assert 25 <= abs(np.angle(after / before, deg=True)) <= 40
     (patch,) = (one for one in hidden.patches if one.camera == "side")
@@ -121,7 +123,8 @@ def test_all_leaves_out_what_the_policy_would_not_notice_and_says_so(benchmark, 
         def infer(self, observation):
             return observation["observation.state"]
 
-    mixed, notes = benchmark([{"goal": "red is on green"}, {"goal": "a is on c"}]), []
+    mixed = benchmark([{"goal": "red is on green"}, {"goal": "a is on c"}])
+    notes = []
     metrics = evaluate(Wrist(), mixed, tmp_path, suites="all", time_limit=0.04, videos=0, note=notes.append)
     assert metrics["complete"] and set(SUITES[1:]) - set(metrics["suites"]) == {"camera_pose", "occlusion"}
     assert [metrics["suites"][suite]["episodes"] for suite in ("nominal", "unseen_glyphs")] == [2, 1]
@@ -147,7 +150,8 @@ def test_a_policy_is_given_the_users_wording_or_one_that_no_dataset_has(benchmar
 def test_distractors_keep_off_regions_and_out_of_their_colours(benchmark):
     made = benchmark("the red block is in the blue bin and k is in the green zone")
     for index in range(4):
-        scene, count = made.case(index, "distractors").scene, len(made.problems[0].blocks)
+        scene = made.case(index, "distractors").scene
+        count = len(made.problems[0].blocks)
         assert len(scene.blocks) > count and not {"blue", "green"} & set(scene.names[count:])
         assert all((one.distance(scene.poses[count:, :2]) > scene.sizes[count:] / 2).all() for one in scene.regions)
 
