@@ -16,7 +16,7 @@ rule policy:
     resources:
         **placement(),
         mem_mb=for_training(lambda job: 8000 + 1000 * job["workers"]),
-        runtime=for_training(lambda job: 30 + job["training"]["steps"] / 300),
+        runtime=for_training(lambda job: 30 + (job["training"]["minutes"] or job["training"]["steps"] / 300)),
     params:
         writes=files("policies/{policy}"),
         policy=setting("policy"),

@@ -1,0 +1,8 @@
+# For the study `paper`: the first 300 problems of sight.yaml, without wander.
+fps: 10
+tasks:
+  - {generator: stack, problems: 300}
+  - {generator: stack, problems: 20, split: validation}
+episodes: 1
+render: {size: [96, 96]}
+dataset: {paraphrases: true}
