@@ -1,4 +1,4 @@
-# For the study `paper`: the first 300 problems of sight.yaml, on the left half of the table.
+# For the study `paper`: as sight.yaml, but with 300 problems and on the left half of the table.
 fps: 10
 tasks:
   - {generator: stack, problems: 300, region: {y: [-0.26, 0]}}

@@ -1,4 +1,4 @@
-# For the study `paper`: the first 300 problems of sight.yaml, without wander.
+# For the study `paper`: as sight.yaml, but with 300 problems and without wander.
 fps: 10
 tasks:
   - {generator: stack, problems: 300}

@@ -1,4 +1,4 @@
-# For the study `paper`: the first 300 problems of sight.yaml, in the plain look.
+# For the study `paper`: as sight.yaml, but with 300 problems and in the plain look.
 fps: 10
 tasks:
   - {generator: stack, problems: 300}
