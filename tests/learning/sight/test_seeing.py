@@ -11,7 +11,7 @@ from toyblocks.learning.settings import TrainSettings
 from toyblocks.learning.training.image_course import ImageCourse
 from toyblocks.learning.training.trainer import train
 
-SETTINGS = TrainSettings(input="images", demonstrations=4, steps=500, batch_size=48, width=64, depth=3)
+SETTINGS = TrainSettings(input="images", demonstrations=4, steps=400, batch_size=48, width=64, depth=3)
 OF_A_REAL_ROBOT = ("observation.", "robot.velocity", "camera.", "goal.", "episode", "seed")
 
 

@@ -16,7 +16,7 @@ from toyblocks.learning.samples.episode_store import EpisodeStore
 PICTURES = "pictures"
 
 POOL_BYTES = 2**28  # of pictures
-POOL_USES = 4  # passes through each pool, which leave decoding a tenth of the work
+POOL_USES = 6  # passes through each pool, which leave decoding a seventh of the work
 KEPT_PER_SECOND = 4  # of an episode's frames: neighbours are alike, and fewer of each make room for more scenes
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from toyblocks.learning.models.network import GatedLayer
-from toyblocks.learning.sight.patches import TONES, facing_axes, patches_of
+from toyblocks.learning.sight.patches import FLAT, TONES, facing_axes, patches_of
 from toyblocks.learning.sight.precision import fast_numbers
 from toyblocks.learning.sight.sightings import TRAITS
 from toyblocks.learning.sight.views import Views, usual_edge
@@ -23,7 +23,9 @@ PATCH_REACH = 1.6  # usual edges from a patch's middle to its border: far enough
 CHANNELS = (16, 32, 32)
 WIDTH = 128
 DEPTH = 2
-STATE_FEATURES = 4
+STATE_FEATURES = 3
+SLANT_CELLS = 3  # along each side of a patch's middle, in which the slant of edges is measured
+SLANTS = 2 * SLANT_CELLS**2
 
 USUAL_ERROR = 0.15  # usual edges, in which a clue's error is counted
 ERROR_RANGE = 2.5  # the logarithm of the most by which a clue may be taken for better or worse than that
@@ -57,6 +59,24 @@ def _along(directions: Tensor) -> Tensor:
     return units[..., :, None] * units[..., None, :]
 
 
+def _slants(patches: Tensor) -> Tensor:
+    """(S, SLANTS) for `patches` (S, side, side, 3): the mean of exp(4i angle) over the edges in each cell.
+
+    In a level patch that is about a block's yaw, which convolutions alone take many steps to learn.
+    """
+    side = patches.shape[1]
+    middle = slice(side // 4, side - side // 4)
+    colours = patches[:, middle, middle].permute(3, 0, 1, 2).contiguous()
+    falling = colours[..., 1:, 1:] - colours[..., :-1, :-1]
+    rising = colours[..., 1:, :-1] - colours[..., :-1, 1:]
+    # Twice the angle is the same from dark to light as from light to dark, so the colours can be summed.
+    doubled = torch.complex((falling.square() - rising.square()).sum(dim=0), 2 * (falling * rising).sum(dim=0))
+    strength = doubled.abs()
+    slants = torch.view_as_real(doubled * doubled.sgn()).permute(0, 3, 1, 2)
+    mean_strength = strength.mean(dim=(1, 2))[:, None] + FLAT
+    return functional.adaptive_avg_pool2d(slants, SLANT_CELLS).flatten(1) * (2 / mean_strength)
+
+
 def _patch_encoder(side: int) -> nn.Module:
     first, second, third = CHANNELS
     return nn.Sequential(
@@ -80,7 +100,7 @@ class CloseLook(nn.Module):
         cameras = len(on_wrist)
         self._sides = [WRIST_SIDE if is_on_wrist else FIXED_SIDE for is_on_wrist in on_wrist]
         self.encoders = nn.ModuleList(map(_patch_encoder, self._sides))
-        self.state = nn.Linear(STATE_FEATURES + cameras * (TONES + 3), WIDTH)
+        self.state = nn.Linear(STATE_FEATURES + cameras * (3 + TONES + SLANTS), WIDTH)
         self.layers = nn.Sequential(*(GatedLayer(WIDTH) for _ in range(DEPTH)))
         # A place in each patch; the errors of those, of the ray and of the first look; and the traits.
         self._outputs = [2 * cameras, cameras + 2, TRAITS]
@@ -99,8 +119,8 @@ class CloseLook(nn.Module):
         bearings = functional.normalize(centres[:, None] - views.origins, dim=2) @ views.frame
         bearings[..., 1] *= views.mirror[:, None]
         bearings *= 1 - bearings.new_tensor(self._on_wrist)[:, None]
-        size = views.may_hold * (views.opening / self._edge - 1) / USUAL_ERROR
-        state = torch.stack([2.0 * views.is_target - 1, views.may_hold.float(), size, 2 * confidence - 1], dim=1)
+        size = views.is_target * (views.opening / self._edge - 1) / USUAL_ERROR
+        state = torch.stack([2.0 * views.is_target - 1, size, 2 * confidence - 1], dim=1)
         return torch.cat([state, bearings.flatten(1)], dim=1)
 
     def forward(self, views: Views, found: Tensor, confidence: Tensor, centres: Tensor) -> tuple[Clues, Tensor]:
@@ -113,7 +133,8 @@ class CloseLook(nn.Module):
         faces = (centres + to_face)[:, None]
         axes = self._axes(views)
         seen = [patches_of(views, camera, faces, axes[:, camera], side) for camera, side in enumerate(self._sides)]
-        features = torch.cat([self._state_features(views, centres, confidence), *(tones[:, 0] for _, tones in seen)], 1)
+        summaries = [part for patches, tones in seen for part in (tones[:, 0], _slants(patches[:, 0]))]
+        features = torch.cat([self._state_features(views, centres, confidence), *summaries], dim=1)
         with fast_numbers(features.device):
             hidden = self.state(features)
             for encoder, (patches, _) in zip(self.encoders, seen, strict=True):

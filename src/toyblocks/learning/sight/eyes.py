@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from toyblocks.learning.models.features import hand_features
 from toyblocks.learning.models.network import FlowNetwork
@@ -17,17 +16,17 @@ from toyblocks.learning.sight.ray_search import RaySearch, index_of, near, peak,
 from toyblocks.learning.sight.sightings import (
     MIRRORED,
     SIGHTING_FEATURES,
-    TRAITS,
     YAW,
     Sightings,
     sighting_features,
 )
-from toyblocks.learning.sight.views import Spots, Tensors, Views
+from toyblocks.learning.sight.views import Spots, Tensors, Views, usual_edge
 from toyblocks.robots import Robot
 
-YAW_WEIGHT = 4.0  # of its loss, to that of each other trait
-TRAIT_WEIGHT = 4.0  # of the traits' mean loss, to that of the search
-TRAIT_TOLERANCE = 0.2  # above which an error counts in proportion, not by its square
+# Weights of the losses, to that of the search.
+TRAIT_WEIGHT = 4.0  # of the mean over all traits
+YAW_WEIGHT = 3.0  # more for a block that the hand has yet to reach, as by then a demonstration has turned to it
+REACHED = 3.0  # usual edges from the tool
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +54,7 @@ class Findings:
 class Eyes(nn.Module):
     def __init__(self, design: Design, robot: Robot) -> None:
         super().__init__()
+        self._reached = REACHED * usual_edge(robot)
         self.search = RaySearch(robot, len(design.cameras))
         self.close_look = CloseLook(robot, [camera in design.wrist_cameras for camera in design.cameras])
 
@@ -79,14 +79,14 @@ class Eyes(nn.Module):
 
     def loss(self, views: Views, findings: Findings, labels: Labels) -> Tensor:
         unit = self.close_look.error_unit
-        weights = findings.traits.new_ones(TRAITS)
-        weights[YAW] = YAW_WEIGHT
-        trait_errors = functional.smooth_l1_loss(findings.traits, labels.traits, reduction="none", beta=TRAIT_TOLERANCE)
+        trait_errors = (findings.traits - labels.traits).square()
+        is_ahead = ~views.is_target & ((labels.positions - views.tool).norm(dim=1) > self._reached)
         return (
             search_loss(findings.logits, index_of(views, labels.positions))
             + findings.clues.loss(labels.positions, unit)
             + (findings.positions - labels.positions).norm(dim=1).mean() / unit
-            + TRAIT_WEIGHT * (weights * trait_errors).mean()
+            + TRAIT_WEIGHT * trait_errors.mean()
+            + YAW_WEIGHT * (is_ahead * trait_errors[:, YAW].sum(dim=1)).mean()
         )
 
 

@@ -11,6 +11,10 @@ from torch import Tensor
 from toyblocks.kernels import wp
 from toyblocks.learning.sight.views import Views
 
+# Left to itself, the compiler calls a function for each pixel that is read or written.
+_INLINING = "-mllvm=-inline-threshold=200000 -mllvm=-inline-cold-callsite-threshold=200000"
+wp.set_module_options({"cpu_compiler_flags": f"-march=native -ffp-contract=fast {_INLINING}"})
+
 NEAREST = 0.02  # m before the lens, inside which nothing is seen
 WHITE = 255.0
 FLAT = 0.04  # of full scale: the contrast below which a patch's noise is not stretched any further

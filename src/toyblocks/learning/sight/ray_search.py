@@ -23,7 +23,7 @@ HEIGHT_UNIT = 2.5
 
 WIDTH = 80
 DEPTH = 2
-PLACE_FEATURES = 13
+PLACE_FEATURES = 8
 
 NEAREST = 4  # candidates around the truth that training scores
 OTHERS = 6  # and how many of the rest
@@ -46,35 +46,21 @@ class RaySearch(nn.Module):
     def _place_features(self, views: Views, places: Tensor) -> Tensor:
         """(S, N, PLACE_FEATURES)
 
-        They say where the hand is only of a block that it may hold. A demonstration's hand is always on its way to
-        the spot, and a network that knew where it is would learn to look no further.
+        They don't say where the hand is. A demonstration's hand is always on its way to the spot, and a network that
+        knew where it is would learn to look no further.
         """
         workspace = self._workspace
         is_target = views.is_target[:, None, None].float()
-        may_hold = views.may_hold[:, None, None].float()
         half_size = places.new_tensor(workspace.upper - workspace.lower) / 2
         off_centre = (places[..., :2] - places.new_tensor(workspace.centre)).abs() / half_size
 
-        from_tool = (places - views.tool[:, None]) @ views.frame / self._edge
-        from_tool[..., 1] *= views.mirror[:, None]
         # A block that is held is as wide as the opening, and lands a whole number of edges higher or lower.
         climb = places[..., 2:] - views.grasp_site[:, None, 2:]
         levels = (climb / views.opening.clamp(min=self._edge / 2)[:, None, None]).clamp(-MOST_LEVELS, MOST_LEVELS)
         phase = 2 * torch.pi * levels
         size = (views.opening / self._edge - 1)[:, None, None].expand_as(levels)
-        return torch.cat(
-            [
-                off_centre,
-                places[..., 2:] / (HEIGHT_UNIT * self._edge),
-                is_target.expand_as(levels),
-                may_hold.expand_as(levels),
-                may_hold * size * MOST_LEVELS,
-                may_hold * (1 - is_target) * (2 * from_tool).tanh(),
-                may_hold * (1 - is_target) * (-from_tool.square().sum(dim=2, keepdim=True)).exp(),
-                is_target * torch.cat([levels, phase.sin(), phase.cos()], dim=2),
-            ],
-            dim=2,
-        )
+        of_landing = torch.cat([torch.ones_like(levels), MOST_LEVELS * size, levels, phase.sin(), phase.cos()], dim=2)
+        return torch.cat([off_centre, places[..., 2:] / (HEIGHT_UNIT * self._edge), is_target * of_landing], dim=2)
 
     def _site_patch(self, views: Views) -> Tensor:
         centre = views.grasp_site - views.grasp_site.new_tensor([0, 0, SITE_DROP * self._edge])

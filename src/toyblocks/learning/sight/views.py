@@ -27,7 +27,6 @@ POINT_KEYS = ("goal.position", "goal.position_target")
 CANDIDATES = 32  # places along each ray, which together span the workspace
 USUAL_HEIGHT = 2  # edges above the usual table, around which spots lie
 LONGEST_SHORT_SIDE = 128  # pixels, to which larger pictures are shrunk: the patches would skip any more
-WIDE_OPEN = 0.005  # m within which the gripper is as open as it gets
 
 
 def working_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -69,7 +68,6 @@ class Views(Tensors):
     tool: Tensor  # (S, 3)
     grasp_site: Tensor  # (S, 3)
     opening: Tensor  # (S,)
-    may_hold: Tensor  # (S,) whether the gripper is not wide open
     mirror: Tensor  # (S,) 1, or -1 to see the scene as in a mirror
     colours: Tensor  # (S, 3, 3) mixes red, green and blue
 
@@ -140,7 +138,6 @@ def views_of(
         "tool": hand.tool[:, :3, 3],
         "grasp_site": grasp_sites[:, :3, 3],
         "opening": hand.opening,
-        "may_hold": hand.opening < robot.gripper.max_opening - WIDE_OPEN,
     }
     return Views.of(
         **{name: values[spots.samples] for name, values in by_sample.items()},

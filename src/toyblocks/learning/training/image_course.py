@@ -31,10 +31,11 @@ from toyblocks.learning.samples.splits import train_and_held_out
 from toyblocks.learning.settings import Design, TrainSettings
 from toyblocks.learning.sight.eyes import Findings, Labels, SeeingNetwork
 from toyblocks.learning.sight.grasp_sites import GraspMemory, GraspSites
+from toyblocks.learning.sight.precision import fast_numbers
 from toyblocks.learning.sight.sightings import true_spots
 from toyblocks.learning.sight.views import Spots, Views, usual_edge, views_of, working_size
 from toyblocks.learning.training import picture_augmentation
-from toyblocks.learning.training.augmentation import off_path
+from toyblocks.learning.training.augmentation import off_path, sites_astray, with_gripper_astray
 from toyblocks.learning.training.flow import TOOL_COMMAND, as_commands, noise_and_times
 from toyblocks.poses import invert
 from toyblocks.world.clock import Clock
@@ -82,7 +83,7 @@ class ImageCourse:
         self._coding = ChunkCoding(self._robot, self._clock)
         cameras = tuple(dict.fromkeys([dataset.points_camera, *dataset.cameras]))
         calibration_keys = [key for camera in cameras for key in Calibration.keys(camera) if key in dataset.features]
-        self._keys = [*HAND_KEYS, *COMMAND_KEYS, *BLOCK_KEYS, *calibration_keys]
+        self._keys = [*HAND_KEYS, *COMMAND_KEYS, *BLOCK_KEYS, *calibration_keys, "plan.retract"]
         actions: set[str] = set()
         checksum = 0
 
@@ -144,13 +145,12 @@ class ImageCourse:
         blocks = _repeated(blocks)
         due = (self._coding.knots + 1) * self._clock.tick
         moved_hand, moved_blocks, poses = off_path(hand, blocks, commands.poses, due, rng, DRIFT_GAIN)
-        # While the gripper closes, its site is where it is. Left behind, that would give the drift away.
-        is_at_site = np.abs(sites.tool - hand.tool)[:, :3, 3].max(axis=1) < usual_edge(self._robot) / 10
-        site_tools = np.where(is_at_site[:, None, None], moved_hand.tool @ invert(hand.tool) @ sites.tool, sites.tool)
+        is_leaving = samples["plan.retract"].repeat(DRIFTS)
+        moved_hand, has_missed = with_gripper_astray(moved_hand, blocks, commands.openings[:, 0], is_leaving, rng)
         noise, times = noise_and_times(len(poses), rng)
         return Drifted(
             hand=moved_hand,
-            sites=replace(sites, tool=site_tools),
+            sites=sites_astray(sites, hand, moved_hand, has_missed, rng),
             block_motion=moved_blocks.block @ invert(blocks.block),
             actions=action_indices(self._design, samples).repeat_interleave(DRIFTS),
             chunks=torch.from_numpy(self._coding.encode(moved_hand.tool, replace(commands, poses=poses))).float(),
@@ -185,7 +185,8 @@ class ImageCourse:
         seen = _repeated(findings.sightings(batch.hand, batch.spots)).with_block_moved(drifted.block_motion)
         condition = network.condition(drifted.hand, seen, drifted.sites, drifted.actions)
         wanted = (part.to(condition.device) for part in (drifted.chunks, drifted.noise, drifted.times))
-        return network.flow.loss(condition, *wanted)
+        with fast_numbers(condition.device):
+            return network.flow.loss(condition, *wanted)
 
     def _loss_and_findings(self, network: SeeingNetwork, batch: Batch, guided: bool) -> tuple[Tensor, Tensor, Findings]:
         views = batch.views.to(network.flow.device)
