@@ -1,6 +1,6 @@
 """The whole workflow from its first command to its last file, as a Markdown table. See docs/performance.md.
 
-Usage: workflow.py [ROW...]. It needs two idle cores, and kernels that an earlier run has compiled.
+Usage: workflow.py [ROW...]. It counts CPU time, and needs kernels that an earlier run has compiled.
 """
 
 import json
@@ -8,26 +8,24 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-TOWERS = (Path(__file__).parents[1] / "config/experiments/towers.yaml").read_text()
-STAGES = ("plans", "rollouts", "renders", "merged", "dataset")
+CORES = 2
+#: By column, the stage's first output.
+STAGES = {"Plan": "plans", "Simulate": "rollouts", "Render": "renders", "Merge": "merged", "Annotate": "dataset"}
+DRY_RUNS = (50, 5000)  # problems
 
 
-def towers(blocks: int, episodes: int) -> str:
-    return f"{{tasks: [{{generator: towers, problems: 2, distractors: {blocks - 3}}}], episodes: {episodes // 2}}}"
+def towers(problems: int, episodes: int, **render: list[int]) -> dict:
+    tasks = [{"generator": "towers", "start": "any", "problems": problems}]
+    return {"tasks": tasks, "episodes": episodes, "render": render}
 
 
-#: Each row's experiment and cores.
 ROWS = {
-    "towers, 1 core": (TOWERS, 1),
-    "towers": (TOWERS, 2),
-    "towers, no video": (TOWERS + "render: {passes: []}\n", 2),
-    "4 blocks": (towers(4, 10), 2),
-    "8 blocks": (towers(8, 10), 2),
-    "16 blocks": (towers(16, 10), 2),
-    "8 blocks, 10 times": (towers(8, 100), 2),
+    "No video": towers(40, 4, passes=[]),
+    "96x96": towers(4, 8, size=[96, 96]),
+    "224x224": towers(4, 4, size=[224, 224]),
+    "640x360": towers(4, 2, size=[640, 360]),
 }
 
 
@@ -41,37 +39,47 @@ def children_cpu_seconds() -> float:
     return times.children_user + times.children_system
 
 
-def measure(experiment: str, cores: int, folder: Path) -> list[str]:
-    path = folder / "experiment.yaml"
-    path.write_text(experiment)
-    out = folder / "out"
-    command = [sys.executable, "-m", "toyblocks.cli", "run", str(path), "--out", str(out), "--cores", str(cores)]
-    began = time.monotonic()
-    cpu_before = children_cpu_seconds()
-    run = subprocess.run(command, capture_output=True, text=True)
-    if run.returncode:
-        sys.exit(run.stderr)
-    wall = time.monotonic() - began
-    cpu = children_cpu_seconds() - cpu_before
+def run(experiment: dict, out: Path, *arguments: str) -> float:
+    """The CPU seconds of `toyblocks run` and all its jobs."""
+    path = out / "experiment.yaml"
+    path.write_text(json.dumps(experiment))
+    command = [sys.executable, "-m", "toyblocks.cli", "run", path, "--out", out, "--cores", str(CORES), *arguments]
+    before = children_cpu_seconds()
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return children_cpu_seconds() - before
+
+
+def measure(experiment: dict, out: Path) -> list[str]:
+    cpu = run(experiment, out)
     summary = json.loads((out / "summary.json").read_bytes())
-    stages = [receipts(out, stage) for stage in STAGES]
+    stages = [receipts(out, stage) for stage in STAGES.values()]
     stored = sum(file.stat().st_size for file in (out / "dataset").rglob("*") if file.is_file())
     return [
         f"{summary['verified']}/{summary['attempted']}",
-        f"{wall:.0f}",
-        f"{summary['demo_seconds'] / wall:.1f}",
-        *(f"{100 * sum(job['cpu_seconds'] for job in jobs) / cpu:.1f}" for jobs in stages),
-        f"{max(job['peak_mb'] for jobs in stages for job in jobs):.0f}",
+        f"{cpu:.0f}",
+        f"{summary['demo_seconds'] / cpu:.1f}",
+        *(f"{100 * sum(shard['cpu_seconds'] for shard in stage) / cpu:.0f}" for stage in stages),
+        f"{max(shard['peak_mb'] for stage in stages for shard in stage):.0f}",
         f"{stored / 1e6 / (summary['demo_seconds'] / 3600):.0f}",
     ]
 
 
-if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= set(ROWS):
+def main(names: list[str]) -> None:
+    if not set(names) <= set(ROWS):
         sys.exit(f"{__doc__}Rows: {', '.join(map(repr, ROWS))}.")
-    shares = [f"{name} %" for name in ("Plan", "Simulate", "Render", "Merge", "Annotate")]
-    header = ["Run", "Verified", "Seconds", "x real time", *shares, "Peak MB", "MB an hour"]
+    shares = [f"{name} %" for name in STAGES]
+    header = ["Pictures", "Verified", "CPU seconds", "x real time", *shares, "Peak MB", "MB an hour"]
     print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|", flush=True)
-    for name in sys.argv[1:] or ROWS:
-        with tempfile.TemporaryDirectory() as scratch:
-            print(f"| {' | '.join([name, *measure(*ROWS[name], Path(scratch))])} |", flush=True)
+    for name in names or ROWS:
+        with tempfile.TemporaryDirectory() as out:
+            print(f"| {' | '.join([name, *measure(ROWS[name], Path(out))])} |", flush=True)
+    for problems in () if names else DRY_RUNS:
+        with tempfile.TemporaryDirectory() as out:
+            cpu = run(towers(problems, 16), Path(out), "--", "--dry-run")
+        print(f"A dry run of {problems:,} problems: {cpu:.1f} CPU seconds", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -34,11 +34,10 @@ def test_a_cluster_builds_the_dataset_with_gpu_requests_and_a_cancelled_job(proj
     (project.root / "Snakefile").write_text(STAND_IN.format(snakefile=str(checkout / "Snakefile")))
     (project.root / "profiles").symlink_to(checkout / "profiles")
     profile = yaml.safe_load((checkout / "slurm/config.yaml").read_text())
-    profile["config"] |= {"partition": "main", "gpu_partition": "gpu", "gpu_model": "fake"}
-    profile |= {"slurm-init-seconds-before-status-checks": 1, "seconds-between-status-checks": 1}
+    profile["config"] |= {"partition": "main", "gpu_partition": "gpu", "gpu_model": "fake", "jobs_per_gpu": 2}
+    profile |= {"cores": 2, "slurm-init-seconds-before-status-checks": 1, "seconds-between-status-checks": 1}
     (project.root / "slurm").mkdir()
     (project.root / "slurm/config.yaml").write_text(yaml.safe_dump(profile))
-    project.write(tasks=[{"generator": "stack"}])
 
     session = [checkout / "slurm/one-node", "bash", "-c", SESSION.format(python=shlex.quote(sys.executable))]
     done = subprocess.run(["timeout", "900", *session], cwd=project.root, capture_output=True, text=True)
@@ -50,9 +49,10 @@ def test_a_cluster_builds_the_dataset_with_gpu_requests_and_a_cancelled_job(proj
         dict(re.findall(r"(\w+)=(\S+)", line)) for line in done.stdout.splitlines()
     )
     assert cancelled["JobState"] == "CANCELLED"
-    assert (cancelled["MinMemoryNode"], simulate["MinMemoryNode"]) == ("1516M", "3032M")
+    assert (cancelled["MinMemoryNode"], simulate["MinMemoryNode"]) == ("3016M", "6032M")
     assert simulate["TimeLimit"] > cancelled["TimeLimit"]
     for job in (simulate, render):
         assert (job["JobState"], job["Partition"], job["TresPerNode"]) == ("COMPLETED", "gpu", "gres:gpu:fake:1")
+        assert job["NumCPUs"] == "2"
     for job in (merge, finish):
         assert (job["JobState"], job["Partition"], job.get("TresPerNode")) == ("COMPLETED", "main", None)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from toyblocks.pipeline.startup import lasting
+
 
 def command(
     source: Annotated[
@@ -19,9 +21,11 @@ def command(
 ) -> None:
     """Build DIR/dataset, redoing only what has changed since the last run."""
     from toyblocks.cli._understood import print_written_goals
-    from toyblocks.errors import InputError
-    from toyblocks.experiment.loading import load_input
-    from toyblocks.pipeline.launch import launch
+
+    with lasting():
+        from toyblocks.errors import InputError
+        from toyblocks.experiment.loading import load_input
+        from toyblocks.pipeline.launch import launch
 
     is_one_word = " " not in source and "." not in source
     if is_one_word and snakemake and snakemake[0].isalpha():

@@ -13,6 +13,7 @@ from toyblocks.pipeline.display.closing import dataset_lines
 from toyblocks.pipeline.display.held_log import HeldLog
 from toyblocks.pipeline.folder import refuse_foreign
 from toyblocks.pipeline.session import INSIDE_RESULTS, Request, Session
+from toyblocks.pipeline.startup import lasting
 
 
 def workflow_root() -> Path:
@@ -24,7 +25,8 @@ def workflow_root() -> Path:
 
 def _with_our_profiles(arguments: Sequence[str]) -> list[str]:
     """Let `--profile slurm` mean the profile that we ship, unless the user has one of that name."""
-    from snakemake.cli import get_profile_dir
+    with lasting():
+        from snakemake.cli import get_profile_dir
 
     words: list[str] = []
     for word in arguments:

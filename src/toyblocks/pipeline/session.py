@@ -22,6 +22,7 @@ from toyblocks.pipeline.display.held_log import HeldLog
 from toyblocks.pipeline.jobs.cores import Cores
 from toyblocks.pipeline.jobs.job import Job, Kernels, Order
 from toyblocks.pipeline.machine import machine_settings
+from toyblocks.pipeline.startup import lasting
 from toyblocks.storage.files import full_disk_message
 
 if TYPE_CHECKING:  # a cluster's nodes do without these
@@ -181,7 +182,8 @@ class Session:
         return makers[output]
 
     def _load(self, name: str) -> "Loaded":
-        from toyblocks.experiment.loading import load_experiment
+        with lasting():
+            from toyblocks.experiment.loading import load_experiment
 
         if self.request:
             return self.request.loaded

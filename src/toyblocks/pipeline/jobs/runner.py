@@ -26,6 +26,7 @@ from toyblocks.pipeline.jobs.job import Job, Order, Report, Work
 from toyblocks.pipeline.jobs.kernels import compile_kernels
 from toyblocks.pipeline.jobs.scratch import Scratch, check_outputs
 from toyblocks.pipeline.receipts import FORMAT_VERSION, State
+from toyblocks.pipeline.startup import lasting
 from toyblocks.storage.digests import content_hash
 from toyblocks.storage.files import atomic_file, full_disk_message
 
@@ -97,6 +98,9 @@ class _Call:
         """Make one process's share of the job."""
         stopwatch = _Stopwatch()
         plugins.activate(share.plugins)
+        if not self.stage:
+            with lasting():
+                stage_function(share.stage)
         compile_kernels(share.stage, self.order.kernels)
         if not layout.STAGES[share.stage].shard_by_shard:
             return [self._publish(share, stopwatch)]
