@@ -9,6 +9,7 @@ import snakemake.cli
 
 from toyblocks.cli import main
 from toyblocks.experiment.loading import load_input
+from toyblocks.pipeline.session import Session
 
 SENTENCE = "the red block is on the green block"
 PDDL = "(define (problem mine) (:domain blocks) (:objects a b) (:init) (:goal (on a b)))"
@@ -96,14 +97,17 @@ def test_further_arguments_reach_snakemake(run):
     ],
 )
 def test_a_failure_of_snakemake_itself_is_explained(run, monkeypatch, line, expected):
+    closed = []
+
     def fail(arguments):
+        Session.request.running.callback(closed.append, "the progress display")
         os.write(2, f"{line}\n".encode() * 50)
         sys.exit(1)
 
     monkeypatch.setattr(snakemake.cli, "main", fail)
     status, message = run(SENTENCE, "--out", "out")
-    assert status == 1
-    assert message.startswith(expected)
+    assert (status, closed) == (1, ["the progress display"])
+    assert message.partition("green block.\n")[2].startswith(expected)  # after the goal as it was understood
     assert message.count("error:") <= 1
 
 

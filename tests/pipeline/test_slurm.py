@@ -13,10 +13,12 @@ from toyblocks.dataset.checks.check import check
 
 pytestmark = pytest.mark.skipif(not os.environ.get("TOYBLOCKS_TEST_SLURM"), reason="set TOYBLOCKS_TEST_SLURM=1")
 
-# The node's GPU can't compute. This stand-in has the CPU back ends claim one, so the rules' real requests reach Slurm.
+# The node's GPU can't compute. This stand-in has the CPU's simulation claim one, so that real requests reach Slurm.
 STAND_IN = """
 from toyblocks.config.backends import Backends
-Backends.uses_gpu = True
+class Claiming(Backends):
+    uses_gpu = True
+Backends.for_stage = lambda self, stage: Backends() if stage == "renders" else Claiming()
 include: {snakefile!r}
 """
 
@@ -30,7 +32,7 @@ wait $workflow && scontrol --oneliner show job
 """
 
 
-def test_a_cluster_builds_the_dataset_with_gpu_requests_and_a_cancelled_job(project, checkout):
+def test_a_cluster_builds_the_dataset_on_two_kinds_of_node_with_a_shared_gpu_and_a_cancelled_job(project, checkout):
     (project.root / "Snakefile").write_text(STAND_IN.format(snakefile=str(checkout / "Snakefile")))
     (project.root / "profiles").symlink_to(checkout / "profiles")
     profile = yaml.safe_load((checkout / "slurm/config.yaml").read_text())
@@ -51,8 +53,7 @@ def test_a_cluster_builds_the_dataset_with_gpu_requests_and_a_cancelled_job(proj
     assert cancelled["JobState"] == "CANCELLED"
     assert (cancelled["MinMemoryNode"], simulate["MinMemoryNode"]) == ("3016M", "6032M")
     assert simulate["TimeLimit"] > cancelled["TimeLimit"]
-    for job in (simulate, render):
-        assert (job["JobState"], job["Partition"], job["TresPerNode"]) == ("COMPLETED", "gpu", "gres:gpu:fake:1")
-        assert job["NumCPUs"] == "2"
-    for job in (merge, finish):
+    assert (simulate["JobState"], simulate["Partition"]) == ("COMPLETED", "gpu")
+    assert (simulate["TresPerNode"], simulate["NumCPUs"]) == ("gres:gpu:fake:1", "2")
+    for job in (render, merge, finish):
         assert (job["JobState"], job["Partition"], job.get("TresPerNode")) == ("COMPLETED", "main", None)

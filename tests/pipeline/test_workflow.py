@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import re
 import shutil
 import signal
 import subprocess
@@ -260,16 +259,6 @@ def test_results_of_the_release_are_built_on_without_loss(checkout, tmp_path):
     kept = {path.relative_to(results / "kept").as_posix(): path for path in (results / "kept").rglob("*.*")}
     assert {name: path.read_text() for name, path in kept.items()} == theirs
     assert dropped.read_bytes() == shard
-
-
-def test_a_cluster_simulates_on_one_kind_of_node_and_renders_on_another(project, checkout):
-    project.write(backend={"render_device": "cuda"})
-    site = ["partition=cpu", "gpu_partition=gpu", "jobs_per_gpu=2"]
-    output = project.snakemake(project.target, "--dry-run", "--profile", checkout / "slurm", "--config", *site)
-    jobs = dict(re.findall(r"rule (\w+):\n(.*?resources: .*?)\n", output, re.DOTALL))
-    assert "slurm_partition=cpu" in jobs["rollouts"]
-    assert "gpu:1" not in jobs["rollouts"]
-    assert all(part in jobs["renders"] for part in ("slurm_partition=gpu", "gres=gpu:1", "threads: 6"))
 
 
 def test_the_full_towers_experiment_is_laid_out_in_batches(project, checkout):

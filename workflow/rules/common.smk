@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 from toyblocks.pipeline import layout
-from toyblocks.pipeline.memory import render_megabytes
 from toyblocks.pipeline.session import STUDIES, Session, yaml_files
 
 session = Session(workflow, config)

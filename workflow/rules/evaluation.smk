@@ -26,7 +26,7 @@ rule trials:
         run=setting("run"),  # the keys of `evaluation` that decide an episode
         pace=setting("pace"),  # and those that never change it
     message:
-        "Evaluating {wildcards.policy} on {wildcards.suite} from shard {wildcards.shard} on"
+        "Evaluating {wildcards.policy} on {wildcards.suite}: shard {wildcards.shard} and its batch"
     shell:
         RUN_STAGE
 

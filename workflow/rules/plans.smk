@@ -22,6 +22,6 @@ rule plans:
         physics=setting("physics"),
         backend=setting("backend"),
     message:
-        "Planning from {wildcards.problem}, shard {wildcards.shard}, on"
+        "Planning: {wildcards.problem}, shard {wildcards.shard}, and its batch"
     shell:
         RUN_STAGE

@@ -12,7 +12,7 @@ rule renders:
     threads: one_or_with_gpu(3)
     resources:
         **placement(),
-        mem_mb=for_each_process(render_megabytes),
+        mem_mb=for_each_process(lambda job: 1.5 * job.megabytes),
         runtime=growing(10, per_episode=0.5),
     params:
         writes=files("renders/{render_pass}/{copy_index}/{problem}/{shard}"),
@@ -21,6 +21,6 @@ rule renders:
         seed=setting("seed"),
         device=setting("device"),
     message:
-        "Rendering {wildcards.render_pass}/{wildcards.copy_index} from {wildcards.problem}, shard {wildcards.shard}, on"
+        "Rendering {wildcards.render_pass}/{wildcards.copy_index}: {wildcards.problem}, shard {wildcards.shard}, and its batch"
     shell:
         RUN_STAGE

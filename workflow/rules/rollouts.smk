@@ -24,7 +24,7 @@ rule rollouts:
         backend=setting("backend"),
         execution=setting("execution"),
     message:
-        "Simulating from {wildcards.problem}, shard {wildcards.shard}, on"
+        "Simulating: {wildcards.problem}, shard {wildcards.shard}, and its batch"
     shell:
         RUN_STAGE
 
@@ -51,6 +51,6 @@ rule stored_rollouts:
         dataset=setting("dataset"),
         stored_names=setting("stored_names"),
     message:
-        "Reading a dataset from {wildcards.problem}, shard {wildcards.shard}, on"
+        "Reading a dataset: {wildcards.problem}, shard {wildcards.shard}, and its batch"
     shell:
         RUN_STAGE

@@ -73,7 +73,8 @@ def _run_snakemake(arguments: list[str], request: Request) -> int:
     if search_path := os.environ.get("PYTHONPATH"):
         os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, search_path.split(os.pathsep)))
     try:
-        main(arguments)
+        with request.running:
+            main(arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     finally:

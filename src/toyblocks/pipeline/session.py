@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,6 +66,7 @@ class Request:
     out: Path  # as the user typed it
     console: TextIO  # Snakemake's own output does not go there
     show_progress: bool
+    running: ExitStack = field(default_factory=ExitStack)  # to close even if Snakemake ends without `finish`
     started: bool = False
     explained: bool = False  # whether the user has been told of an error
 
@@ -90,7 +91,7 @@ class Session:
         self._builds: dict[tuple[Path, bool], _Build] = {}  # by folder, and whether it is a study
         self._experiments: dict[str, Loaded] = {}  # by name: a study and its dataset both ask
         self._orders: dict[str, Order] = {}
-        self._running = ExitStack()
+        self._running = self.request.running if self.request else ExitStack()
         self._started: dict[Path, list[Job]] = {}
         self._held: HeldLog | None = None
         self._temporary = TemporaryDirectory(prefix="toyblocks-")

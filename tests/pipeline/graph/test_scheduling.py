@@ -17,7 +17,6 @@ from toyblocks.pipeline.graph.code import OwnCode
 from toyblocks.pipeline.graph.experiments import experiment_steps
 from toyblocks.pipeline.graph.schedule import schedule
 from toyblocks.pipeline.machine import machine_settings
-from toyblocks.pipeline.memory import render_megabytes
 
 CHECKOUT = Path(__file__).parents[3]
 CODE = OwnCode()
@@ -64,10 +63,14 @@ def test_larger_pictures_make_smaller_jobs_that_ask_for_more_memory(tmp_path):
         jobs = jobs_of(tmp_path, Capacity(), 1, episodes=256, render={"size": size}, backend={"device": device})
         return next(job for job in jobs if job.stage == "renders")
 
-    small, large, on_gpu = render_job([96, 96]), render_job([1280, 720]), render_job([1280, 720], "cuda")
+    small, large, on_gpu = render_job([64, 64]), render_job([1280, 720]), render_job([1280, 720], "cuda")
     assert (small.episodes, large.episodes) == (256, 16)
-    assert render_megabytes(small) < 1000 < render_megabytes(large)
-    assert render_megabytes(on_gpu) > render_megabytes(large) + 2 * 3 * 236  # three batches of each camera
+    assert 0 < small.megabytes < large.megabytes < on_gpu.megabytes
+
+
+def test_longer_episodes_make_smaller_jobs(tmp_path):
+    tall = [{"generator": "towers", "height": 6, "distractors": 0}]
+    assert sizes(jobs_of(tmp_path, Capacity(), 1, tasks=tall, episodes=256), "rollouts") == [128, 128]
 
 
 @pytest.mark.parametrize(

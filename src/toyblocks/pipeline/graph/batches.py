@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from toyblocks.pipeline.graph.steps import Step
 
 #: By stage: the least work that is worth starting a job for on a workstation, and the most that one job is given.
-#: A simulation's least takes about 5 s, and its most fills the engine's batch. A render's take 15 s and 10 min.
+#: A simulation's least takes about 5 s, and its most fills the engine's batch. A render's take 20 s and 15 min.
 JOB_SIZES = {
     "plans": (32, 256),
     "rollouts": (32, 256),

@@ -1,5 +1,6 @@
 """All the steps of an experiment."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
@@ -17,12 +18,15 @@ from toyblocks.pipeline.layout import Piece
 from toyblocks.render.settings import Film
 from toyblocks.storage.digests import digest, file_digest
 from toyblocks.tasks.entries import Generator
+from toyblocks.tasks.problem import Problem
 from toyblocks.world.clock import DEFAULT_FPS
+from toyblocks.world.formulas import blocks_in
 
 #: Keys that say how the work is divided. They never change the data, so the dataset does not record them.
 DIVISION = {"shard_size", "problems_per_job"}
 #: A goal in play takes about 7 s, and a three-block tower about 40 s.
 GOALS_PER_TOWER = 6
+BLOCKS_PER_TOWER = 3
 #: Filming this many pixels a frame, two cameras of 224x224, has the weight 1.
 USUAL_PIXELS = 2 * 224 * 224
 #: The part of that work which smaller pictures don't save.
@@ -48,10 +52,11 @@ def _pieces(problem: str, episodes: int, shard_size: int, weight: float = 1.0) -
     ]
 
 
-def _weight(problem: Json, fps: int) -> float:
-    """A play scene is as many short episodes as it has goals, and a higher rate has more frames."""
-    goals = (problem["director"] or {}).get("goals", 0)
-    return max(1.0, goals / GOALS_PER_TOWER) * max(1.0, fps / DEFAULT_FPS)
+def _weight(problem: Problem) -> float:
+    """An episode has more frames the more blocks its goal names, the more goals it plays, and the higher its rate."""
+    goals = json.loads(problem.director or "{}").get("goals", 0)
+    length = max(1.0, goals / GOALS_PER_TOWER, len(blocks_in(problem.goal)) / BLOCKS_PER_TOWER)
+    return length * max(1.0, problem.fps / DEFAULT_FPS)
 
 
 def _as_filmed(piece: Piece, film: Film) -> Piece:
@@ -128,14 +133,14 @@ class _Graph:
         planning = self._simulating("plans")
         simulating = self._simulating("rollouts", "execution")
         copying = cache(self._copying)
+        weights = {problem.name: _weight(problem) for problem in self.loaded.problems}
         lookups = [self.problems_step]
         plans = []
         rollouts = []
         for problem, content in zip(self.problems, self.problem_digests, strict=True):
             name = problem["name"]
             source = self.loaded.copied.get(name)
-            weight = _weight(problem, self.experiment.fps)
-            for piece in _pieces(name, self.loaded.episodes(name), self.experiment.shard_size, weight):
+            for piece in _pieces(name, self.loaded.episodes(name), self.experiment.shard_size, weights[name]):
                 if source:
                     stored = [problem["blocks"], name, source.digest]
                     rollouts.append(copying(source.dataset).step([piece], lookups=lookups, looked_up=stored))
@@ -166,6 +171,7 @@ class _Graph:
                     files=files,
                     also=[materials, self.loaded.robot.looks_digest],
                     gpu=backends.uses_gpu,
+                    megabytes=film.host_megabytes(backends.device),
                 )
                 steps += [filming.step([piece], [step]) for piece, step in zip(pieces, rollouts, strict=True)]
         return steps

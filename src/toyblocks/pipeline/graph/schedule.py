@@ -102,6 +102,7 @@ def schedule(
             plugins=tuple(plugins),
             due=is_due,
             gpu=kind.gpu,
+            megabytes=kind.megabytes,
         )
         jobs[job.fingerprint] = job
         makers |= dict.fromkeys(job.outputs, job)

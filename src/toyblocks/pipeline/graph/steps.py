@@ -46,6 +46,7 @@ class StepKind:
         files: For each path in the settings, what stands for its content.
         also: JSON values that decide the output too, such as a hash of plug-ins.
         gpu: Whether its jobs need one.
+        megabytes: The memory that one of their processes needs, where the settings tell.
 
     Attributes:
         code: A hash of the stage's code, with `also`.
@@ -62,11 +63,13 @@ class StepKind:
         files: Mapping[str, Any] | None = None,
         also: Any = None,
         gpu: bool = False,
+        megabytes: int = 0,
     ) -> None:
         self.stage = stage
         self.settings = {**settings, **(pace or {})}
         self.files = tuple(files or ())
         self.gpu = gpu
+        self.megabytes = megabytes
         self.code = digest(code.dependencies(stage), also)
         self._wildcards = {**settings, **(wildcards or {})}
         self._job_pattern = layout.job_pattern(stage)

@@ -39,6 +39,7 @@ class Job:
     plugins: tuple[str, ...] = ()  # to activate
     due: bool = True
     gpu: bool = False
+    megabytes: int = 0  # that one process needs, where its settings tell
 
     @property
     def fingerprint(self) -> str:

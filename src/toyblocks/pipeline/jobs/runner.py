@@ -169,7 +169,7 @@ def _describe(error: Exception, job: Job, log: Path) -> str:
         return message
     if isinstance(error, ToyBlocksError):
         return str(error)
-    return f"{job.makes[0].outputs[0]}: {type(error).__name__}: {error} (see {log.absolute()})"
+    return f"A job of the rule '{job.stage}' failed: {type(error).__name__}: {error} (see {log.absolute()})"
 
 
 def main(receipt: str, log: str, params: Iterable[str]) -> None:
