@@ -43,6 +43,11 @@ def build(folder, **values):
 
 
 @pytest.fixture(scope="session")
+def build_dataset():
+    return build
+
+
+@pytest.fixture(scope="session")
 def filmed(tmp_path_factory):
     """Two episodes to train on, and one for validation."""
     tasks = [{"generator": "stack", "problems": 2}, {"generator": "rotate", "split": "validation"}]
@@ -52,9 +57,10 @@ def filmed(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def seen(tmp_path_factory):
-    """Five episodes at 10 Hz in randomized looks, with pictures that are large enough to learn from."""
+    """Five episodes at 10 Hz with detours, in randomized looks and in pictures large enough to learn from."""
     tasks = [{"generator": "stack", "problems": 5}]
-    return build(tmp_path_factory.mktemp("seen"), fps=10, tasks=tasks, episodes=1, render={"size": [80, 64]})
+    values = {"fps": 10, "episodes": 1, "execution": {"wander": 0.8}, "render": {"size": [80, 64]}}
+    return build(tmp_path_factory.mktemp("seen"), tasks=tasks, **values)
 
 
 @pytest.fixture(scope="session")

@@ -59,3 +59,16 @@ def test_a_checkpoint_knows_its_robot_rate_and_camera(lab, tmp_path):
         (tmp_path / "other.yaml").write_text(f"tasks: [{{generator: stack}}]\n{keys}")
         with pytest.raises(InputError, match=message):
             evaluate(str(policy), tmp_path / "other.yaml", tmp_path / "other")
+
+
+@pytest.mark.parametrize("cameras", [["wrist"], ["wrist", "left", "front"]])
+def test_a_policy_sees_through_any_cameras_at_any_size(build_dataset, tmp_path, cameras):
+    look = {"cameras": {"left": {"azimuth": -70}}}
+    render = {"size": [180, 136], "cameras": cameras, "passes": [{"name": "plain", "look": look}]}
+    dataset = build_dataset(tmp_path, fps=5, tasks=[{"generator": "stack"}], episodes=1, render=render)
+    result = train(dataset, tmp_path / "policy", TrainSettings(input="images", steps=30, batch_size=16, width=16))
+    assert set(result.design.cameras) == set(cameras)
+    assert result.design.wrist_cameras == ("wrist",)
+    assert result.progress.losses[-1][1] < 0.7 * result.progress.losses[0][1]
+    metrics = evaluate(str(tmp_path / "policy"), dataset, tmp_path / "out", episodes=1, time_limit=1, videos=0)
+    assert metrics["outcomes"] == {"out of time": 1}

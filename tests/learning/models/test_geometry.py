@@ -20,7 +20,7 @@ from toyblocks.learning.models.situations import (
 )
 from toyblocks.learning.samples.demonstrations import Demonstrations
 from toyblocks.learning.samples.splits import select
-from toyblocks.learning.training.augmentation import off_path
+from toyblocks.learning.training.augmentation import off_path, with_gripper_astray
 from toyblocks.poses import invert, pose_to_transform, transform
 from toyblocks.robots import load_robot
 from toyblocks.world.clock import Clock
@@ -31,7 +31,7 @@ CODING = ChunkCoding(ROBOT, CLOCK)
 
 @pytest.fixture(scope="module")
 def shown(unfilmed):
-    more = ("plan.target", "plan.block", "plan.phase", "command.tool_pose", "robot.tool_pose")
+    more = ("plan.target", "plan.block", "plan.phase", "plan.retract", "command.tool_pose", "robot.tool_pose")
     keys = (*HAND_KEYS, *COMMAND_KEYS, *BLOCK_KEYS, *Calibration.keys("front")[:2], *more)
     return Demonstrations(Dataset(unfilmed), keys, select(Dataset(unfilmed), "train"))
 
@@ -98,3 +98,16 @@ def test_commands_off_the_path_bring_the_hand_or_the_held_block_back_to_its_path
     assert np.allclose(seen.block[free], blocks.block[free])
     carried = led[:, -1] @ invert(moved.tool) @ seen.block
     assert np.allclose(carried[held], (poses[:, -1] @ invert(hand.tool) @ blocks.block)[held], atol=1e-6)
+
+
+def test_only_a_gripper_that_should_be_open_is_shown_closing_and_never_through_its_block(shown, situation):
+    hand, blocks = situation
+    told = shown.columns["command.tool_pose"][:, -1]
+    astray, has_missed = with_gripper_astray(
+        hand, blocks, told, shown.columns["plan.retract"], np.random.default_rng(0)
+    )
+    is_changed = astray.opening != hand.opening
+    assert (told > blocks.edge)[is_changed].all()
+    assert (astray.opening > blocks.edge)[is_changed & ~has_missed].all()
+    assert (astray.opening[has_missed] == 0).any()
+    assert not {"carry", "retreat"} & set(shown.columns["plan.phase"][has_missed])

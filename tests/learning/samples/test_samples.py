@@ -1,3 +1,5 @@
+import copy
+
 import av
 import numpy as np
 import pytest
@@ -56,6 +58,24 @@ def test_a_batch_has_the_pictures_and_heatmaps_of_its_frames(filmed, column):
     for channel, key in enumerate(("goal.position", "goal.position_target")):
         for heatmap, (u, v) in zip(batch["goal.heatmaps"][:, channel], column(filmed, key)[rows], strict=True):
             assert divmod(int(heatmap.argmax()), 32) == (int(v), int(u))
+
+
+def test_workers_read_the_same_pictures_as_the_process_that_made_them(filmed):
+    samples = ChunkDataset(filmed, 4)
+    rows = [40, 3, 90, 41]
+    wanted = torch.stack([samples[row]["observation.images.wrist"] for row in rows])
+    forked = torch.utils.data.DataLoader(samples, sampler=rows, num_workers=2)
+    assert torch.equal(torch.cat([batch["observation.images.wrist"] for batch in forked]), wanted)
+    assert torch.equal(copy.deepcopy(samples)[rows[0]]["observation.images.wrist"], wanted[0])
+
+
+def test_a_chunk_has_the_actions_back_from_a_detour_and_marks_them(seen, column):
+    actions, is_off = column(seen, "action"), column(seen, "plan.wander")
+    samples = ChunkDataset(seen, 3, cameras=[])
+    assert is_off.any()
+    for row in np.flatnonzero(is_off & ~column(seen, "plan.done") & ~np.roll(column(seen, "plan.done"), -1)):
+        assert np.array_equal(samples[row]["action"], actions[row : row + 3])
+        assert samples[row]["plan.wander"].tolist() == is_off[row : row + 3].tolist()
 
 
 def test_a_heatmaps_centre_of_mass_is_its_point():

@@ -6,7 +6,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from toyblocks.errors import InputError
+from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.evaluation.evaluate import evaluate
 from toyblocks.evaluation.suites.loading import from_dataset
 from toyblocks.learning.models.chunks import CHUNK_SIZE
@@ -109,6 +109,24 @@ def test_held_out_loss_tells_memory_from_skill(unfilmed, toyblocks, tmp_path):
     assert len(result.progress.held_out) == loop.HELD_OUT_REPORTS
     assert result.progress.held_out[-1][1]["loss"] > 2 * result.progress.losses[-1][1]
     assert "No scenes were held out" in toyblocks("train", unfilmed, "--out", tmp_path / "all", *FLAGS)
+
+
+def test_a_run_that_diverges_says_so(filmed, tmp_path):
+    wild = TINY.model_copy(update={"input": "images", "learning_rate": 1e30})
+    with pytest.raises(ToyBlocksError, match="Lower --learning-rate"):
+        train(filmed, tmp_path, wild)
+
+
+def test_the_same_motions_in_another_look_are_other_demonstrations(build_dataset, tmp_path):
+    def filmed_in(look):
+        (folder := tmp_path / look).mkdir()
+        render = {"size": [16, 16], "passes": [{"name": "one", "look": look}]}
+        return build_dataset(folder, fps=5, tasks=[{"generator": "stack"}], episodes=1, render=render)
+
+    settings = TINY.model_copy(update={"input": "images", "steps": 1})
+    train(filmed_in("plain"), tmp_path / "policy", settings)
+    with pytest.raises(InputError, match="other demonstrations"):
+        train(filmed_in("randomized"), tmp_path / "policy", settings)
 
 
 def test_another_run_is_not_overwritten(unfilmed, filmed, tiny, toyblocks):

@@ -22,7 +22,7 @@ LONGEST_CHUNK = 10_000  # frames
 
 _POINT_KEYS = ("goal.position", "goal.position_target")
 _FRAME_KEYS = ("episode_index", "frame_index", "observation.state", "goal.action", "goal.visible", *_POINT_KEYS)
-_CHUNK_KEYS = ("plan.retract", "plan.failed", "action")
+_CHUNK_KEYS = ("plan.retract", "plan.failed", "plan.wander", "action")
 
 
 class ChunkDataset(torch.utils.data.Dataset):
@@ -51,7 +51,8 @@ class ChunkDataset(torch.utils.data.Dataset):
         self._picture_size = picture_size(dataset)
         self._offsets = np.arange(horizon)
         self._frame_keys = (*_FRAME_KEYS, *columns)
-        self._demonstrations = Demonstrations(dataset, (*self._frame_keys, *_CHUNK_KEYS), select(dataset, split))
+        self._chunk_keys = [key for key in _CHUNK_KEYS if key in dataset.features]
+        self._demonstrations = Demonstrations(dataset, (*self._frame_keys, *self._chunk_keys), select(dataset, split))
         self._rows = self._demonstrations.rows(failed, recovery)
         self._actions_are_deltas = dataset.format["action"].endswith("_delta")
 
@@ -63,7 +64,8 @@ class ChunkDataset(torch.utils.data.Dataset):
         columns = self._demonstrations.columns
         ahead, done = self._demonstrations.ahead(row, self._offsets)
         values = {key: columns[key][row] for key in self._frame_keys}
-        values |= {key: columns[key][ahead] for key in _CHUNK_KEYS}
+        values |= {key: columns[key][ahead] for key in self._chunk_keys}
+        values.setdefault("plan.wander", np.zeros_like(done))  # format 1 has no detours
         values["plan.done"] = done
         if self._actions_are_deltas:
             # A repeated delta would keep the arm going. The last number is the gripper's opening, which stays.

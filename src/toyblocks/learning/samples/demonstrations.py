@@ -1,14 +1,16 @@
-"""A dataset's frames in memory, with where each step begins and ends. It needs no torch."""
+"""A dataset's columns by episode or all in memory, with where each step begins and ends. It needs no torch."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from toyblocks.dataset import layout
 from toyblocks.dataset.columns import Columns, to_numpy
 from toyblocks.dataset.reading.reader import Dataset, StoredEpisode
-from toyblocks.dataset.videos import read_frames
+from toyblocks.dataset.videos import OpenVideos, decode, time_span, video_key
 from toyblocks.errors import InputError, suggest
 from toyblocks.learning.samples.splits import Selection
 
@@ -118,6 +120,7 @@ class Demonstrations(Steps):
         self.dataset = dataset
         self.tasks: dict[int, str] = {}
         self._entries: dict[int, layout.Row] = {}
+        self._videos: dict[int, OpenVideos] = {}  # by process, as a forked worker can't share an open file
         pieces: dict[str, list[np.ndarray]] = {}
         for stored, columns in read_columns(dataset, keys, selection):
             index = stored.entry["episode_index"]
@@ -128,9 +131,17 @@ class Demonstrations(Steps):
         # Popped, so that only one column at a time is in memory twice.
         super().__init__({key: np.concatenate(pieces.pop(key)) for key in list(pieces)})
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_videos": {}}
+
     def picture(self, row: int, camera: str) -> np.ndarray:
         """(H, W, 3) uint8"""
         entry = self._entries[int(self.columns["episode_index"][row])]
-        frame = int(self.columns["frame_index"][row])
-        (picture,) = read_frames(self.dataset.root, entry, layout.IMAGES + camera, range(frame, frame + 1))
-        return picture
+        key = video_key(camera)
+        path = self.dataset.root / layout.video_file(entry, key)
+        start, _ = time_span(entry, key)
+        moment = start + int(self.columns["frame_index"][row]) / self.dataset.fps
+        videos = self._videos.setdefault(os.getpid(), OpenVideos())
+        with layout.blaming(path):
+            (frame,) = decode(videos.container(key, path), moment, 1, self.dataset.fps)
+            return frame.to_ndarray(format="rgb24")

@@ -1,5 +1,6 @@
 """A dataset's episodes in any order, without holding them in memory. It needs no torch."""
 
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -38,6 +39,7 @@ class EpisodeStore:
 
     Attributes:
         lengths: For each episode, how many samples it has.
+        checksum: Of all that the dataset holds of the selected episodes, their pictures too.
     """
 
     def __init__(
@@ -56,8 +58,10 @@ class EpisodeStore:
         self._path = path
         self._offsets: list[int] = []
         self.lengths: list[int] = []
+        self.checksum = 0
         with path.open("wb") as file:
             for stored, columns in read_columns(dataset, keys, selection):
+                self.checksum = zlib.crc32(stored.facts["checksums"].encode(), self.checksum)
                 samples = _records(to_samples(columns))
                 if not len(samples):
                     continue

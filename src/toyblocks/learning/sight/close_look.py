@@ -44,7 +44,8 @@ class Clues:
         weights = self.projectors * (self.errors[:, :1] / self.errors).square()[..., None, None]
         offsets = self.points - self.points[:, :1]
         pull = (weights @ offsets[..., None]).sum(dim=1)
-        return self.points[:, 0] + torch.linalg.solve(weights.sum(dim=1), pull)[..., 0]
+        offset, _ = torch.linalg.solve_ex(weights.sum(dim=1), pull)
+        return self.points[:, 0] + offset[..., 0]
 
     def loss(self, positions: Tensor, unit: float) -> Tensor:
         """The negative log likelihood of the true `positions` (S, 3), with heavy tails."""

@@ -92,7 +92,7 @@ def _require_same_run(out: Path, found: RunDescription, wanted: RunDescription) 
 def _resume(out: Path, wanted: RunDescription, learner: Learner) -> TrainingProgress:
     """Load what an earlier run of the same training left in `out`. Anything else there is refused."""
     if not (out / checkpoints.STATE).exists():
-        if any(out.glob("*.safetensors")) or (out / wanted.description_file).exists():
+        if (out / wanted.weights_file).exists() or (out / wanted.description_file).exists():
             raise InputError(f"{out} holds a policy but no {checkpoints.STATE} to go on from. Choose another --out.")
         return TrainingProgress()
     found, state = checkpoints.read_state(out, type(wanted))
