@@ -8,7 +8,7 @@ policies:
   all: {}
   no_recovery: {recovery: false}
   # Given pictures. Each of the others differs from `baseline` in one thing.
-  baseline: &baseline {data: sight, input: images, demonstrations: 300, minutes: 2.5}
+  baseline: &baseline {data: sight, input: images, demonstrations: 300, steps: 1200}
   second_seed: {<<: *baseline, seed: 1}
   plain: {<<: *baseline, data: paper_plain}
   no_wander: {<<: *baseline, data: paper_no_wander}
@@ -20,7 +20,7 @@ tests:
   flip: {generator: flip, start: any, problems: 40}
   rotate: {generator: rotate, start: any, problems: 40}
   towers: {generator: towers, start: any, problems: 40}
-  unseen: &unseen {data: sight, generator: stack, problems: 100, time_limit: 20}
+  unseen: &unseen {data: sight, generator: stack, problems: 100, time_limit: 12} # s: twice what a clean try takes
   plain: {<<: *unseen, data: paper_plain}
   lighting: {<<: *unseen, suite: lighting}
   left: {<<: *unseen, region: {y: [-0.26, 0]}}

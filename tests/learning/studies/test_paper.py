@@ -58,7 +58,6 @@ def write_toy_paper():
     study = yaml.safe_load((CONFIG / "studies/paper.yaml").read_text())
     for policy in study["policies"].values():
         policy |= {"steps": 2, "batch_size": 2, "width": 16, "depth": 1}
-        policy.pop("minutes", None)
         if "demonstrations" in policy:
             policy["demonstrations"] = 1 if policy["demonstrations"] <= 100 else 2
     for test in study["tests"].values():
