@@ -96,3 +96,14 @@ def test_generate_takes_a_robot_and_a_rate():
 def test_generate_refuses_an_unknown_robot_or_rate(options, message):
     with pytest.raises(InputError, match=message):
         generate(STACK, 1, **options)
+
+
+@pytest.mark.parametrize("robot", ROBOTS.built_in)
+def test_a_held_block_stays_where_it_is_between_the_pads_and_lands_on_its_target(robot):
+    (rollout,) = generate(STACK, 1, robot=robot, fps=100)
+    frames = rollout.frames
+    held = np.isin(frames.phase, ["lift", "carry"])
+    tools = rollout.scene.robot.tool_transform(frames.arm[held])
+    in_hand = np.einsum("tij,ti->tj", tools[:, :3, :3], frames.block_poses[held, 0, :3] - tools[:, :3, 3])
+    assert not rollout.misses and np.ptp(in_hand, axis=0).max() < 0.001
+    assert frames.block_poses[-1, 0, :3] == pytest.approx(rollout.attempts[1].target, abs=0.0015)

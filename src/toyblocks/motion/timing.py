@@ -22,6 +22,7 @@ SPEED_SHARE = 0.55
 ACCELERATION_SHARE = 0.38
 TOOL_SHARE = 0.7  # legs that overlap mostly move the tool in different directions
 GRIPPER_SHARE = 0.95  # fingers that lag behind their target are a little faster as they catch up
+ONE_JAW_SHARE = 0.8  # a jaw that slides the block over to the other is held back by it, and has more to catch up
 FASTEST_JOINT = 2.62  # rad/s that any joint's limit counts as at most: a DROID rig would clip faster commands
 
 # Of a minimum-jerk move over unit distance in unit time.
@@ -157,7 +158,8 @@ def minimum_jerk(fraction: np.ndarray) -> np.ndarray:
 
 def gripper_speed(robot: Robot) -> float:
     """The speed (m/s) at which the opening's target moves."""
-    return GRIPPER_SHARE * robot.gripper.speed
+    share = ONE_JAW_SHARE if robot.gripper.closes_off_centre else GRIPPER_SHARE
+    return share * robot.gripper.speed
 
 
 def joint_speeds(robot: Robot) -> np.ndarray:

@@ -59,6 +59,7 @@ class Arm:
     spheres: Array  # (S, 5) link, x, y, z, radius: together they enclose each link
     trunk_radius: float  # m: a cylinder about the first joint's axis, from which the hand keeps away
     trunk_top: float  # m
+    implicit_damping: bool = False  # how format 1 simulated the servos: see `sim.robot_bodies`
 
     def __post_init__(self) -> None:
         if not FULL_FREEDOM - 1 <= self.joint_count == len(self.links) - 1 <= MOST_JOINTS:

@@ -81,6 +81,11 @@ class Gripper:
     def joint_count(self) -> int:
         return len(self.mechanism.drive)
 
+    @cached_property
+    def closes_off_centre(self) -> bool:
+        """Whether the middle of the grip moves sideways as it closes, as with one fixed jaw."""
+        return bool(self.centre_by_opening[:, 1].any())
+
     def stroke(self, opening: ArrayLike) -> np.ndarray:
         """The servo's target (...) for an opening (...). For fingers that slide, the two are the same."""
         return polynomial(self.stroke_by_opening, opening)

@@ -55,7 +55,6 @@ def model_spec(layout: Layout) -> Any:
     spec.compiler.degree = False
     spec.memory = (1 + (layout.block_count + layout.bin_count) // 4) * 2**20
     spec.option.timestep = layout.clock.timestep
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10
     spec.option.tolerance = 1e-6

@@ -25,9 +25,17 @@ _JOINT_TYPES = {"hinge": mujoco.mjtJoint.mjJNT_HINGE, "slide": mujoco.mjtJoint.m
 
 
 def add_robot(spec: Any, robot: Robot) -> None:
-    """The bodies have the names of the robot's links."""
-    last_link = _add_arm(spec, robot.arm)
-    _add_gripper(spec, last_link, robot.gripper)
+    """The bodies have the names of the robot's links. The spec's time step has to be set.
+
+    Stiff servos are stable only if their damping is integrated implicitly, which adds damping times the time step to
+    the inertia. MuJoCo's implicit integrators add it after they have solved the contacts, so a held block is sent where
+    a lighter arm would go, and slides by millimetres between the pads. Here it is added as armature, which they see.
+    """
+    if robot.arm.implicit_damping:
+        spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    inertia_per_damping = 0.0 if robot.arm.implicit_damping else spec.option.timestep
+    last_link = _add_arm(spec, robot.arm, inertia_per_damping)
+    _add_gripper(spec, last_link, robot.gripper, inertia_per_damping)
 
 
 def _add_body(parent: Any, link: Link) -> Any:
@@ -47,16 +55,17 @@ def _add_geom(body: Any, **shape: Any) -> None:
     geom.friction[0] = ROBOT_FRICTION
 
 
-def _add_arm(spec: Any, arm: Arm) -> Any:
+def _add_arm(spec: Any, arm: Arm, inertia_per_damping: float) -> Any:
     """Returns the last body."""
     body = spec.worldbody
     for index, link in enumerate(arm.links[1:]):
         number = index + 1
+        damping = arm.stiffness[index] * SERVO_LAG
         body = _add_body(body, link)
         joint = body.add_joint(
             name=f"joint{number}",
             range=[arm.lower[index], arm.upper[index]],
-            armature=arm.armature[index],
+            armature=arm.armature[index] + damping * inertia_per_damping,
             actgravcomp=True,
             actfrcrange=[-arm.torque[index], arm.torque[index]],
         )
@@ -65,11 +74,11 @@ def _add_arm(spec: Any, arm: Arm) -> Any:
                 radius = sphere[4] * SPHERE_SHRINK
                 _add_geom(body, type=mujoco.mjtGeom.mjGEOM_SPHERE, pos=sphere[1:4], size=[radius, 0, 0])
         servo = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_JOINT, target=joint.name)
-        servo.set_to_position(kp=arm.stiffness[index], kv=arm.stiffness[index] * SERVO_LAG, inheritrange=True)
+        servo.set_to_position(kp=arm.stiffness[index], kv=damping, inheritrange=True)
     return body
 
 
-def _add_gripper(spec: Any, last_link: Any, gripper: Gripper) -> None:
+def _add_gripper(spec: Any, last_link: Any, gripper: Gripper, inertia_per_damping: float) -> None:
     mechanism = gripper.mechanism
     bodies: list[Any] = []
     for link in mechanism.bodies:
@@ -79,6 +88,7 @@ def _add_gripper(spec: Any, last_link: Any, gripper: Gripper) -> None:
         _add_geom(bodies[box.link], pos=box.centre, size=box.half, priority=int(box.is_pad))
 
     armature = FINGER_ARMATURE * (gripper.stiffness / REFERENCE_STIFFNESS)
+    damping = gripper.stiffness * GRIP_LAG
     stroke = spec.add_tendon(name="stroke")
     names = [f"finger_joint{index}" for index in range(gripper.joint_count)]
     for index, (body, link) in enumerate(zip(bodies[1:], mechanism.bodies[1:], strict=True)):
@@ -89,12 +99,15 @@ def _add_gripper(spec: Any, last_link: Any, gripper: Gripper) -> None:
         if mechanism.drive[index]:
             travel = mechanism.coupling[1, index] * mechanism.travel
             joint.range = [-FINGER_PLAY / lever, travel + FINGER_PLAY / lever]
+            # Coupled as they are, the driven joints together give the stroke its damping's inertia.
+            share = mechanism.drive[index] * mechanism.stroke_per_travel / mechanism.coupling[1, index]
+            joint.armature += damping * inertia_per_damping * share
             stroke.wrap_joint(joint.name, mechanism.drive[index])
     for name, coefficients in zip(names[:-1], mechanism.coupling.T, strict=False):
         coupling = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=names[-1])
         coupling.data[: len(coefficients)] = coefficients
 
     servo = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_TENDON, target=stroke.name)
-    servo.set_to_position(kp=gripper.stiffness, kv=gripper.stiffness * GRIP_LAG)
+    servo.set_to_position(kp=gripper.stiffness, kv=damping)
     servo.ctrlrange = gripper.stroke([0, gripper.max_opening]).clip(min=0)
     servo.forcerange = [-gripper.force, gripper.force]

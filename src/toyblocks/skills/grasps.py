@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from toyblocks.motion.leaning import leans_freely
 from toyblocks.poses import axis_rotation, invert, pose_to_transform, quat_to_matrix, transform
 from toyblocks.robots import Robot
-from toyblocks.robots.gripper import FINGERTIP, polynomial
+from toyblocks.robots.gripper import FINGERTIP
 from toyblocks.skills.base import Mishap, Request
 from toyblocks.world import orientations
 from toyblocks.world.scene import Scene
@@ -98,10 +98,9 @@ def stand_offs(robot: Robot, edge: float, widths: np.ndarray) -> np.ndarray:
 
     That is zero if both jaws move. If one is fixed, it needs room to come down, and the other pushes the block to it.
     """
-    sideways = robot.gripper.centre_by_opening[:, 1]
-    if not sideways.any():
+    if not robot.gripper.closes_off_centre:
         return np.zeros(len(widths))
-    off_centre = polynomial(sideways, widths) - polynomial(sideways, edge)
+    off_centre = robot.gripper.grip_centre(widths)[:, 1] - robot.gripper.grip_centre(edge)[1]
     half_gaps = (widths - edge) / 2
     narrower_gaps = half_gaps - np.abs(off_centre)
     missing = np.maximum(np.minimum(JAW_CLEARANCE, half_gaps) - narrower_gaps, 0)

@@ -254,7 +254,7 @@ class Episode:
         after = self.recorder.scene
         self._disturbed = verify.disturbed(before, after, request.slot, *fit.others)
         ruin = verify.ruined(before, trace)
-        fault = ruin or skill.fault(request, after) or verify.side_effect(before, after, request.slot, *fit.others)
+        fault = skill.fault(request, after) or ruin or verify.side_effect(before, after, request.slot, *fit.others)
         if not fault:
             return ""
         self.recorder.mark_failed(interruption)

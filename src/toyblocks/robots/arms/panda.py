@@ -77,7 +77,7 @@ ROBOT = RobotDefinition(name="panda", title="Franka Panda", arm=ARM, gripper=fra
 
 EARLIER: dict[int, Any] = {
     1: {  # that of format 1
-        "arm": {"tool_speed": math.inf, "tool_turn_speed": math.inf},
+        "arm": {"tool_speed": math.inf, "tool_turn_speed": math.inf, "implicit_damping": True},
         "gripper": {"speed": 0.18, "force": 20.0, "stiffness": 1200.0},
     }
 }
