@@ -30,7 +30,7 @@ def test_a_step_that_fails_with_every_grasp_is_done_elsewhere(built, goal, pursu
         return replace(path, actions=actions)
 
     rollout = pursue(scene, goal("on a b"), fault)
-    assert (rollout.failure, rollout.replans) == ("", 2)
+    assert (rollout.failure, rollout.replans) == ("", 3)
     steps = [attempt.step(scene.names) for attempt in rollout.attempts[:-1]]
     assert steps == ["(pick b)", "(place b table)", "(pick a)", "(place a b)"]
 
@@ -38,9 +38,9 @@ def test_a_step_that_fails_with_every_grasp_is_done_elsewhere(built, goal, pursu
 def test_a_neighbour_that_a_step_keeps_knocking_is_cleared_away(built, goal):
     scene = built(a=(0.42, -0.15), x=(0.42, -0.09), b=(0.55, 0.15))
     knock = Setback(Step("pick", (0,)), disturbed=(1,))
-    once, twice = Engine().run(make_plan(scene, goal("on a b"), (0,), setbacks=[knock] * count) for count in (1, 2))
+    once, often = Engine().run(make_plan(scene, goal("on a b"), (0,), setbacks=[knock] * count) for count in (1, 3))
     assert [planned.step.text(scene.names) for planned in once.steps] == ["(pick a)", "(place a b)"]
-    assert twice.steps[0].step.text(scene.names) == "(pick x)" and twice.steps[0].clearing
+    assert often.steps[0].step.text(scene.names) == "(pick x)" and often.steps[0].clearing
 
 
 def test_a_small_arm_clears_its_place_for_flips_of_the_stack_that_holds_the_block(built, goal):

@@ -154,7 +154,7 @@ class History:
     def set_back(self, setback: Setback) -> Obstruction | None:
         """A step that keeps failing has to be done among other neighbours, or elsewhere. None if it can't be."""
         neighbours = tuple(frozenset({slot}) for slot in setback.disturbed)
-        found = self.blocked(setback.step, Blocked("has failed twice where it is", neighbours))
+        found = self.blocked(setback.step, Blocked("keeps failing where it is", neighbours))
         return found if found.remedies else None
 
     def hidden(self) -> Obstruction | None:

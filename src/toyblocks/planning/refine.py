@@ -18,13 +18,16 @@ from toyblocks.world.scene import Scene
 ATTEMPTS = 8  # each begins afresh, with other homes and other landings
 SEARCHES = 120  # in all attempts together
 FAILURES_BEFORE_LOOSENING = 1  # the second attempt has every grasp to choose from, and may need no shove
+SETBACKS_BEFORE_MOVING = 3  # at one step; with the default `replans`, moving blocks is left to the last plan
 
 
 def _repeated(setbacks: Sequence[Setback]) -> Setback | None:
-    """The last setback, if other grasps have not helped: its step has ended an earlier plan too."""
-    if setbacks and any(earlier.step == setbacks[-1].step for earlier in setbacks[:-1]):
-        return setbacks[-1]
-    return None
+    """The last setback, if its step has ended so many plans that other grasps are unlikely to help."""
+    if not setbacks:
+        return None
+    last = setbacks[-1]
+    count = sum(setback.step == last.step for setback in setbacks)
+    return last if count >= SETBACKS_BEFORE_MOVING else None
 
 
 def make_plan(

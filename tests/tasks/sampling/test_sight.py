@@ -133,3 +133,10 @@ def test_a_table_too_full_to_show_every_named_glyph_is_refused_before_any_job(pr
     check_problem(replace(made, glyph_start="any"), PhysicsSettings())
     with pytest.raises(InputError, match=r"none of 40 start scenes fitted.*`start: any`"):
         check_problem(made, PhysicsSettings())
+
+
+@pytest.mark.parametrize("generator", ["flip", "rotate"])
+def test_a_block_that_is_turned_by_its_faces_numbers_has_pips(expanded, generator):
+    for problem in expanded({"generator": generator, "problems": 12, "distractors": 3}, glyph_faces="all"):
+        assert next(block for block in problem.blocks if block.name == problem.goal.args[0]).colour
+        assert len({block.glyph or block.colour for block in problem.blocks}) == 4

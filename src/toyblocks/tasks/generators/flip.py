@@ -23,7 +23,7 @@ class Flip(Turning):
     """The face that ends up on top. With no `direction`, the block starts with any other face up."""
 
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
-        names = self.draw_names(1, rng)
+        names = self.draw_turned_first(rng)
         block = names[0]
         if self.direction == "any" and self.face != "any":
             return Draft(names, Fact("face_up", (block, self.face)), (Fact("on_table", (block,)),))

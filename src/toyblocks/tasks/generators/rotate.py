@@ -23,7 +23,7 @@ class Rotate(Turning):
     """The face that ends up towards the front camera. With no `direction`, it starts on any other side."""
 
     def draft(self, index: int, rng: np.random.Generator) -> Draft:
-        names = self.draw_names(1, rng)
+        names = self.draw_turned_first(rng)
         block = names[0]
         if self.direction == "any" and self.face != "any":
             # With the face neither up nor down, rotations are enough.

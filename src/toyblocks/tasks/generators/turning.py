@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from toyblocks.tasks.entries import Draft, Generator
+from toyblocks.world.blocks import COLOURS
 from toyblocks.world.formulas import Fact
 from toyblocks.world.orientations import FACES, NAMES, TURNED
 
@@ -20,6 +21,17 @@ Face = Annotated[Literal["any", "one", "two", "three", "four", "five", "six"], B
 
 class Turning(Generator):
     """A generator whose problems turn one block."""
+
+    def draw_turned_first(self, rng: np.random.Generator) -> list[str]:
+        """The name of the block to turn, then the distractors'.
+
+        A glyph on every face leaves no pips to tell the faces by, so then a colour block is turned if there is one.
+        """
+        names = self.draw_names(1, rng)
+        if self.glyph_faces == "all" and self.glyph_start != "any" and "colour" in self.kinds:
+            colour = str(rng.choice(COLOURS))
+            return [colour, *[name for name in names if name != colour][: len(names) - 1]]
+        return names
 
     def quarter_turn(
         self, names: list[str], direction: str, face: str, shown: Sequence[str], rng: np.random.Generator
