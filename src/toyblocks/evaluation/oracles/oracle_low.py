@@ -37,13 +37,13 @@ class OracleLow:
         self._case = case
         self._rng = keyed_rng(*case.key, "hands")
         self._planner = OracleHigh(case)
-        self._has_acted = False  # since the planner last looked
+        self._is_planner_behind = False  # a command has been given since it last looked
 
     def expected(self, scene: Scene, tick: int) -> Subgoal:
         """What the planner would do next."""
-        if self._has_acted or self._planner.request is None:
+        if self._is_planner_behind:
             self._planner.update(scene, tick, done=True)
-            self._has_acted = False
+            self._is_planner_behind = False
         return self._planner.subgoal
 
     def _first_fit(self, skill: Skill, command: PointedCommand, scene: Scene) -> tuple[Request, Fit] | None:
@@ -60,11 +60,12 @@ class OracleLow:
 
     def carry_out(self, command: PointedCommand, scene: Scene, tick: int) -> Control[None]:
         """It ends with the arm at rest."""
+        self.expected(scene, tick)
+        self._is_planner_behind = True
         skill = skill_of(command.action)
         if skill is None:
             yield from _finish(scene)
             return
-        self.expected(scene, tick)
         fitted = self._first_fit(skill, command, scene)
         path = self._path(*fitted) if fitted else None
         if fitted is None or path is None:
@@ -74,7 +75,6 @@ class OracleLow:
 
         # Counted at once, as the episode may end in success before the hand is back up.
         request, _ = fitted
-        self._has_acted = True
         end = tick + len(path) * self._case.period
         self.tries.append(SkillTry(command.action, request.slot, end, succeeded=True))
         scene = yield from run(path, scene)

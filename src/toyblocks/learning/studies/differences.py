@@ -21,7 +21,7 @@ def _correlation(first: Sequence[bool], second: Sequence[bool]) -> float:
     pairs = Counter(zip(first, second, strict=True))
     count = len(first)
     spread = math.sqrt(math.prod(sum(outcomes) * (count - sum(outcomes)) for outcomes in (first, second)))
-    agreement = pairs[True, True] * pairs[False, False] - pairs[True, False] * pairs[False, True]
+    agreement: float = pairs[True, True] * pairs[False, False] - pairs[True, False] * pairs[False, True]
     if agreement > 0:
         agreement = max(agreement - count / 2, 0)
     return agreement / spread if spread else 0.0

@@ -129,7 +129,9 @@ class Study(Settings):
     @property
     def experiments(self) -> list[str]:
         """The names of all that it uses."""
-        return list(dict.fromkeys(map(self.data_of, [*self.policies.values(), *self.tests.values()])))
+        return list(
+            dict.fromkeys([*map(self.data_of, self.policies.values()), *map(self.data_of, self.tests.values())])
+        )
 
     def comparisons_with(self, policy: str) -> list[Comparison]:
         return [comparison for comparison in self.comparisons.values() if policy in comparison.policies.values()]

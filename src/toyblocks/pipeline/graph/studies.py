@@ -127,10 +127,10 @@ def study_steps(study: Study, folder: Path, experiments: Mapping[str, Loaded], c
         settings = {"comparison": name, "compared": comparison.model_dump(mode="json")}
         comparing = StepKind("study_comparison", code, settings, also=order)
         comparisons.append(comparing.step(sources=[tests[pair] for pair in pairs]))
-    settings = {
+    contents = {
         "tests": [[name, study.tests_of(name)] for name in study.policies],
         "compared": [name for name in study.policies if study.comparisons_with(name)],
         "comparisons": list(study.comparisons),
     }
     steps = [*policies.values(), *tests.values(), *comparisons]
-    return [*steps, StepKind("study", code, settings).step(sources=steps)]
+    return [*steps, StepKind("study", code, contents).step(sources=steps)]
