@@ -32,7 +32,7 @@ STATEMENT_FRAMES = Options(
 )
 #: For words of the facts' English. The sentence reader takes each for the word that it replaces.
 WORDS = {
-    "put": Options(("put", "place", "set", "move"), ("position", "put", "place")),
+    "put": Options(("put", "place", "set"), ("position", "put", "place")),
     "take": Options(("take", "remove"), ("lift", "take")),
     "turn": Options(("turn", "rotate"), ("orient",)),
     "on": Options(("on", "on top of"), ("atop", "upon")),
