@@ -48,7 +48,9 @@ def _span(values: Any, unit: str = "m") -> str:
 
 
 def _measured(robot: Robot) -> Iterator[Note]:
-    arm, gripper, workspace = robot.arm, robot.gripper, robot.workspace
+    arm = robot.arm
+    gripper = robot.gripper
+    workspace = robot.workspace
     yield Note("robot", f"{robot.title}, with {arm.joint_count} joints")
     width = max(map(len, arm.joint_names))
     for index, name in enumerate(arm.joint_names):

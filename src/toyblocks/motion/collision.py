@@ -66,14 +66,17 @@ class World:
 
 
 def _wrist_radius(arm: Arm) -> float:
-    links, centres, radii = arm.spheres[:, 0], arm.spheres[:, 1:4], arm.spheres[:, 4]
+    links = arm.spheres[:, 0]
+    centres = arm.spheres[:, 1:4]
+    radii = arm.spheres[:, 4]
     last_joint = np.where(links[:, None] == arm.joint_count, 0, arm.joint_origins[-1, :3, 3])  # in each link's frame
     reach = np.linalg.norm(centres - last_joint, axis=1) + SPHERE_SHRINK * radii
     return float(reach.max(where=links > arm.joint_count - WRIST_LINKS, initial=0))
 
 
 def shape_of(robot: Robot, device: Any) -> Shape:
-    arm, gripper = robot.arm, robot.gripper
+    arm = robot.arm
+    gripper = robot.gripper
     frames = gripper.box_frames(np.linspace(0, gripper.max_opening, OPENING_STEPS + 1))
     halves = np.array([box.half for box in gripper.boxes])
     turns = np.abs(frames[..., :3, :3] - np.eye(3)).max(axis=(0, 2, 3)) > 0

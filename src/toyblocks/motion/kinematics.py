@@ -71,7 +71,8 @@ def frame_array(transforms: np.ndarray, device: Any) -> Any:
 
 
 def chain_of(robot: Robot, device: Any) -> Chain:
-    arm, posture = robot.arm, robot.arm.posture
+    arm = robot.arm
+    posture = robot.arm.posture
     idle = [np.eye(4)] * (MOST_JOINTS - arm.joint_count)
     chain = Chain()
     chain.joint_count = arm.joint_count

@@ -143,6 +143,7 @@ def _refit_world(model: mujoco.MjModel, values: dict[str, np.ndarray], node: int
         points = values["geom_pos"][geom] + np.array([-reach, reach])
     else:
         points = np.concatenate([_refit_world(model, values, child) for child in model.bvh_child[row]])
-    lower, upper = points.min(axis=0), points.max(axis=0)
+    lower = points.min(axis=0)
+    upper = points.max(axis=0)
     values["bvh_aabb"][row] = np.append(upper + lower, upper - lower) / 2
     return np.array([lower, upper])

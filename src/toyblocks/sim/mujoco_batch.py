@@ -65,7 +65,8 @@ class MujocoSimulator:
 
     def reset(self, env: int, scene: Scene) -> None:
         simulation = self._assign(env, layout_of(scene))
-        batch, row = simulation.batch, simulation.row
+        batch = simulation.batch
+        row = simulation.row
         for name, values in scene_parameters(scene).items():
             batch.expand(name)[row] = values
         batch.set_const([row])
@@ -89,8 +90,10 @@ class MujocoSimulator:
 
 
 def _run(simulation: _Simulation, actions: np.ndarray) -> Trace:
-    batch, row = simulation.batch, simulation.row
-    robot, clock = simulation.layout.robot, simulation.layout.clock
+    batch = simulation.batch
+    row = simulation.row
+    robot = simulation.layout.robot
+    clock = simulation.layout.clock
     targets = servo_targets(robot, actions)
     control = controls(simulation.last_target, targets, clock.substeps)
     simulation.last_target = targets[-1]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import ClassVar
 
@@ -15,14 +15,20 @@ from toyblocks.skills.actions import STATE_PREDICATES, read_actions
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
-NOISE_SIZE = 8
+
+@dataclass(frozen=True)
+class Noise:
+    """How one try at a step differs from another. Each number is in -1..1."""
+
+    tilt: float  # of the hand at the grasp
+    yaw: float  # of the block as it lands
+    hover: float  # the height at which the way down begins
+    swivel: float  # of the elbow
 
 
 @lru_cache(maxsize=8192)  # a step is fitted several times, and seeding takes longer than most of a fit's arithmetic
-def _noise(seed: int) -> np.ndarray:
-    noise = np.random.default_rng(seed).uniform(-1, 1, NOISE_SIZE)
-    noise.flags.writeable = False
-    return noise
+def _noise(seed: int) -> Noise:
+    return Noise(*np.random.default_rng(seed).uniform(-1, 1, len(fields(Noise))).tolist())
 
 
 @dataclass(frozen=True)
@@ -107,8 +113,8 @@ class Request:
         return replace(self, square=self.square | {self.slot})
 
     @property
-    def noise(self) -> np.ndarray:
-        """Numbers in -1..1 that depend on the choice's seed alone. Each thing that a skill varies has its own."""
+    def noise(self) -> Noise:
+        """It depends on the choice's seed alone."""
         return _noise(self.choice.seed)
 
 

@@ -62,7 +62,7 @@ def _flipping_grasps(request: Request, on_table: bool) -> Grasps:
     known = SPLITS if leans_freely(request.scene.robot) else PLANAR_SPLITS
     splits = np.radians([(tilt, shortfall) for tilt, shortfall in known if on_table or not shortfall])
     tilts, shortfalls = splits.repeat(len(closing_along_axis), axis=0).T
-    varied_tilts = tilts + TILT_SPREAD * request.noise[0] / 2
+    varied_tilts = tilts + TILT_SPREAD * request.noise.tilt / 2
     tools = axis_rotation(axis, -sign * varied_tilts) @ np.tile(closing_along_axis, (len(splits), 1, 1))
     turns = axis_rotation(axis, sign * (np.pi / 2 - shortfalls))
     costs = TILT_COST * np.abs(tilts - EVEN_TILT) + SHORTFALL_COST * shortfalls

@@ -173,7 +173,7 @@ def _from_above(
     """Each way is a tilt about the axis along which the fingers close, a shift along the faces, and a cost."""
     tilts, shifts, costs = np.repeat(ways, len(DOWNWARD), axis=0).T
     # An arm that is short of a joint can't lean every way, so its hand has to point straight down.
-    spread = TILT_SPREAD * request.noise[0] if leans_freely(request.scene.robot) else 0.0
+    spread = TILT_SPREAD * request.noise.tilt if leans_freely(request.scene.robot) else 0.0
     tools = np.tile(DOWNWARD, (len(ways), 1, 1)) @ axis_rotation(1, tilts + spread)
     return make_grasps(request, tools, np.broadcast_to(turn, tools.shape), costs, UP, shifts, tight)
 

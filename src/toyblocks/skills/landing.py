@@ -15,7 +15,6 @@ from toyblocks.world.scene import Scene
 from toyblocks.world.steps import TABLE, Step
 
 SAMPLES = 160  # random spots on the table
-YAW_NOISE = 1  # index into Request.noise
 
 # Lengths are in m, for a robot that handles 4 cm blocks. They scale with the robot's blocks.
 FINGER_THICKNESS = 0.03  # beyond the open pads, with some air
@@ -218,7 +217,7 @@ def table_spots(request: Request) -> Spots:
     if request.step.to_home and not _is_passing_through(request, next_use):
         home = next(home for home in request.homes if home.slot == request.slot)
         return with_openings(request, np.array([home.centre]), np.array([home.yaw]), np.zeros(1))
-    spots = free_spots(request, YAW_SPREAD * request.noise[YAW_NOISE])
+    spots = free_spots(request, YAW_SPREAD * request.noise.yaw)
     to_come = [step.skill for step in request.upcoming]
     if request.turns_follow:
         to_come += [skill.name for skill in SKILLS.values() if skill.turns]
@@ -233,7 +232,7 @@ def block_spots(request: Request, support: int) -> Spots:
     That holds whatever the goal: a low-level policy is not told the goal, and must not see two motions for one state.
     """
     scene = request.scene
-    in_line = skew(scene, support) + YAW_SPREAD * request.noise[YAW_NOISE] / 2 + np.array([0, 1, -1]) * YAW_LIMIT
+    in_line = skew(scene, support) + YAW_SPREAD * request.noise.yaw / 2 + np.array([0, 1, -1]) * YAW_LIMIT
     yaws = in_line.clip(-YAW_LIMIT, YAW_LIMIT)
     costs = np.array([0, YAW_COST, YAW_COST])
     if request.slot not in request.square:

@@ -40,7 +40,7 @@ OUT_OF_REACH = "is out of reach there"
 
 def _hover(request: Request) -> float:
     robot = request.scene.robot
-    return hover_height(robot) + HOVER_SPREAD * size_scale(robot) * request.noise[2]
+    return hover_height(robot) + HOVER_SPREAD * size_scale(robot) * request.noise.hover
 
 
 def _columns(request: Request, tools: np.ndarray, widths: np.ndarray, grips: np.ndarray, touch: int) -> Reach:
@@ -59,7 +59,7 @@ def _columns(request: Request, tools: np.ndarray, widths: np.ndarray, grips: np.
         widths=widths[:, None].repeat(len(COLUMN), axis=1),
         touches=np.full(poses.shape[:2], touch),
         grips=grips,
-        swivels=np.full(len(tools), SWIVEL_SPREAD * request.noise[3]),
+        swivels=np.full(len(tools), SWIVEL_SPREAD * request.noise.swivel),
     )
 
 

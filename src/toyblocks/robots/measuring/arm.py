@@ -25,7 +25,8 @@ _Z = np.array([0.0, 0.0, 1.0])
 
 def _turning_z_to(axis: np.ndarray) -> np.ndarray:
     """(3, 3)"""
-    quat, rotation = np.zeros(4), np.zeros(9)
+    quat = np.zeros(4)
+    rotation = np.zeros(9)
     mujoco.mju_quatZ2Vec(quat, axis)
     mujoco.mju_quat2Mat(rotation, quat)
     return rotation.reshape(3, 3)
@@ -61,7 +62,8 @@ class ArmSurvey:
     def _links(self, gripper_bodies: list[int]) -> tuple[list[Link], list[np.ndarray]]:
         """The links, and the triangles around each, unless the definition has spheres."""
         model = self._model
-        links, solids = [], []
+        links = []
+        solids = []
         for index, (first, frame) in enumerate(zip(self.bodies, self.frames, strict=True)):
             welded = np.flatnonzero(model.mj.body_weldid == first).tolist()
             shaped = [body for body in welded if body not in gripper_bodies]
@@ -79,11 +81,13 @@ class ArmSurvey:
         return links, solids
 
     def _limits(self) -> tuple[np.ndarray, np.ndarray]:
-        mj, definition = self._model.mj, self._definition
+        mj = self._model.mj
+        definition = self._definition
         ranges = np.where(
             mj.jnt_limited[self._joints, None], mj.jnt_range[self._joints], [-ENDLESS_RANGE, ENDLESS_RANGE]
         )
-        lower, upper = np.array(definition.lower or ranges[:, 0]), np.array(definition.upper or ranges[:, 1])
+        lower = np.array(definition.lower or ranges[:, 0])
+        upper = np.array(definition.upper or ranges[:, 1])
         for joint in np.flatnonzero(upper - lower <= 2 * LIMIT_MARGIN):
             raise InputError(f"arm: '{definition.joints[joint]}' has no room between its lower and upper limit.")
         return lower, upper

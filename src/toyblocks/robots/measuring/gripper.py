@@ -81,7 +81,9 @@ class GripperSurvey:
 
     def _square_to_its_face(self, pad: int, side: int) -> None:
         """Turn the frame of a jaw that swings, so that boxes which are square to it lie flat on its inner face."""
-        model, part, frame = self._model, self._parts[pad], self._frames[pad]
+        model = self._model
+        part = self._parts[pad]
+        frame = self._frames[pad]
         swings = part.parent == 0 and model.mj.jnt_type[part.joint] == mujoco.mjtJoint.mjJNT_HINGE
         if swings and self._name(pad) not in self._definition.boxes:
             axis = np.sign(part.travel) * model.data.xaxis[part.joint] @ frame[:3, :3]

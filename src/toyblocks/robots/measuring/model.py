@@ -102,12 +102,14 @@ class Model:
 
     def pose(self, values: Mapping[int, float]) -> None:
         """Set these joints, and those that mimic them. All others go to their reference values."""
-        model, qpos = self.mj, self.data.qpos
+        model = self.mj
+        qpos = self.data.qpos
         qpos[:] = model.qpos0
         for joint, value in values.items():
             qpos[model.jnt_qposadr[joint]] = value
         for equality in np.flatnonzero(model.eq_type == mujoco.mjtEq.mjEQ_JOINT):
-            follower, leader = int(model.eq_obj1id[equality]), int(model.eq_obj2id[equality])
+            follower = int(model.eq_obj1id[equality])
+            leader = int(model.eq_obj2id[equality])
             offset, slope = model.eq_data[equality, :2]
             if leader in values and follower not in values:
                 qpos[model.jnt_qposadr[follower]] = offset + slope * values[leader]
@@ -227,7 +229,8 @@ def _joined(parts: list[Inertia]) -> Inertia:
     centre = np.sum([part.mass * part.centre for part in parts], axis=0) / mass
     tensor = np.zeros((3, 3))
     for part in parts:
-        axes, offset = quat_to_matrix(part.axes), part.centre - centre
+        axes = quat_to_matrix(part.axes)
+        offset = part.centre - centre
         tensor += axes @ np.diag(part.moments) @ axes.T
         tensor += part.mass * (offset @ offset * np.eye(3) - np.outer(offset, offset))
     moments, axes = np.linalg.eigh(tensor)

@@ -13,11 +13,13 @@ from toyblocks.robots.workspace import LeanReach, Workspace
 
 ROUNDS = 40
 SOLVED = 1e-3  # m and rad
+FACING = 0.9  # the least cosine between the tool's z and the wanted one: the error also vanishes half a turn away
 HOME_TRIES = 256
 TURN_COST = 0.1  # m of the links' mean height that is worth a radian of the joints' mean turn
 RISE_STEPS = 8
 NATURAL = 1.7  # rad from the first guess, for most joints
 NATURAL_SWIVEL = 0.85  # for those that swing the elbow out
+SWIVELLING = 0.5  # of the most that any joint turns to swing it, above which a joint is one of those
 NATURAL_BEARING = 1.2  # for the first joint of an arm that can't
 
 # Lengths of an arm at scale 1, which are scaled to others.
@@ -71,14 +73,15 @@ def _solve(chain: Chain, poses: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarr
     seeds = np.broadcast_to(seeds, np.broadcast_shapes(seeds.shape, (*poses.shape[:-2], 1)))
     arms = chain.approach(poses, seeds, ROUNDS)
     error, _ = chain.linearise(poses, arms)
-    faces_the_same_way = (chain.tool_transform(arms)[..., :3, 2] * poses[..., :3, 2]).sum(axis=-1) > 0.9
+    faces_the_same_way = (chain.tool_transform(arms)[..., :3, 2] * poses[..., :3, 2]).sum(axis=-1) > FACING
     return arms, (np.abs(error).max(axis=-1) < SOLVED) & faces_the_same_way
 
 
 def find_home(chain: Chain) -> np.ndarray:
     """(J,) a posture with the tool over the table and pointing down, the elbow up and no joint turned far."""
     size = _length(chain) / FULL_LENGTH
-    lower, upper = chain.lower.clip(min=-np.pi), chain.upper.clip(max=np.pi)
+    lower = chain.lower.clip(min=-np.pi)
+    upper = chain.upper.clip(max=np.pi)
     seeds = keyed_rng("home").uniform(lower, upper, (HOME_TRIES, len(lower)))
     seeds[0] = (lower + upper) / 2
     if len(lower) > FULL_FREEDOM:  # half of the tries start with the elbow in the arm's plane
@@ -127,7 +130,8 @@ def measure_posture(chain: Chain, definition: ArmDefinition, home: np.ndarray) -
     wrist_zero = float(rest[-1] + np.pi) % (2 * np.pi) - np.pi
     eighths = round(wrist_zero / (np.pi / 4)) * np.pi / 4
     wrist_zero = eighths if abs(wrist_zero - eighths) < SOLVED else round(wrist_zero, 4)
-    lower, upper = chain.lower[-1], chain.upper[-1]
+    lower = chain.lower[-1]
+    upper = chain.upper[-1]
     turns_freely = upper - lower > 2 * np.pi
     wrist_middle = float(np.clip(wrist_zero, lower + np.pi, upper - np.pi) if turns_freely else (lower + upper) / 2)
 
@@ -146,14 +150,15 @@ def measure_posture(chain: Chain, definition: ArmDefinition, home: np.ndarray) -
     if count > FULL_FREEDOM:
         spare = np.linalg.svd(effects.T)[2][-1]
         swivel = spare / spare[np.abs(spare).argmax()]
-        natural[:-1][np.abs(swivel[:-1]) > 0.5] = NATURAL_SWIVEL
+        natural[:-1][np.abs(swivel[:-1]) > SWIVELLING] = NATURAL_SWIVEL
     rest, outward, sideways, swivel = (values.round(3) + 0.0 for values in (rest, outward, sideways, swivel))
     return Posture(rest, bearing, outward, sideways, swivel, natural, wrist_zero, wrist_sign, wrist_middle)
 
 
 def measure_lean_reach(chain: Chain, posture: Posture) -> LeanReach:
     size = _length(chain) / FULL_LENGTH
-    heights, radii = (size * HEIGHTS).round(3), size * RADII
+    heights = (size * HEIGHTS).round(3)
+    radii = size * RADII
     poses = _ahead(chain, radii, heights[:, None, None], LEANS[:, None])
     guesses = posture.rest + LEANS[:, None, None] * posture.outward
     guesses[..., -1] = posture.wrist_zero
@@ -189,7 +194,8 @@ def measure_workspace(chain: Chain, posture: Posture, given: WorkspaceDefinition
     else:
         table = measure_lean_reach(chain, posture)
     upright = np.abs(table.leans).argmin()
-    nearest, furthest = table.nearest[:, upright], table.furthest[:, upright]
+    nearest = table.nearest[:, upright]
+    furthest = table.furthest[:, upright]
     low = table.heights <= table.heights[-1] / 4
     if furthest[low].min() <= nearest[low].max():
         raise InputError("arm: the tool can't point down at a table along +x, and rise from there.")

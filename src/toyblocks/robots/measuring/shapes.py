@@ -67,12 +67,14 @@ def _slices(triangles: np.ndarray) -> list[np.ndarray]:
     """The corners (2, 3) of the box around each slice across z, from the far end back."""
     starts = triangles.reshape(-1, 3)
     ends = triangles[:, [1, 2, 0]].reshape(-1, 3)
-    top, bottom = starts[:, 2].max(), starts[:, 2].min()
+    top = starts[:, 2].max()
+    bottom = starts[:, 2].min()
     levels = np.linspace(top, bottom, max(round((top - bottom) / SLICE), 1) + 1)
 
     def cut(level: float) -> np.ndarray:
         crosses = (starts[:, 2] - level) * (ends[:, 2] - level) < 0
-        start, end = starts[crosses], ends[crosses]
+        start = starts[crosses]
+        end = ends[crosses]
         return start + (end - start) * ((level - start[:, 2]) / (end[:, 2] - start[:, 2]))[:, None]
 
     slices = []
