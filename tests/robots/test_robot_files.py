@@ -57,6 +57,15 @@ gripper:
   force: 25
 """
 
+UR10 = """name: ur10
+arm:
+  package: example-robot-data
+  model: cmeel.prefix/share/example-robot-data/robots/ur_description/urdf/ur10_robot.urdf
+  joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
+  flange: tool0
+gripper: franka_hand
+"""
+
 
 def write(folder, file=FILE, model=MODEL, palm=(30, 40, 110)):
     folder.mkdir(exist_ok=True)
@@ -98,6 +107,14 @@ def test_it_stacks_blocks_and_replays_without_its_files(source, tmp_path):
         poses = replay(scene, rollout.frames.action).block_poses
         assert np.array_equal(poses[:-1].astype(np.float32), rollout.frames.block_poses[1:])
         assert poses[-1, 0, :3] - poses[-1, 1, :3] == pytest.approx([0, 0, scene.sizes[0]], abs=0.005)
+
+
+def test_an_offset_wrist_is_not_tucked_under_the_forearm(tmp_path):
+    (tmp_path / "ur10.yaml").write_text(UR10)
+    robot = load_robot(tmp_path / "ur10.yaml")
+    joints = np.stack(robot.arm.frames(robot.arm.home))[:, :3, 3]
+    assert joints[:, 0].max() == pytest.approx(robot.tool_transform(robot.arm.home)[0, 3], abs=0.002)
+    assert len(generate(STACK, 1, robot=robot)) == 1
 
 
 def test_a_finger_may_have_a_name_that_the_simulator_uses(tmp_path):

@@ -16,6 +16,7 @@ SOLVED = 1e-3  # m and rad
 FACING = 0.9  # the least cosine between the tool's z and the wanted one: the error also vanishes half a turn away
 HOME_TRIES = 256
 TURN_COST = 0.1  # m of the links' mean height that is worth a radian of the joints' mean turn
+OVERHANG_COST = 2.0  # m of it for each m that a joint lies beyond the hand, which is then tucked under the forearm
 RISE_STEPS = 8
 NATURAL = 1.7  # rad from the first guess, for most joints
 NATURAL_SWIVEL = 0.85  # for those that swing the elbow out
@@ -91,9 +92,11 @@ def find_home(chain: Chain) -> np.ndarray:
     if not solved.any():
         raise InputError("arm: the tool can't point down at a table along +x. Check `base_turn` and the limits.")
     arms = arms[solved]
-    height = np.stack(chain_frames(chain.origins, arms), axis=1)[..., 2, 3].mean(axis=1) / size
+    joints = np.stack(chain_frames(chain.origins, arms), axis=1)[..., :3, 3] / size
+    height = joints[..., 2].mean(axis=1)
+    overhang = joints[..., 0].max(axis=1) - joints[:, -1, 0]
     turned = np.abs(arms - (lower + upper) / 2)[:, :-1].mean(axis=1) + np.abs(arms[:, 0])
-    home = arms[(height - TURN_COST * turned).argmax()]
+    home = arms[(height - TURN_COST * turned - OVERHANG_COST * overhang).argmax()]
     for radius, level in np.linspace(REST_POSITION, HOME_POSITION, RISE_STEPS) * size:
         raised, solved = _solve(chain, _ahead(chain, radius, level), home)
         if not solved:
