@@ -97,6 +97,7 @@ def _decisions(stored: StoredEpisode, size: tuple[int, int], window: int, count:
                     "image": f"{PICTURES}/{facts['episode_index']:06d}/{frame:06d}.png",
                     "prompt": f"{facts['task'].rstrip('.')}. {QUESTION}",
                     "answer": " ".join([action, *tags]),
+                    "task": facts["task"],
                     "action": action,
                     "points": points[frame].round(2).tolist(),
                     "split": facts["split"],
