@@ -26,6 +26,7 @@ HELD_OUT_REPORTS = 10  # points on that of the held-out scenes
 SAVE_SECONDS = 20.0
 LOCK = ".train.lock"
 SCRATCH = ".train.scratch"
+OTHER_LEVEL = {"policy.json": "high.json", "high.json": "policy.json"}  # whose files can't share a folder
 
 type Report = Callable[[TrainingProgress], None]
 
@@ -95,6 +96,8 @@ def _resume(out: Path, wanted: RunDescription, learner: Learner) -> TrainingProg
         if (out / wanted.weights_file).exists() or (out / wanted.description_file).exists():
             raise InputError(f"{out} holds a policy but no {checkpoints.STATE} to go on from. Choose another --out.")
         return TrainingProgress()
+    if (out / OTHER_LEVEL[wanted.description_file]).exists():
+        raise InputError(f"{out} holds a run of the other level. Choose another --out.")
     found, state = checkpoints.read_state(out, type(wanted))
     _require_same_run(out, found, wanted)
     with checkpoints.reading(out / checkpoints.STATE):
