@@ -83,7 +83,7 @@ def test_tiles_leave_no_seams(rollouts, camera, draw):
         renderer = Renderer(rollout.scene, Look.model_validate(values), [camera], size)
         pictures.append(renderer.render(*state(rollout, 25 * (draw + 1)))[camera].astype(int))
     differences = np.abs(pictures[0][:-3, :-7] - pictures[1][3:, 7:]).max(axis=-1)
-    assert (differences > 3).sum() < 12  # a sample on the very edge of a triangle can fall either way
+    assert (differences > 3).sum() <= 2  # a sample on the very edge of a triangle can fall either way
 
 
 def test_slow_motion_does_not_flicker(rollouts):
@@ -99,7 +99,7 @@ def test_slow_motion_does_not_flicker(rollouts):
     net = np.abs(steps.sum(axis=0))
     assert net.max() > 10 and np.abs(steps).max() < 12  # a quarter of a shadow texel, which is under a pixel
     swing = np.minimum(steps.max(axis=0), -steps.min(axis=0))
-    assert swing.max() <= 6  # the fingers are about a texel wide, and their shadow wavers this much
+    assert swing.max() <= 2
 
 
 def test_as_many_blocks_are_drawn_as_have_a_bit_and_more_are_refused(make_scene, shoot):

@@ -1,5 +1,7 @@
 """The baseline for rendering: MuJoCo Warp's ray tracer on the same scene, with the robot's meshes and shadows."""
 
+from collections.abc import Sequence
+
 import mujoco
 import mujoco_warp
 import numpy as np
@@ -7,7 +9,6 @@ import numpy as np
 from toyblocks.kernels import wp
 from toyblocks.poses import pose_to_transform, transform_to_pose
 from toyblocks.render.assets.geometry import table_corners
-from toyblocks.render.assets.meshes import full_meshes
 from toyblocks.render.cameras import Camera, facing_back
 from toyblocks.render.look.schema import Look
 from toyblocks.render.raster.dressing import BLOCK_COLOURS, PAINTED
@@ -16,19 +17,16 @@ from toyblocks.world.scene import Scene
 _TO_OPENGL = np.diag([1, -1, -1])  # MuJoCo's cameras look along -z, with y up
 
 
-def _drawn_links(scene: Scene) -> list[int]:
-    return [index for index, mesh in enumerate(full_meshes(scene.robot)) if len(mesh.faces)]
-
-
-def _model(scene: Scene, look: Look, camera: Camera) -> mujoco.MjModel:
+def _model(scene: Scene, look: Look, camera: Camera, links: Sequence[np.ndarray]) -> mujoco.MjModel:
     """Geoms in the order links, blocks, table. Only the first key light is there, and no other."""
     spec = mujoco.MjSpec()
     world = spec.worldbody
     box = mujoco.mjtGeom.mjGEOM_BOX
     still = {"contype": 0, "conaffinity": 0}
-    for index in _drawn_links(scene):
-        mesh = full_meshes(scene.robot)[index]
-        spec.add_mesh(name=str(index), uservert=mesh.vertices.ravel(), userface=mesh.faces.ravel())
+    for index, corners in enumerate(links):
+        vertices, faces = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
+        shell = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # it need not be closed
+        spec.add_mesh(name=str(index), uservert=vertices.ravel(), userface=faces.ravel(), inertia=shell)
         world.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=str(index), rgba=[0.9, 0.9, 0.9, 1], **still)
     for block, size in zip(scene.blocks, scene.sizes, strict=True):
         rgba = np.divide([*BLOCK_COLOURS.get(block.colour, PAINTED), 255], 255)
@@ -45,17 +43,20 @@ def _model(scene: Scene, look: Look, camera: Camera) -> mujoco.MjModel:
 
 
 class RayTracer:
-    """One camera on the CPU, at one ray a pixel. Poses are written straight into its arrays: no physics runs."""
+    """One camera on the CPU, at one ray a pixel. Poses are written straight into its arrays: no physics runs.
 
-    def __init__(self, scene: Scene, look: Look, camera: Camera) -> None:
-        model = _model(scene, look, camera)
+    `links` holds the triangles (F, 3, 3) of each of the robot's links.
+    """
+
+    def __init__(self, scene: Scene, look: Look, camera: Camera, links: Sequence[np.ndarray]) -> None:
+        self._links = [index for index, corners in enumerate(links) if len(corners)]
+        model = _model(scene, look, camera, [links[index] for index in self._links])
         data = mujoco.MjData(model)
         mujoco.mj_forward(model, data)
         # MuJoCo centres each mesh on its own axes of inertia; this is the way back to the link's frame.
         self._offsets = pose_to_transform(np.hstack([model.geom_pos, model.geom_quat]))[:-1]
         self._camera = camera
         self._robot = scene.robot
-        self._links = _drawn_links(scene)
         with wp.ScopedDevice("cpu"):
             self._model = mujoco_warp.put_model(model)
             self._data = mujoco_warp.put_data(model, data)

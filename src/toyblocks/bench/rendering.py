@@ -2,7 +2,8 @@
 
 Ours films whole episodes with one camera at a time, and pays for drawing the look and for all set-up. The ray
 tracer's cost doesn't depend on the frame before, so it renders every STRIDE-th, and its set-up is not counted.
-Neither side's compilation or one-off assets count, and neither encodes video.
+Neither side's compilation or one-off assets count, and neither encodes video. The ray tracer is timed twice: on the
+robot's meshes as their maker gives them, and on the simplified ones that we draw.
 """
 
 import tempfile
@@ -12,9 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toyblocks.bench.ray_tracer import RayTracer
+from toyblocks.render.assets.arm import link_triangles
+from toyblocks.render.assets.meshes import full_meshes
+from toyblocks.render.batching import frames_in_batch
 from toyblocks.render.cameras import Camera
 from toyblocks.render.look.draws import draw_look
 from toyblocks.render.look.schema import Look, load_look
+from toyblocks.render.raster.viewport import detail_levels
 from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.stage import render_shard, warm_up
@@ -44,17 +49,23 @@ def _ours(rollout: Rollout, camera: str, size: tuple[int, int], most: int | None
     """For the whole episode, or its first `most` frames."""
     frames = rollout.frames
     began = time.process_time()
-    renderer = Renderer(rollout.scene, _drawn(rollout, size), [camera], size)
-    count = sum(1 for _ in renderer.film(frames.arm[:most], frames.fingers[:most], frames.block_poses[:most]))
+    renderer = Renderer(rollout.scene, _drawn(rollout, size), [camera], size, batch=frames_in_batch("cpu", size))
+    batches = renderer.batches(frames.arm[:most], frames.fingers[:most], frames.block_poses[:most])
+    count = sum(len(pictures[camera]) for _, pictures in batches)
     return _Timing(count, time.process_time() - began)
 
 
-def _ray_traced(rollout: Rollout, camera: str) -> _Timing:
+def _ray_traced(rollout: Rollout, name: str, same_meshes: bool) -> _Timing:
     """As if it had rendered the whole episode."""
     scene = rollout.scene
     frames = rollout.frames
     look = _drawn(rollout, SIZE)
-    tracer = RayTracer(scene, look, Camera.in_scene(scene, look.cameras[camera], SIZE))
+    camera = Camera.in_scene(scene, look.cameras[name], SIZE)
+    if same_meshes:
+        links = [link_triangles(scene.robot, link, level) for link, level in enumerate(detail_levels(camera))]
+    else:
+        links = [mesh.corners for mesh in full_meshes(scene.robot)]
+    tracer = RayTracer(scene, look, camera, links)
     tracer.render()
     rows = range(min(STRIDE, len(frames)) // 2, len(frames), STRIDE)
     seconds = 0.0
@@ -71,20 +82,24 @@ def _rate(timings: Sequence[_Timing]) -> float:
 
 
 def measure(rollouts: Sequence[Rollout]) -> dict[str, float]:
-    """`render_<camera>_vs_mjwarp` and the rates behind it, for the front and wrist cameras."""
-    warm_up()
+    """`render_<camera>_vs_mjwarp`, the same with `_same_meshes`, and the rates behind them, for both cameras."""
+    warm_up(robot=rollouts[0].scene.robot)
     figures: dict[str, float] = {}
     for camera in ("front", "wrist"):
         ours = []
         theirs = []
+        theirs_on_ours = []
         for rollout in rollouts:  # taking turns, both sides meet the same load on the machine
             ours.append(_ours(rollout, camera, SIZE))
-            theirs.append(_ray_traced(rollout, camera))
+            theirs.append(_ray_traced(rollout, camera, same_meshes=False))
+            theirs_on_ours.append(_ray_traced(rollout, camera, same_meshes=True))
         large = [_ours(rollout, camera, LARGE, LARGE_FRAMES) for rollout in rollouts]
         figures |= {
             f"render_{camera}_vs_mjwarp": _rate(ours) / _rate(theirs),
+            f"render_{camera}_vs_mjwarp_same_meshes": _rate(ours) / _rate(theirs_on_ours),
             f"render_{camera}_fps": _rate(ours),
             f"mjwarp_{camera}_fps": _rate(theirs),
+            f"mjwarp_{camera}_same_meshes_fps": _rate(theirs_on_ours),
             f"render_{camera}_640x360_fps": _rate(large),
         }
     return figures

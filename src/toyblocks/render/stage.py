@@ -17,7 +17,7 @@ from toyblocks.render.renderer import Renderer
 from toyblocks.render.settings import Film
 from toyblocks.render.shots import FIRST_BLOCK, INDEX, Shot, Track, write_index, write_shot
 from toyblocks.render.unfilmed import acted_centres
-from toyblocks.render.video import open_clip, yuv_planes
+from toyblocks.render.video import YuvConverter, open_clip
 from toyblocks.robots import DEFAULT_ROBOT, Robot, load_robot
 from toyblocks.tasks.generators.spell import Spell
 from toyblocks.vecgen.rollout import Rollout
@@ -118,4 +118,4 @@ def warm_up(device: str = "cpu", robot: Robot | None = None) -> None:
     look = load_look("plain").draw(scene, size=WARM_UP_SIZE)
     renderer = Renderer(scene, look, [FRONT], WARM_UP_SIZE, device)
     _, pictures = next(renderer.batches(scene.arm[None], scene.fingers[None], scene.poses[None]))
-    yuv_planes(pictures[FRONT])
+    YuvConverter().convert(pictures[FRONT])

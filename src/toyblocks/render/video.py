@@ -11,6 +11,7 @@ import av
 import numpy as np
 
 from toyblocks.kernels import wp
+from toyblocks.render.raster.arrays import record
 from toyblocks.render.raster.kernels.yuv import to_yuv
 from toyblocks.render.settings import VideoSettings
 from toyblocks.render.shots import DEPTH_UNIT, MAX_DEPTH_STEPS, Clip
@@ -61,19 +62,37 @@ def _on_cpu(values: np.ndarray, dtype: Any) -> wp.array:
     return wp.array(ptr=values.ctypes.data, dtype=dtype, shape=length, device="cpu")
 
 
-def yuv_planes(pictures: np.ndarray, first_sampled: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
-    """Of pictures (F, H, W, 4) uint8: luma (F, H, W) with the blue and the red difference (F, H / 2, W / 2), and the
-    histogram (3, COLOUR_LEVELS) of those that are sampled.
-    """
-    pictures = np.ascontiguousarray(pictures)
-    count, height, width, _ = pictures.shape
-    area = width * height
-    yuv = np.empty((count, area + area // 2), np.uint8)
-    histogram = np.zeros((3, COLOUR_LEVELS), np.int32)
-    inputs = [_on_cpu(pictures, int), width, height, first_sampled, SAMPLE_EVERY]
-    wp.launch(to_yuv, 1, inputs, [_on_cpu(histogram, int), _on_cpu(yuv, wp.uint8)], device="cpu")
-    differences = yuv[:, area:].reshape(count, 2, height // 2, width // 2)
-    return [yuv[:, :area].reshape(count, height, width), differences[:, 0], differences[:, 1]], histogram
+class YuvConverter:
+    """Converts pictures (F, H, W, 4) uint8 for the encoder. Its launch is kept while they come in the same memory."""
+
+    def __init__(self) -> None:
+        self._source: tuple[int, tuple[int, ...]] | None = None
+        self._first_sampled = np.zeros(1, np.int32)
+        self._histogram = np.zeros((3, COLOUR_LEVELS), np.int32)
+
+    def _prepare(self, pictures: np.ndarray) -> None:
+        count, height, width, _ = pictures.shape
+        area = width * height
+        yuv = np.empty((count, area + area // 2), np.uint8)
+        differences = yuv[:, area:].reshape(count, 2, height // 2, width // 2)
+        self._planes = [yuv[:, :area].reshape(count, height, width), differences[:, 0], differences[:, 1]]
+        inputs = (_on_cpu(pictures, int), width, height, _on_cpu(self._first_sampled, int), SAMPLE_EVERY)
+        self._launch = record(to_yuv, 1, *inputs, _on_cpu(self._histogram, int), _on_cpu(yuv, wp.uint8), device="cpu")
+
+    def convert(self, pictures: np.ndarray, first_sampled: int = 0) -> tuple[list[np.ndarray], np.ndarray]:
+        """Luma (F, H, W) with the blue and the red difference (F, H / 2, W / 2), and the sampled pictures' histogram.
+
+        The next call overwrites them.
+        """
+        pictures = np.ascontiguousarray(pictures)
+        source = (pictures.ctypes.data, pictures.shape)
+        if source != self._source:
+            self._prepare(pictures)
+            self._source = source
+        self._first_sampled[0] = first_sampled
+        self._histogram[:] = 0
+        self._launch.launch()
+        return self._planes, self._histogram
 
 
 def _add_stream(
@@ -104,6 +123,7 @@ class ClipWriter:
         self._stream = stream
         self._kind = kind
         self._count = 0
+        self._yuv = YuvConverter()
         # An encoder copies what it is given, so one frame serves for all.
         self._frame = av.VideoFrame(stream.width, stream.height, stream.pix_fmt or "")
         self._planes = _planes_of(self._frame, "<u2" if kind == "depth" else "u1")
@@ -111,7 +131,7 @@ class ClipWriter:
     def _stored(self, images: np.ndarray, sampled: slice) -> tuple[list[np.ndarray], np.ndarray]:
         """The planes that are encoded, each (F, rows, values in a row), and the histogram of the `sampled` images."""
         if self._kind == "rgb":
-            return yuv_planes(images, sampled.start)
+            return self._yuv.convert(images, sampled.start)
         if self._kind == "mask":
             return [images.repeat(3, axis=2)], np.bincount(images[sampled].ravel(), minlength=COLOUR_LEVELS)
         least = images > 0  # only the backdrop is stored as 0

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from toyblocks.kernels import wp
-from toyblocks.render.assets import meshes
+from toyblocks.render.assets import fitting, holes, meshes
 from toyblocks.render.assets.cache import cached_arrays
 from toyblocks.render.assets.clusters import (
     CLUSTER,
@@ -18,15 +18,20 @@ from toyblocks.render.assets.clusters import (
     clustered,
     link_bodies,
 )
-from toyblocks.render.assets.meshes import TOLERANCES, Mesh, robot_meshes
-from toyblocks.render.assets.simplify import edges_of, face_normals, unit
+from toyblocks.render.assets.meshes import TOLERANCES, Mesh, full_meshes, robot_meshes
+from toyblocks.render.assets.simplify import face_normals, unit
 from toyblocks.robots import Robot
 from toyblocks.world.scene import Scene
 
 SHADOW_LEVEL = len(TOLERANCES) - 1  # only ever seen as a shadow
 
 CREASE = np.cos(np.radians(42))  # faces that meet at a sharper angle keep their edge
-OVERLAP = 1.2  # of a level's tolerance, by which open borders are pushed under their neighbours
+#: Of a level's tolerance, by which open borders are pushed under their neighbours. More would blur the paints' borders,
+#: which a shadow doesn't have.
+OVERLAP = 0.5
+SHADOW_OVERLAP = 1.2
+
+DIRECTION_WEIGHT = 0.02  # m: triangles that face opposite ways count as twice this apart
 
 RAYS = 24  # from each corner of each face
 REACH = 0.09  # m: what is further off moves with other joints, so it is not baked
@@ -98,17 +103,9 @@ def _smoothed(mesh: Mesh, openness: np.ndarray) -> np.ndarray:
     return np.column_stack([unit(summed(weighted_normals)), mean_openness]).reshape(-1, 3, 4)
 
 
-def _overlapping(mesh: Mesh, distance: float) -> np.ndarray:
-    """The vertices, with those on open borders moved outwards: a link's loose covers, simplified apart, would gape."""
-    start, end = edges_of(mesh.faces.astype(np.int64))
-    count = len(mesh.vertices)
-    on_border = ~np.isin(start * count + end, end * count + start)
-    normals = unit(face_normals(mesh.corners)).repeat(3, axis=0)
-    outwards = np.cross(mesh.vertices[end] - mesh.vertices[start], normals)[on_border]
-    sums = np.zeros_like(mesh.vertices)
-    np.add.at(sums, start[on_border], outwards)
-    np.add.at(sums, end[on_border], outwards)
-    return mesh.vertices + distance * unit(sums)
+def _places(corners: np.ndarray) -> np.ndarray:
+    """(F, 6) each triangle's centre and direction: a cluster that faces away as a whole costs nothing to draw."""
+    return np.hstack([corners.mean(axis=1), DIRECTION_WEIGHT * unit(face_normals(corners))])
 
 
 def _compact_order(centres: np.ndarray, indices: np.ndarray) -> np.ndarray:
@@ -122,13 +119,32 @@ def _compact_order(centres: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return np.concatenate([_compact_order(centres, half) for half in halves])
 
 
+def _finished(simplified: Mesh, surface: fitting.Surface, tolerance: float) -> Mesh:
+    fitted = fitting.fitted(holes.overlapping(simplified, OVERLAP * tolerance), surface, tolerance)
+    plugged = holes.plugged(fitted)
+    return fitted if plugged is fitted else fitting.fitted(plugged, surface, tolerance)
+
+
+def _drawn_levels(robot: Robot, link: int) -> list[Mesh]:
+    """The link at each level of detail. Its shadow's is not fitted: it stays inside the others, and shades none."""
+    levels = [robot_meshes(robot, level)[link] for level in range(len(TOLERANCES))]
+    if not len(levels[0].faces):
+        return levels
+    surface = fitting.surface_of(full_meshes(robot)[link])
+    for level, tolerance in enumerate(TOLERANCES[:SHADOW_LEVEL]):
+        if len(levels[level].faces):
+            levels[level] = _finished(levels[level], surface, tolerance)
+    levels[SHADOW_LEVEL] = holes.overlapping(levels[SHADOW_LEVEL], SHADOW_OVERLAP * TOLERANCES[SHADOW_LEVEL])
+    return levels
+
+
 def _bake(robot: Robot) -> dict[str, np.ndarray]:
     arrays = {}
-    for level, tolerance in enumerate(TOLERANCES):
-        links = robot_meshes(robot, level)
+    by_level = zip(*(_drawn_levels(robot, link) for link in range(len(robot.link_names))), strict=True)
+    for level, (links, tolerance) in enumerate(zip(by_level, TOLERANCES, strict=True)):
         for link, (mesh, openness) in enumerate(zip(links, _openness(robot, links, tolerance), strict=True)):
-            corners = _overlapping(mesh, OVERLAP * tolerance)[mesh.faces]
-            order = _compact_order(corners.mean(axis=1), np.arange(len(corners)))
+            corners = mesh.corners.astype(np.float32)
+            order = _compact_order(_places(corners), np.arange(len(corners)))
             arrays[f"{link}/{level}/corners"] = corners[order]
             arrays[f"{link}/{level}/shading"] = _smoothed(mesh, openness)[order]
             arrays[f"{link}/{level}/paints"] = mesh.paints[order]
@@ -137,13 +153,19 @@ def _bake(robot: Robot) -> dict[str, np.ndarray]:
 
 @cache
 def _baked(robot: Robot) -> dict[str, np.ndarray]:
-    return cached_arrays(f"arm-{robot.looks_digest}", [Path(__file__), *meshes.SOURCES], lambda: _bake(robot))
+    sources = [Path(__file__), Path(fitting.__file__), Path(holes.__file__), *meshes.SOURCES]
+    return cached_arrays(f"arm-{robot.looks_digest}", sources, lambda: _bake(robot))
 
 
 @cache
 def _link_clusters(robot: Robot, link: int, level: int) -> Clusters:
     corners, shading, paints = (_baked(robot)[f"{link}/{level}/{key}"] for key in ("corners", "shading", "paints"))
     return clustered(corners, shading, FIRST_ROBOT_PAINT + paints, ROBOT_GROUP, body=0)
+
+
+def link_triangles(robot: Robot, link: int, level: int) -> np.ndarray:
+    """(F, 3, 3) those that are drawn, in the link's frame."""
+    return _baked(robot)[f"{link}/{level}/corners"]
 
 
 def robot_clusters(scene: Scene, levels: Sequence[int]) -> list[Clusters]:

@@ -58,12 +58,14 @@ def _in_clusters(values: np.ndarray, dtype: type) -> np.ndarray:
     return np.concatenate([values.astype(dtype), spare]).reshape(-1, CLUSTER, *values.shape[1:])
 
 
-def _spheres(corners: np.ndarray) -> np.ndarray:
-    last_repeated = np.minimum(np.arange(len(corners) + -len(corners) % CLUSTER), len(corners) - 1)
-    points = corners[last_repeated].reshape(-1, 3 * CLUSTER, 3)
-    centres = (points.min(axis=1) + points.max(axis=1)) / 2
-    radii = np.linalg.norm(points - centres[:, None], axis=2).max(axis=1)
-    return np.column_stack([centres, radii + SPHERE_ALLOWANCE]).astype(np.float32)
+def _spheres(by_lane: np.ndarray, triangles: int) -> np.ndarray:
+    """For `Clusters.corners`, of which that many triangles are used."""
+    points = by_lane.copy()
+    if spare := -triangles % CLUSTER:
+        points[-1, ..., -spare:] = points[-1, ..., :1]
+    centres = (points.min(axis=(1, 3)) + points.max(axis=(1, 3))) / 2
+    squared = np.square(points - centres[:, None, :, None]).sum(axis=2).max(axis=(1, 2))
+    return np.column_stack([centres, np.sqrt(squared) + SPHERE_ALLOWANCE])
 
 
 def clustered(corners: np.ndarray, shading: np.ndarray, paints: np.ndarray | int, group: int, body: int) -> Clusters:
@@ -72,7 +74,7 @@ def clustered(corners: np.ndarray, shading: np.ndarray, paints: np.ndarray | int
     tags = _in_clusters(tags, np.int32)
     bodies = np.full(len(tags), body, np.int32)
     by_lane = np.ascontiguousarray(_in_clusters(corners, np.float32).transpose(0, 2, 3, 1))
-    return Clusters(by_lane, _spheres(corners), _in_clusters(shading, np.float32), tags, bodies)
+    return Clusters(by_lane, _spheres(by_lane, len(corners)), _in_clusters(shading, np.float32), tags, bodies)
 
 
 def joined(parts: Sequence[Clusters]) -> Clusters:

@@ -56,20 +56,34 @@ def _rounded_cube() -> tuple[np.ndarray, np.ndarray]:
     grid = lines[np.concatenate([square + cell for cell in np.ndindex(3, 3)])]
     top = np.concatenate([grid, np.full((*grid.shape[:2], 1), lines[-1])], axis=-1)
     bottom = top * [1, -1, -1]
-    points = np.concatenate([np.roll(face, axis, axis=-1) for axis in range(3) for face in (top, bottom)])
+    points = np.concatenate([np.roll(face, axis, axis=-1) for face in (top, bottom) for axis in range(3)])
     return np.sign(points), unit(points - np.sign(points))
+
+
+def _box_triangles(lower: np.ndarray, upper: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """Corners (F, 3, 3) and their shading (F, 3, 4)."""
+    sides, normals = _rounded_cube()
+    half = (upper - lower) / 2
+    radius = min(radius, half.min())
+    corners = (lower + upper) / 2 + sides * (half - radius) + radius * normals
+    openness = np.ones_like(normals[..., :1])
+    return corners, np.concatenate([normals, openness], axis=-1)
 
 
 def rounded_box(
     lower: np.ndarray, upper: np.ndarray, radius: float, group: int, body: int = FURNITURE_BODY, paint: int = 0
 ) -> Clusters:
     """A box between two corners, its edges rounded to `radius` or as far as its thickness allows."""
-    sides, normals = _rounded_cube()
-    half = (upper - lower) / 2
-    radius = min(radius, half.min())
-    corners = (lower + upper) / 2 + sides * (half - radius) + radius * normals
-    openness = np.ones_like(normals[..., :1])
-    return clustered(corners, np.concatenate([normals, openness], axis=-1), paint, group, body)
+    return clustered(*_box_triangles(lower, upper, radius), paint, group, body)
+
+
+@cache
+def _slab_parts() -> list[np.ndarray]:
+    """The indices of a box's triangles along each of its four upright sides, then those of its level top."""
+    sides, _ = _rounded_cube()
+    x, y, z = np.trunc(sides.mean(axis=1)).T  # not zero where all three corners are on one side
+    parts = np.select([x > 0, x < 0, y > 0, (y < 0) | (z < 0)], range(4), default=4)
+    return [np.flatnonzero(parts == part) for part in range(5)]
 
 
 def table_corners(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -118,9 +132,18 @@ def _stand(scene: Scene) -> list[Clusters]:
 
 
 def furniture(scene: Scene) -> list[Clusters]:
-    """The table on its legs, and the robot's stand."""
-    top = rounded_box(*table_corners(scene), TABLE_BEVEL, TABLE_GROUP)
-    return [top, *_legs(scene), *_stand(scene)]
+    """The table, with its level top last, and then its legs and the robot's stand."""
+    corners, shading = _box_triangles(*table_corners(scene), TABLE_BEVEL)
+    # Most tiles show the table, and should not have to look through the triangles of its edges.
+    top = [clustered(corners[part], shading[part], 0, TABLE_GROUP, FURNITURE_BODY) for part in _slab_parts()]
+    return [*top, *_legs(scene), *_stand(scene)]
+
+
+def stand_front(scene: Scene) -> float:
+    """The x beyond which no camera sees the robot's stand in front of the table's top; infinite if it is over it."""
+    workspace = scene.robot.workspace
+    front = max(workspace.scale * PLATE[1, 0], _footprint(scene.robot)[1, 0])
+    return float(front if front < workspace.table_lower[0] else np.inf)
 
 
 def blocks(scene: Scene, bevel: float) -> list[Clusters]:

@@ -9,17 +9,15 @@ import numpy as np
 from toyblocks.keys import keyed_rng
 from toyblocks.render.assets import paints, simplify
 from toyblocks.render.assets.cache import cached_arrays
-from toyblocks.robots import Robot, links, load_robot
+from toyblocks.robots import Robot, links
 from toyblocks.robots.links import Visual
 
 #: How far (m, RMS) each level of detail strays from the real surface.
-TOLERANCES = (0.00025, 0.0006, 0.0013, 0.004)
+TOLERANCES = (0.00025, 0.0006, 0.0013, 0.002, 0.004)
 WELD = 1e-5  # m within which the vertices of a file's parts are one
 
 #: The code that the simplified meshes come from.
 SOURCES = tuple(Path(file) for file in (__file__, paints.__file__, simplify.__file__, links.__file__))
-
-PAINTS = paints.STANDARD_COLOURS  # TRANSITION
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +65,8 @@ def _joined(visuals: tuple[Visual, ...]) -> tuple[np.ndarray, np.ndarray, np.nda
 
 
 @cache
-def full_meshes(robot: Robot | None = None) -> tuple[Mesh, ...]:
+def full_meshes(robot: Robot) -> tuple[Mesh, ...]:
     """Each link with all its triangles. A link may have none."""
-    robot = robot or load_robot("panda")  # TRANSITION
     loaded = [_joined(visuals) for visuals in robot.visuals]
     all_corners = np.concatenate([vertices[faces] for vertices, faces, _ in loaded])
     all_colours = np.concatenate([colours for _, _, colours in loaded])
@@ -97,9 +94,8 @@ def _levels(robot: Robot) -> dict[str, np.ndarray]:
     return cached_arrays(f"meshes-{robot.looks_digest}", SOURCES, lambda: _simplified(robot))
 
 
-def robot_meshes(robot: Robot | None = None, level: int = 1) -> tuple[Mesh, ...]:
+def robot_meshes(robot: Robot, level: int = 1) -> tuple[Mesh, ...]:
     """Each link, simplified to TOLERANCES[level]."""
-    robot = robot or load_robot("panda")  # TRANSITION
     arrays = _levels(robot)
     return tuple(
         Mesh(*(arrays[f"{link}/{level}/{key}"] for key in ("vertices", "faces", "paints")), arrays["palette"])

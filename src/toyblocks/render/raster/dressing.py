@@ -225,7 +225,7 @@ def dress(scene: Scene, look: Look, lamps: Lamps, schedule: Schedule) -> tuple[A
         skins=wp.array(skins, dtype=BlockSkin, device=device),
         faces=_texels(_face_texels(), device),
         block_finish=block_finish,
-        paints=filled(np.column_stack([albedos, np.ones(len(albedos))]), wp.vec4, device),
+        paints=filled(np.column_stack([np.sqrt(albedos), np.ones(len(albedos))]), wp.vec4, device),
         paint_finish=paint_finish,
         region_finish=region_finish,
         boxes=occluders.on(device),

@@ -128,7 +128,7 @@ class Lamps:
             casting = struct(
                 Casting,
                 raster=raster,
-                first_gripper_cluster=sum(len(link.bodies) for link in links[: robot.hand_link + 1]),
+                first_gripper_cluster=sum(len(link.bodies) for link in links[: robot.hand_link]),
                 table_height=scene.table_height,
                 lamp=index,
                 lamps=maps,

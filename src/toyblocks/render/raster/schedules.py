@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from toyblocks.kernels import wp
-from toyblocks.render.assets.clusters import CLUSTER, Clusters
+from toyblocks.render.assets.clusters import CLUSTER, GROUP_SHIFT, ROBOT_GROUP, Clusters
 from toyblocks.render.raster.arrays import filled, record, struct, zeros
 from toyblocks.render.raster.kernels.lanes import INTERLEAVED, WORD_BITS
 from toyblocks.render.raster.kernels.tiles import SCRATCH_FLOATS, SCRATCH_INTS, Scratch, tile_counts
@@ -44,6 +44,7 @@ class Schedule:
             columns=columns,
             rows=rows,
             words=words,
+            robot_clusters=np.count_nonzero(clusters.tags[:, 0] >> GROUP_SHIFT == ROBOT_GROUP),
             inset=inset,
             margin=margin,
             corners=filled(clusters.corners, float, device),

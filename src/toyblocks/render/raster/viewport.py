@@ -9,7 +9,8 @@ import numpy as np
 from toyblocks.kernels import wp
 from toyblocks.poses import invert
 from toyblocks.render.assets.arm import SHADOW_LEVEL, robot_clusters
-from toyblocks.render.assets.clusters import Clusters, joined
+from toyblocks.render.assets.clusters import GROUP_SHIFT, TABLE_GROUP, Clusters, joined
+from toyblocks.render.assets.geometry import stand_front
 from toyblocks.render.assets.meshes import TOLERANCES
 from toyblocks.render.cameras import Camera
 from toyblocks.render.lenses import no_distortion
@@ -24,7 +25,8 @@ from toyblocks.render.raster.kernels.tiles import PIXELS, SAMPLE_INSET
 from toyblocks.render.raster.schedules import Schedule
 from toyblocks.world.scene import Scene
 
-STRAY = 0.6  # pixels that a link's simplified mesh may be off by
+#: Pixels that a link's mesh may be off by, at each level but the finest and the shadow's. The last loses small parts.
+STRAYS = np.array([0.6, 0.6, 0.4])
 GRIPPER_DISTANCE = 0.05  # m from a wrist camera
 #: In a workspace of scale 1: the arm's distance from a wrist camera, and where it is nearest to a fixed one, from the
 #: workspace's centre.
@@ -42,8 +44,7 @@ def detail_levels(camera: Camera) -> list[int]:
     else:
         busiest = np.append(workspace.centre, 0.0) + workspace.scale * BUSIEST
         distances = np.full(len(links), np.linalg.norm(camera.to_mount[:3, 3] - busiest))
-    allowed = STRAY * distances / camera.focal_length
-    return np.searchsorted(TOLERANCES[1:SHADOW_LEVEL], allowed).tolist()
+    return np.searchsorted(TOLERANCES[1:SHADOW_LEVEL] / STRAYS, distances / camera.focal_length).tolist()
 
 
 def _lens(canvas: Canvas, device: Any) -> Any:
@@ -60,7 +61,7 @@ def _lens(canvas: Canvas, device: Any) -> Any:
 class Viewport:
     """Draws a schedule's batches of pictures. A camera with distortion is drawn on a canvas, which is then resampled.
 
-    `props` are the clusters of all but the robot, and `noise` is a share of full scale.
+    `props` are the clusters of all but the robot, with the furniture last, and `noise` is a share of full scale.
     """
 
     def __init__(
@@ -79,10 +80,10 @@ class Viewport:
         self._sensor = self._make_sensor(canvas, noise)
         pixels, instances = (zeros(schedule.frames, int, schedule.device) for _ in range(2))
         self._probes = struct(Probes, pixels=pixels, instances_out=instances)
-        self._launches = schedule.drawing(self._make_drawing(clusters), scenery, self._sensor, self._probes)
+        self._launches = schedule.drawing(self._make_drawing(scene, clusters), scenery, self._sensor, self._probes)
         self._labels: tuple[np.ndarray, np.ndarray] | None = None  # of the last batch, once they are asked for
 
-    def _make_drawing(self, clusters: Clusters) -> Any:
+    def _make_drawing(self, scene: Scene, clusters: Clusters) -> Any:
         device = self._schedule.device
         slots = self._schedule.slots
         tiles = self._raster.columns * self._raster.rows
@@ -90,6 +91,8 @@ class Viewport:
             Drawing,
             raster=self._raster,
             focal=self._pinhole.focal_length,
+            table_top=np.flatnonzero(clusters.tags[:, 0] >> GROUP_SHIFT == TABLE_GROUP)[-1],
+            stand_front=stand_front(scene),
             corners=filled(clusters.shading, wp.vec4, device),
             records=zeros(slots * (clusters.tags.size + 1) * RECORD, wp.vec4, device),
             sources=zeros(slots * tiles, TileSources, device),

@@ -30,7 +30,7 @@ from toyblocks.render.raster.kernels.lanes import (
     store_int,
     unit,
 )
-from toyblocks.render.raster.kernels.raster import Sampling, rasterize, squares_in_picture
+from toyblocks.render.raster.kernels.raster import Sampling, draw_clusters, full_squares, squares_in_picture
 from toyblocks.render.raster.kernels.shading.boxes import (
     Box,
     boxes_near,
@@ -56,6 +56,7 @@ from toyblocks.render.raster.kernels.shading.surfaces import (
     Finish,
     TableTop,
     block_surface,
+    is_on_flat_top,
     mesh_surface,
     set_up_records,
     table_surface,
@@ -68,9 +69,11 @@ from toyblocks.render.raster.kernels.tiles import (
     GRID_Y,
     LIT,
     MIRRORED,
-    PIXEL_SAMPLES,
+    NEARNESS,
+    OWNER,
     PIXELS,
     RADIANCE,
+    SAMPLES,
     SIDE,
     SQUARES,
     TILE,
@@ -87,6 +90,7 @@ from toyblocks.render.raster.kernels.triangles import (
     body_bit,
     raster_at,
     set_up_cluster,
+    shows_any_from,
     shows_movement,
 )
 
@@ -103,7 +107,7 @@ class Scenery:
     skins: wp.array[BlockSkin]
     faces: Ints
     block_finish: Finish
-    paints: wp.array[wp.vec4]  # albedo, then 1
+    paints: wp.array[wp.vec4]  # the square root of its albedo, then 1
     paint_finish: Finish
     region_finish: Finish
     boxes: wp.array[Box]  # the blocks, the walls of bins, then the gripper's parts
@@ -133,6 +137,8 @@ class Drawing:
 
     raster: Raster
     focal: float  # pixels
+    table_top: int  # the cluster of the table's level top; those after it are its legs and the robot's stand
+    stand_front: float  # as `geometry.stand_front`
     corners: wp.array[wp.vec4]  # (C, CLUSTER, 3) as `Clusters.shading`
     records: wp.array[wp.vec4]
     sources: wp.array[TileSources]
@@ -255,6 +261,17 @@ def _light(patch: Patch, scenery: Scenery, to_base: wp.array[wp.mat44], finish: 
 
 
 @wp.func
+def _show_surface(patch: Patch, scenery: Scenery, drawing: Drawing) -> int:
+    """As `_light`. Most pixels show the table's top, which gets code of its own with the normal a constant."""
+    if patch.group == TABLE_GROUP and is_on_flat_top(patch, scenery.table):
+        level = patch
+        level.is_level = True
+        table_surface(level, scenery.table)
+        return _light(level, scenery, drawing.raster.to_base, scenery.table.finish)
+    return _light(patch, scenery, drawing.raster.to_base, _surface(patch, scenery, drawing))
+
+
+@wp.func
 def _has_any_moved(scenery: Scenery, run: int, boxes: int, count: int, moved: int) -> bool:
     """Of the boxes of a run that have a bit in `boxes`, and are among the first `count` of all."""
     rest = int(boxes)
@@ -327,15 +344,31 @@ def _store(samples: Ints, start: int, stride: int, pixels_out: Ints) -> None:
 
 
 @wp.func(inline=False)
-def _rasterize(raster: Raster, column: int, row: int, squares: int, scratch: Scratch) -> int:
-    return rasterize(raster, column, row, Sampling(squares, PIXEL_SAMPLES, GRID_X, GRID_Y, False, True), scratch)
+def _rasterize(raster: Raster, column: int, row: int, squares: int, top: int, is_hiding: bool, scratch: Scratch) -> int:
+    """As `rasterize`. The table's `top` comes first: where it `is_hiding` the legs and the stand, they are skipped."""
+    clear(scratch.samples, NEARNESS, SAMPLES)
+    clear(scratch.samples, OWNER, SAMPLES)
+    firsts = wp.vec3i(top, top + 1, 0)
+    ends = wp.vec3i(top + 1, raster.bodies.shape[0], top)
+    bodies = int(0)
+    turn = int(0)
+    while turn < 3:
+        wanted = int(squares)
+        if turn == 1 and is_hiding and shows_any_from(raster, column, row, top + 1):
+            wanted &= ~full_squares(scratch.samples)
+        if wanted != 0:
+            sampling = Sampling(wanted, GRID_X, GRID_Y, False, True)
+            bodies |= draw_clusters(raster, column, row, firsts[turn], ends[turn], sampling, scratch)
+        turn += 1
+    return bodies
 
 
 @wp.func
 def _redraw(drawing: Drawing, scenery: Scenery, column: int, row: int, scratch: Scratch) -> None:
     raster = drawing.raster
     in_picture = squares_in_picture(raster, column, row)
-    bodies = _rasterize(raster, column, row, in_picture, scratch)
+    eye = wp.transform_point(raster.eye[1], wp.vec3())
+    bodies = _rasterize(raster, column, row, in_picture, drawing.table_top, eye[0] > drawing.stand_front, scratch)
 
     clear(scratch.samples, COLOUR, PIXELS)
     corner = wp.vec2(float(column * TILE), float(row * TILE))
@@ -351,9 +384,9 @@ def _redraw(drawing: Drawing, scenery: Scenery, column: int, row: int, scratch: 
             patch = patch_of(scratch, corner, group, squares, raster.eye[1], drawing.focal)
             squares = patch.rest
             if group == BACKDROP_GROUP:
-                show_backdrop(patch, scenery.sky, wp.transform_point(raster.eye[1], wp.vec3()))
+                show_backdrop(patch, scenery.sky, eye)
             else:
-                bodies |= _light(patch, scenery, raster.to_base, _surface(patch, scenery, drawing))
+                bodies |= _show_surface(patch, scenery, drawing)
                 lower = wp.min(lower, patch.lower)
                 upper = wp.max(upper, patch.upper)
                 footprint = wp.max(footprint, patch.footprint)

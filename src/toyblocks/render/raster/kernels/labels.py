@@ -1,5 +1,9 @@
 # mypy: disable-error-code="call-arg"
-"""Exact depth and instances, on the ray through each pixel's centre."""
+"""Exact depth and instances, on the ray through each pixel's centre.
+
+A robot's meshes gape a little at its joints and covers. A ray that slips through such a slit, with the robot less than
+half a pixel away on both sides, counts as the robot's: a lone pixel of the table inside an arm is of use to nobody.
+"""
 
 from toyblocks.kernels import wp
 from toyblocks.render import shots
@@ -15,6 +19,7 @@ from toyblocks.render.raster.kernels.lanes import (
     Floats,
     Ints,
     from_bits,
+    get,
     get_int,
     load,
     load_int,
@@ -22,16 +27,20 @@ from toyblocks.render.raster.kernels.lanes import (
     store,
     store_int,
 )
-from toyblocks.render.raster.kernels.raster import PLACED_X, PLACED_Y, Sampling, rasterize
+from toyblocks.render.raster.kernels.raster import PLACED_X, PLACED_Y, Sampling, draw_clusters, rasterize
 from toyblocks.render.raster.kernels.sensor import Lens, Sensor, distorts
 from toyblocks.render.raster.kernels.tiles import (
     ALL_SQUARES,
     NEARNESS,
     OWNER,
     PIXEL_SAMPLES,
+    SAMPLES,
     SQUARES,
     TILE,
     Scratch,
+    clear,
+    copy,
+    corner_of,
     lane_at,
     place_of,
     sample_index,
@@ -40,7 +49,11 @@ from toyblocks.render.raster.kernels.tiles import (
 from toyblocks.render.raster.kernels.triangles import Raster
 
 NO_PIXEL = -1
-_CENTRE = wp.vec4(0.5)
+BESIDE = wp.mat22(0.375, 0.125, -0.125, 0.375)  # pixels from a ray to the sides of a slit, in two directions
+
+#: For each sample, what its ray has found.
+_FOUND_NEARNESS = PLACED_Y + SAMPLES
+_FOUND_INSTANCE = _FOUND_NEARNESS + SAMPLES
 
 
 @wp.struct
@@ -72,10 +85,66 @@ def _instance(samples: Ints, index: int) -> int:
 
 
 @wp.func
-def _label(samples: Ints, index: int, pixel: int, labels_out: Labels) -> None:
-    nearness = from_bits(get_int(samples, NEARNESS + index))
+def _keep_found(scratch: Scratch) -> int:
+    """Returns a bit for each square in which a ray has found the robot."""
+    with_robot = int(0)
+    for square in range(SQUARES):
+        index = sample_index(square, 0, 0)
+        while index < sample_index(square + 1, 0, 0):
+            instance = _instance(scratch.samples, index)
+            put(scratch.work, _FOUND_NEARNESS + index, from_bits(get_int(scratch.samples, NEARNESS + index)))
+            put(scratch.work, _FOUND_INSTANCE + index, float(instance))
+            with_robot |= int(instance == shots.ROBOT) << square
+            index += 1
+    return with_robot
+
+
+@wp.func
+def _close_slits(scratch: Scratch) -> None:
+    """NEARNESS holds the robot's on one side of each ray, and OWNER that on the other."""
+    work = scratch.work
+    index = int(0)
+    while index < SAMPLES:
+        further = from_bits(wp.min(get_int(scratch.samples, NEARNESS + index), get_int(scratch.samples, OWNER + index)))
+        is_in_front = further > get(work, _FOUND_NEARNESS + index)
+        if is_in_front and get(work, _FOUND_INSTANCE + index) != float(shots.ROBOT):
+            put(work, _FOUND_NEARNESS + index, further)
+            put(work, _FOUND_INSTANCE + index, float(shots.ROBOT))
+        index += 1
+
+
+@wp.func(inline=False)
+def _trace(raster: Raster, column: int, row: int, squares: int, scratch: Scratch) -> None:
+    """Fill in what the placed rays of these squares find."""
+    rasterize(raster, column, row, Sampling(squares, wp.vec4(), wp.vec4(), True, True), scratch)
+    with_robot = _keep_found(scratch)
+    side = int(0)
+    while with_robot != 0 and side < 4:
+        offset = BESIDE[side // 2] * wp.where(side % 2 == 0, 1.0, -1.0)
+        copy(scratch.samples, NEARNESS, OWNER, SAMPLES)
+        clear(scratch.samples, NEARNESS, SAMPLES)
+        sampling = Sampling(with_robot, wp.vec4(offset[0]), wp.vec4(offset[1]), True, False)
+        draw_clusters(raster, column, row, 0, raster.robot_clusters, sampling, scratch)
+        if side % 2 == 1:
+            _close_slits(scratch)
+        side += 1
+
+
+@wp.func
+def _label(work: Floats, index: int, pixel: int, labels_out: Labels) -> None:
+    nearness = get(work, _FOUND_NEARNESS + index)
     store(labels_out.depth, pixel, wp.where(nearness > 0.0, 1.0 / wp.max(nearness, 1.0e-6), 0.0))
-    store_int(labels_out.mask, pixel, _instance(samples, index))
+    store_int(labels_out.mask, pixel, int(get(work, _FOUND_INSTANCE + index)))
+
+
+@wp.func
+def _place_at_centres(work: Floats) -> None:
+    index = int(0)
+    while index < SAMPLES:
+        corner = corner_of(index // (PIXEL_SAMPLES * LANES), index % LANES)
+        put(work, PLACED_X + index, corner[0] + 0.5)
+        put(work, PLACED_Y + index, corner[1] + 0.5)
+        index += 1
 
 
 @wp.func
@@ -87,18 +156,13 @@ def _place(work: Floats, index: int, x: float, y: float, column: int, row: int) 
 
 @wp.func
 def _label_centres(raster: Raster, column: int, row: int, first: int, scratch: Scratch, labels_out: Labels) -> None:
-    rasterize(raster, column, row, Sampling(ALL_SQUARES, 1, _CENTRE, _CENTRE, False, True), scratch)
+    _trace(raster, column, row, ALL_SQUARES, scratch)
     for square in range(SQUARES):
         for lane in range(LANES):
             place = place_of(square, lane) + TILE * wp.vec2i(column, row)
             if place[0] < raster.width and place[1] < raster.height:
                 pixel = first + place[1] * raster.width + place[0]
-                _label(scratch.samples, sample_index(square, 0, lane), pixel, labels_out)
-
-
-@wp.func(inline=False)
-def _rasterize_placed(raster: Raster, column: int, row: int, squares: int, scratch: Scratch) -> None:
-    rasterize(raster, column, row, Sampling(squares, PIXEL_SAMPLES, _CENTRE, _CENTRE, True, True), scratch)
+                _label(scratch.work, sample_index(square, 0, lane), pixel, labels_out)
 
 
 @wp.func
@@ -114,9 +178,9 @@ def _label_through_lens(
     for entry in range(start, end):
         pixel = lens.by_tile[entry]
         _place(scratch.work, lens.samples[entry], lens.x[pixel], lens.y[pixel], column, row)
-    _rasterize_placed(raster, column, row, ALL_SQUARES, scratch)
+    _trace(raster, column, row, ALL_SQUARES, scratch)
     for entry in range(start, end):
-        _label(scratch.samples, lens.samples[entry], first + lens.by_tile[entry], labels_out)
+        _label(scratch.work, lens.samples[entry], first + lens.by_tile[entry], labels_out)
 
 
 @wp.func
@@ -125,6 +189,7 @@ def label_tile(
 ) -> None:
     """The pixels of a frame's picture whose rays go through one tile of its canvas."""
     first = frame * sensor.width * sensor.height
+    _place_at_centres(scratch.work)
     if distorts(sensor.lens):
         _label_through_lens(raster, sensor.lens, column, row, first, scratch, labels_out)
     else:
@@ -149,6 +214,7 @@ def probe(raster: Raster, sensor: Sensor, frame: int, scratch: Scratch, probes: 
     row = int(y) // TILE
     square = square_at(int(x) % TILE, int(y) % TILE)
     index = sample_index(square, 0, lane_at(int(x), int(y)))
+    _place_at_centres(scratch.work)
     _place(scratch.work, index, x, y, column, row)
-    _rasterize_placed(raster, column, row, 1 << square, scratch)
-    store_int(probes.instances_out, frame, _instance(scratch.samples, index))
+    _trace(raster, column, row, 1 << square, scratch)
+    store_int(probes.instances_out, frame, int(get(scratch.work, _FOUND_INSTANCE + index)))

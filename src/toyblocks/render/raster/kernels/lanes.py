@@ -70,20 +70,32 @@ def load_int_from(values: Ints, start: int, offset: int) -> int: ...  # type: ig
 def store_int_from(values: Ints, start: int, offset: int, value: int) -> None: ...
 
 
-@wp.func_native("""
+_ADD_WEIGHTED = """
 #ifdef ONE_THREAD
 float __attribute__((vector_size(16))) whole, added;
 memcpy(&whole, &total, 16);
-memcpy(&added, values.data + start + offset, 16);
+memcpy(&added, &{value}, 16);
 whole += weight * added;
 memcpy(&total, &whole, 16);
 return total;
 #else
-return wp::add(total, wp::mul(values.data[start + offset], weight));
+return wp::add(total, wp::mul({value}, weight));
 #endif
-""")
-def add_weighted(total: wp.vec4, weight: float, values: wp.array[wp.vec4], start: int, offset: int) -> wp.vec4:
-    """`total + weight * values[start + offset]` as one instruction, which LLVM would not find."""
+"""
+
+
+@wp.func_native(_ADD_WEIGHTED.format(value="value"))
+def add_weighted(total: wp.vec4, weight: float, value: wp.vec4) -> wp.vec4:
+    """`total + weight * value` as one instruction, which LLVM would not find."""
+
+
+@wp.func_native(_ADD_WEIGHTED.format(value="(values.data + start)[offset]"))
+def add_loaded(total: wp.vec4, weight: float, values: wp.array[wp.vec4], start: int, offset: int) -> wp.vec4:
+    """The same for a value in an array."""
+
+
+@wp.func_native("\n#ifdef __AVX512F__\nreturn true;\n#else\nreturn false;\n#endif\n")
+def has_fast_masked_stores() -> bool: ...  # type: ignore[empty-body]
 
 
 @wp.func_native("return values.data[index];")

@@ -7,21 +7,25 @@ from toyblocks.render.raster.kernels.lanes import (
     LANES,
     SIGN_SHIFT,
     WORD_BITS,
+    Ints,
     bits_of,
     get,
     get_int,
+    has_fast_masked_stores,
     load_int,
     lowest_bit,
     put,
     put_int,
 )
 from toyblocks.render.raster.kernels.tiles import (
+    ALL_SQUARES,
     MET,
     NEARNESS,
     OWNER,
     PIXEL_SAMPLES,
     SAMPLES,
     SIDE,
+    SQUARES,
     STARTS,
     TILE,
     UNSHADED_SPARE,
@@ -48,6 +52,7 @@ from toyblocks.render.raster.kernels.triangles import (
 #: Where each sample lies in the tile, if they are placed one by one.
 PLACED_X = UNSHADED_SPARE
 PLACED_Y = PLACED_X + SAMPLES
+_SIGN = -(1 << SIGN_SHIFT)
 
 
 @wp.struct
@@ -55,10 +60,9 @@ class Sampling:
     """Which samples of a tile are drawn."""
 
     squares: int  # a bit for each
-    count: int  # in each pixel
     x: wp.vec4  # where in its pixel each lies
     y: wp.vec4
-    is_placed: bool  # instead, at PLACED_X and PLACED_Y
+    is_placed: bool  # then `x` and `y` count from PLACED_X and PLACED_Y
     has_owners: bool  # OWNER is filled in too
 
 
@@ -84,8 +88,8 @@ def _at_best(edge: wp.vec3, inset: float) -> wp.vec3:
 
 @wp.func
 def _outside(a: wp.vec3, b: wp.vec3, c: wp.vec3, x: float, y: float) -> int:
-    """-1 at a point that is outside any of three edges, else 0."""
-    return (bits_of(_at(a, x, y)) | bits_of(_at(b, x, y)) | bits_of(_at(c, x, y))) >> SIGN_SHIFT
+    """Negative at a point that is outside any of three edges."""
+    return bits_of(_at(a, x, y)) | bits_of(_at(b, x, y)) | bits_of(_at(c, x, y))
 
 
 @wp.func
@@ -93,7 +97,8 @@ def _squares_outside(a: wp.vec3, b: wp.vec3, c: wp.vec3) -> int:
     squares = int(0)
     for row in range(SIDE):
         for column in range(SIDE):
-            squares |= _outside(a, b, c, float(SIDE * column), float(SIDE * row)) & (1 << (SIDE * row + column))
+            outside = _outside(a, b, c, float(SIDE * column), float(SIDE * row)) >> SIGN_SHIFT
+            squares |= outside & (1 << (SIDE * row + column))
     return squares
 
 
@@ -132,37 +137,43 @@ def _met_plane(raster: Raster, cluster: int, triangle: int, which: int, scratch:
 
 
 @wp.func
+def _keep_nearer(samples: Ints, index: int, nearness: int, tag: int, zero: int, has_owners: bool) -> None:
+    before = get_int(samples, NEARNESS + index)
+    nearest = wp.max(nearness, before)
+    put_int(samples, NEARNESS + index, nearest)
+    if has_owners and has_fast_masked_stores():
+        if nearness > before:
+            put_int(samples, OWNER + index, tag)
+    elif has_owners:
+        # Unless `zero` hides that this is a choice, the compiler makes it a masked store too.
+        wins = (before - nearest) >> (SIGN_SHIFT + zero)
+        owner = get_int(samples, OWNER + index)
+        put_int(samples, OWNER + index, owner ^ ((tag ^ owner) & wins))
+
+
+@wp.func
 def _draw_square(
     raster: Raster, cluster: int, triangle: int, square: int, sampling: Sampling, scratch: Scratch
 ) -> None:
-    samples = scratch.samples
     a = _met_plane(raster, cluster, triangle, 0, scratch)
     b = _met_plane(raster, cluster, triangle, 1, scratch)
     c = _met_plane(raster, cluster, triangle, 2, scratch)
     depth = _met_plane(raster, cluster, triangle, NEARNESS_PLANE, scratch)
     tag = load_int(raster.tags, cluster * CLUSTER + triangle)
-    # Always zero. Unless it is hidden from the compiler, that picks the owner with a masked store, which is slow on
-    # many of AMD's processors.
-    zero = tag >> SIGN_SHIFT
+    zero = tag >> SIGN_SHIFT  # but the compiler doesn't know
 
     lane = int(0)
     while lane < LANES:
         corner = corner_of(square, lane)
         for sample in range(PIXEL_SAMPLES):
-            if sample < sampling.count:
-                index = sample_index(square, sample, lane)
-                x = corner[0] + sampling.x[sample]
-                y = corner[1] + sampling.y[sample]
-                if sampling.is_placed:
-                    x = get(scratch.work, PLACED_X + index)
-                    y = get(scratch.work, PLACED_Y + index)
-                before = get_int(samples, NEARNESS + index)
-                nearness = wp.max(bits_of(_at(depth, x, y)) | _outside(a, b, c, x, y), before)
-                put_int(samples, NEARNESS + index, nearness)
-                if sampling.has_owners:
-                    owner = get_int(samples, OWNER + index)
-                    wins = (before - nearness) >> (SIGN_SHIFT + zero)
-                    put_int(samples, OWNER + index, owner ^ ((tag ^ owner) & wins))
+            index = sample_index(square, sample, lane)
+            x = corner[0] + sampling.x[sample]
+            y = corner[1] + sampling.y[sample]
+            if sampling.is_placed:
+                x = get(scratch.work, PLACED_X + index) + sampling.x[sample]
+                y = get(scratch.work, PLACED_Y + index) + sampling.y[sample]
+            nearness = bits_of(_at(depth, x, y)) | (_outside(a, b, c, x, y) & _SIGN)
+            _keep_nearer(scratch.samples, index, nearness, tag, zero, sampling.has_owners)
         lane += 1
 
 
@@ -187,7 +198,7 @@ def draw_clusters(
 ) -> int:
     """Add the clusters `first` to `end` to a tile's samples. Returns the `body_bit` of each body that may show."""
     bodies = int(0)
-    for word in range(raster.words):
+    for word in range(first // WORD_BITS, (end + WORD_BITS - 1) // WORD_BITS):
         clusters = clusters_in(raster, column, row, word)
         while clusters != 0:
             cluster = WORD_BITS * word + lowest_bit(clusters)
@@ -204,6 +215,21 @@ def rasterize(raster: Raster, column: int, row: int, sampling: Sampling, scratch
     clear(scratch.samples, NEARNESS, SAMPLES)
     clear(scratch.samples, OWNER, SAMPLES)
     return draw_clusters(raster, column, row, 0, raster.bodies.shape[0], sampling, scratch)
+
+
+@wp.func
+def full_squares(samples: Ints) -> int:
+    """A bit for each square in which all samples have been drawn."""
+    squares = int(ALL_SQUARES)
+    for square in range(SQUARES):
+        has_gap = int(0)
+        lane = int(0)
+        while lane < LANES:
+            for sample in range(PIXEL_SAMPLES):
+                has_gap |= int(get_int(samples, NEARNESS + sample_index(square, sample, lane)) == 0)
+            lane += 1
+        squares ^= has_gap << square
+    return squares
 
 
 @wp.func

@@ -24,7 +24,7 @@ from toyblocks.render.raster.kernels.lanes import (
     store_int,
 )
 from toyblocks.render.raster.kernels.raster import Sampling, draw_clusters
-from toyblocks.render.raster.kernels.shading.patches import Patch, pixel_count
+from toyblocks.render.raster.kernels.shading.patches import Patch, normal_at, pixel_count
 from toyblocks.render.raster.kernels.shading.textures import TEXEL_MAX, aim, fetch, filtered, texel_of
 from toyblocks.render.raster.kernels.tiles import (
     ALL_SQUARES,
@@ -33,7 +33,6 @@ from toyblocks.render.raster.kernels.tiles import (
     GRID_Y,
     LIT,
     NEARNESS,
-    NORMAL,
     OWNER,
     PIXEL_SAMPLES,
     PIXELS,
@@ -65,9 +64,10 @@ MOMENTS = 3
 BLUR_RADIUS = 2  # texels
 BLUR_WEIGHTS = wp.vec3(0.3, 0.235, 0.115)  # of a texel itself, its neighbours, and theirs
 CONTACT_HEIGHT = 0.08  # m above the table below which the shadow sharpens
-#: The share of the blur that is left on the table, and the share that comes with height.
-CONTACT_BLUR = 0.3
-HEIGHT_BLUR = 0.7
+#: The share of the blur that is left on the table, and the share that comes with height. With less on the table, a
+#: finger's shadow would throb as it crosses the texels.
+CONTACT_BLUR = 0.65
+HEIGHT_BLUR = 0.35
 
 BIAS = 0.003  # by which the robot must be nearer the lamp than a surface, so that none shades itself
 BLEED_CUT = 1.25  # a factor on Chebyshev's bound, against light that bleeds through where links overlap
@@ -154,7 +154,7 @@ def _store_moments(casting: Casting, column: int, row: int, work: Floats) -> Non
 def _draw_depths(
     raster: Raster, column: int, row: int, first: int, end: int, x: wp.vec4, y: wp.vec4, scratch: Scratch
 ) -> None:
-    draw_clusters(raster, column, row, first, end, Sampling(ALL_SQUARES, PIXEL_SAMPLES, x, y, False, False), scratch)
+    draw_clusters(raster, column, row, first, end, Sampling(ALL_SQUARES, x, y, False, False), scratch)
 
 
 @wp.func
@@ -288,14 +288,14 @@ def robot_shades(shadows: ShadowMap, shadowed: Ints, lower: wp.vec3, upper: wp.v
     return False
 
 
-@wp.func(inline=False)
+@wp.func
 def shade_by_robot(patch: Patch, shadows: ShadowMap, texels: Ints, lift: float) -> None:
     """Multiply LIT by the light that gets past the robot, looking from `lift` texels above the surface."""
     work = patch.work
     last = float(shadows.width - 2)
     pixel = int(0)
     while pixel < pixel_count(patch):
-        lifted = get3(work, POSITION + pixel) + lift * shadows.texel * get3(work, NORMAL + pixel)
+        lifted = get3(work, POSITION + pixel) + lift * shadows.texel * normal_at(patch, pixel)
         point = wp.transform_point(shadows.to_map, lifted)
         scale = 1.0 / wp.max(point[2], 1.0)
         u = wp.clamp(point[0] * scale - 0.5, 0.0, last)

@@ -52,10 +52,10 @@ RADIANCE = LIT + PLANE
 MIRRORED = RADIANCE + 3 * PLANE  # the colour of the blocks that the surface reflects
 UNMIRRORED = MIRRORED + 3 * PLANE  # the share of the reflection that is left to the environment
 DEPTH_FROM_LAMP = UNMIRRORED + PLANE  # in the current lamp's shadow map
-SCRATCH_FLOATS = DEPTH_FROM_LAMP + PLANE
 
 UNLIT_SPARE = LIT  # eight planes that are free until a patch is lit
 UNSHADED_SPARE = COVER  # all planes are free for what shades nothing: labels and shadow maps
+SCRATCH_FLOATS = max(DEPTH_FROM_LAMP + PLANE, UNSHADED_SPARE + 4 * SAMPLES)  # labels take four for each sample
 
 
 @wp.struct

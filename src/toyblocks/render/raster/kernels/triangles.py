@@ -26,7 +26,7 @@ from toyblocks.render.raster.kernels.tiles import TILE
 
 OVERLAP = 1 / 2048  # pixels by which triangles grow, so that rounding leaves no sample between two
 NOWHERE = 1 << 20  # the lower bound of an empty range of pixels
-NEAREST = 1.0e-4  # m: a triangle that comes nearer the camera's plane may cover any pixel
+NEAREST = 1.0e-4  # m from the camera's plane: a corner that is nearer has no pixel to speak of
 LAST_BIT = 30  # all bodies from this one on share a bit, so there can be any number of them
 EVERYTHING = -1  # as `moved`: the camera itself has, or nothing is drawn yet
 
@@ -53,6 +53,7 @@ class Raster:
     columns: int  # of tiles
     rows: int
     words: int  # that hold a bit for each cluster
+    robot_clusters: int  # how many are the robot's: they come first
     inset: float  # pixels: no sample lies nearer its pixel's border
     margin: int  # pixels around a tile within which it lists a cluster too
     corners: Floats  # (C, 3 corners, xyz, CLUSTER) in the body's frame
@@ -133,10 +134,22 @@ def span_of(raster: Raster, cluster: int, lane: int, side: int) -> int:
 def _span(along: wp.vec3, depths: wp.vec3, size: int, inset: float) -> wp.vec2i:
     """The first and last pixel on one axis whose samples a triangle can cover."""
     limit = float(size)
-    too_near = wp.min(depths) < NEAREST
-    pixels = wp.cw_div(along, wp.max(depths, wp.vec3(NEAREST)))
-    low = wp.where(too_near, 0.0, wp.clamp(wp.min(pixels) + inset, 0.0, limit))
-    high = wp.where(too_near, limit, wp.clamp(wp.max(pixels) + (1.0 - inset), 0.0, limit))
+    low = float(limit)
+    high = float(0.0)
+    for corner in range(3):
+        is_ahead = depths[corner] >= NEAREST
+        pixel = wp.clamp(along[corner] / wp.max(depths[corner], NEAREST), 0.0, limit)
+        low = wp.min(low, wp.where(is_ahead, pixel, limit))
+        high = wp.max(high, wp.where(is_ahead, pixel, 0.0))
+    # A corner that is not ahead of the camera draws the triangle out to the border on its own side (Blinn, 1996).
+    reaches_first = int(0)
+    reaches_last = int(0)
+    for corner in range(3):
+        is_behind = int(depths[corner] < NEAREST)
+        reaches_first |= is_behind & int(along[corner] < low * depths[corner])
+        reaches_last |= is_behind & int(along[corner] > high * depths[corner])
+    low = wp.where(reaches_first != 0, 0.0, low + inset)
+    high = wp.where(reaches_last != 0, limit, high + (1.0 - inset))
     outside = int(wp.max(along) < 0.0) | int(wp.min(along - limit * depths) > 0.0)
     return wp.vec2i(int(low), wp.where(outside != 0, -1, int(high) - 1))
 

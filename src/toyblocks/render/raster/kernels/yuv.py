@@ -58,15 +58,15 @@ def _count_levels(pixels: Ints, area: int, counts_out: Ints) -> None:
 
 @wp.kernel
 def to_yuv(
-    pixels: Ints, width: int, height: int, first: int, every: int, counts_out: Ints, planes_out: wp.array[wp.uint8]
+    pixels: Ints, width: int, height: int, first: Ints, every: int, counts_out: Ints, planes_out: wp.array[wp.uint8]
 ) -> None:
     """On one thread, pictures of R, G, B and a spare byte to the three planes of each, one after the other.
 
-    One in `every` pictures, from number `first`, is added to the histogram (3, 256).
+    One in `every` pictures, from number `first[0]`, is added to the histogram (3, 256).
     """
     area = width * height
     for frame in range(pixels.shape[0] // area):
         for pair in range(height // 2):
             _convert_rows(pixels[frame * area :], width, height, pair, planes_out[frame * (area + area // 2) :])
-        if frame % every == first:
+        if frame % every == first[0]:
             _count_levels(pixels[frame * area :], area, counts_out)

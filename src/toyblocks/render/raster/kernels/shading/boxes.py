@@ -7,12 +7,11 @@ resolution.
 
 from toyblocks.kernels import wp
 from toyblocks.render.raster.kernels.lanes import LANES, Floats, ease, get, load, put, saturate, unit
-from toyblocks.render.raster.kernels.shading.patches import Patch, pixel_count
+from toyblocks.render.raster.kernels.shading.patches import Patch, normal_at, pixel_count
 from toyblocks.render.raster.kernels.tiles import (
     FOOTPRINT,
     LIT,
     MIRRORED,
-    NORMAL,
     OPENNESS,
     POSITION,
     TO_EYE,
@@ -153,7 +152,7 @@ def shade_by_box(patch: Patch, box: Placed, thickness: float, direction: wp.vec3
         before = wp.max(wp.cw_mul(facing, local) - box.half)
         edge = SHARPEST + PIXEL_BLUR * get(work, FOOTPRINT + pixel) + spread * _distance(local, box.half)
         sharpness = 1.0 / edge
-        rise = _rise(local, box.to_box * get3(work, NORMAL + pixel), box.half)
+        rise = _rise(local, box.to_box * normal_at(patch, pixel), box.half)
         above = saturate(rise * RISE_PER_METRE - RISE_THRESHOLD)
         darkest = wp.min(UMBRA * thickness * sharpness, 1.0)
         blocked = ease(-wp.max(beside, before) * sharpness) * above * darkest
@@ -171,7 +170,7 @@ def occlude_by_box(patch: Patch, box: Placed, reach: float) -> None:
     while pixel < pixel_count(patch):
         local = box.to_box * (get3(work, POSITION + pixel) - box.centre)
         closeness = wp.max(1.0 - _distance(local, box.half) * per_reach, 0.0)
-        above = saturate(_rise(local, box.to_box * get3(work, NORMAL + pixel), box.half) * per_size)
+        above = saturate(_rise(local, box.to_box * normal_at(patch, pixel), box.half) * per_size)
         squared = closeness * closeness
         hidden = OCCLUSION * above * squared * (BROAD_OCCLUSION + CONTACT_OCCLUSION * squared * squared * squared)
         put(work, OPENNESS + pixel, get(work, OPENNESS + pixel) * (1.0 - hidden))

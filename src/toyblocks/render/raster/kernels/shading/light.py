@@ -2,7 +2,7 @@
 
 from toyblocks.kernels import wp
 from toyblocks.render.raster.kernels.lanes import BYTE_MAX, LANES, Ints, get, get_int, put_int, saturate
-from toyblocks.render.raster.kernels.shading.patches import Patch, pixel_count
+from toyblocks.render.raster.kernels.shading.patches import Patch, normal_at, pixel_count
 from toyblocks.render.raster.kernels.shading.surfaces import Finish
 from toyblocks.render.raster.kernels.shading.textures import TEXEL_BITS, aim, fetch, filtered
 from toyblocks.render.raster.kernels.shadow_maps import ShadowMap
@@ -12,7 +12,6 @@ from toyblocks.render.raster.kernels.tiles import (
     COVER,
     LIT,
     MIRRORED,
-    NORMAL,
     OPENNESS,
     PATCH_LIST,
     RADIANCE,
@@ -98,7 +97,7 @@ def add_lamp(patch: Patch, lamp: Lamp, finish: Finish) -> None:
     width = wp.min(finish.roughness * finish.roughness + 0.5 * lamp.spread + NARROWEST_HIGHLIGHT, 1.0)
     pixel = int(0)
     while pixel < pixel_count(patch):
-        normal = get3(work, NORMAL + pixel)
+        normal = normal_at(patch, pixel)
         highlight = _highlight(normal, get3(work, TO_EYE + pixel) + lamp.direction, width)
         arriving = wp.max(wp.dot(normal, lamp.direction), 0.0) * get(work, LIT + pixel)
         leaving = get3(work, ALBEDO + pixel) + highlight * finish.reflectance
@@ -128,20 +127,20 @@ def _aim_at_reflection(patch: Patch, pixel: int, sky: Sky, first_row: int, ray: 
     aim(patch, pixel, sky.reflections, REFLECTION_SIZE, column, row)
 
 
-@wp.func(inline=False)
+@wp.func
 def add_sky(patch: Patch, sky: Sky, finish: Finish) -> None:
     """Add the environment's diffuse light and its reflection, less what is MIRRORED instead, to RADIANCE."""
     work = patch.work
     pixel = int(0)
     while pixel < pixel_count(patch):
-        normal = get3(work, NORMAL + pixel)
+        normal = normal_at(patch, pixel)
         to_eye = get3(work, TO_EYE + pixel)
         _aim_at_reflection(patch, pixel, sky, finish.first_row, 2.0 * wp.dot(normal, to_eye) * normal - to_eye)
         pixel += 1
     fetch(patch, sky.reflections, REFLECTION_SIZE)
     pixel = int(0)
     while pixel < pixel_count(patch):
-        normal = get3(work, NORMAL + pixel)
+        normal = normal_at(patch, pixel)
         openness = get(work, OPENNESS + pixel)
         cosine = wp.dot(normal, get3(work, TO_EYE + pixel))
         root = filtered(patch, pixel)
@@ -170,7 +169,7 @@ def _turns(y: float, x: float) -> float:
     return wp.sign(y) * wp.where(x < 0.0, 0.5 - quarter, quarter)
 
 
-@wp.func(inline=False)
+@wp.func
 def show_backdrop(patch: Patch, sky: Sky, eye: wp.vec3) -> None:
     """Set RADIANCE to the environment's. Unturned, the middle of its map is behind the robot."""
     work = patch.work
@@ -211,7 +210,7 @@ def _displayed(light: wp.vec3) -> wp.vec3:
     return wp.vec3(_display_value(linear[0]), _display_value(linear[1]), _display_value(linear[2]))
 
 
-@wp.func(inline=False)
+@wp.func
 def expose(patch: Patch, gain: wp.vec3) -> None:
     """Add RADIANCE to COLOUR as display values, by COVER."""
     work = patch.work

@@ -23,6 +23,7 @@ from toyblocks.render.raster.kernels.tiles import (
     GRID_X,
     GRID_Y,
     NEARNESS,
+    NORMAL,
     OWNER,
     PATCH_LIST,
     PATCH_SQUARES,
@@ -34,6 +35,7 @@ from toyblocks.render.raster.kernels.tiles import (
     TO_EYE,
     Scratch,
     corner_of,
+    get3,
     put3,
     sample_index,
 )
@@ -56,11 +58,19 @@ class Patch:
     lower: wp.vec3  # the corners of a box around what they show
     upper: wp.vec3
     footprint: float  # m across the largest of their pixels
+    is_level: bool  # all normals point up, and NORMAL is not filled in
 
 
 @wp.func
 def pixel_count(patch: Patch) -> int:
     return patch.squares * LANES
+
+
+@wp.func
+def normal_at(patch: Patch, pixel: int) -> wp.vec3:
+    if patch.is_level:
+        return wp.vec3(0.0, 0.0, 1.0)
+    return get3(patch.work, NORMAL + pixel)
 
 
 @wp.func
@@ -148,7 +158,7 @@ def _bounded(patch: Patch) -> Patch:
 @wp.func
 def patch_of(scratch: Scratch, corner: wp.vec2, group: int, squares: int, to_base: wp.mat44, focal: float) -> Patch:
     """The first of these squares, located and bounded. `to_base` is the second of `Raster.eye`."""
-    patch = Patch(scratch.work, scratch.samples, corner, group, 0, 0, wp.vec3(), wp.vec3(), 0.0)
+    patch = Patch(scratch.work, scratch.samples, corner, group, 0, 0, wp.vec3(), wp.vec3(), 0.0, False)
     rest = int(squares)
     count = int(0)
     while rest != 0 and count < PATCH_SQUARES:

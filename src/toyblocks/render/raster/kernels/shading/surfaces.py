@@ -1,4 +1,8 @@
-"""What each kind of surface is like at a tile's pixels: ALBEDO, NORMAL and OPENNESS."""
+"""What each kind of surface is like at a tile's pixels: ALBEDO, NORMAL and OPENNESS.
+
+Colours that share a pixel are mixed as square roots, about as they are displayed. Mixed as light, a sliver of white
+would outshine the dark around it, and dark print would look thin.
+"""
 
 from toyblocks.kernels import wp
 from toyblocks.render.assets.clusters import CLUSTER, GROUP_SHIFT, PAINT_MASK, PAINT_SHIFT, TRIANGLE_MASK
@@ -9,6 +13,7 @@ from toyblocks.render.raster.kernels.lanes import (
     LANES,
     MANTISSA_BITS,
     Ints,
+    add_loaded,
     add_weighted,
     bits_of,
     ease,
@@ -65,7 +70,7 @@ FOOT_OCCLUSION = 0.35  # by this share at most
 _Z_FACES, _X_FACES, _Y_FACES = 0, 2, 4
 FACES_IN_WORD = 3  # of `BlockSkin.prints`
 
-#: A triangle's record: its normal and openness over depth as a u + b v + c, then its albedo. One of zeros comes first.
+#: A triangle's record: its normal and openness over depth as a u + b v + c, then its paint. One of zeros comes first.
 RECORD = 4
 _SHADING_SUMS = UNLIT_SPARE  # four floats for each pixel, side by side
 _PAINT_SUMS = _SHADING_SUMS + 4 * PLANE
@@ -158,7 +163,14 @@ def _blend_with_coarser(patch: Patch, table: TableTop) -> None:
         pixel += 1
 
 
-@wp.func(inline=False)
+@wp.func
+def is_on_flat_top(patch: Patch, table: TableTop) -> bool:
+    """For a patch of the table: whether it keeps clear of the rounded edges, and is not the underside."""
+    reach = wp.max(patch.upper - table.centre, table.centre - patch.lower) - table.half
+    return wp.max(reach[0], reach[1]) < -TABLE_BEVEL and patch.lower[2] > table.centre[2]
+
+
+@wp.func
 def table_surface(patch: Patch, table: TableTop) -> None:
     work = patch.work
     turn = table.to_texture
@@ -167,7 +179,10 @@ def table_surface(patch: Patch, table: TableTop) -> None:
     pixel = int(0)
     while pixel < pixel_count(patch):
         local = get3(work, POSITION + pixel) - table.centre
-        normal = _rounded_normal(local, table.half, TABLE_BEVEL)
+        normal = wp.vec3(0.0, 0.0, 1.0)
+        if not patch.is_level:
+            normal = _rounded_normal(local, table.half, TABLE_BEVEL)
+            put3(work, NORMAL + pixel, normal)
         drop = local[2] - table.half[2]  # carries the pattern down the table's sides
         x = local[0] + drop
         y = local[1] + drop
@@ -179,7 +194,6 @@ def table_surface(patch: Patch, table: TableTop) -> None:
         _aim_at_level(patch, pixel, table, int(level), u, v)
         needs_coarser |= int(level > wp.floor(level)) & int(get(work, COVER + pixel) > 0.0)
         put3(work, UNLIT_SPARE + pixel, wp.vec3(u, v, level))
-        put3(work, NORMAL + pixel, normal)
         put(work, OPENNESS + pixel, 1.0)
         pixel += 1
     fetch(patch, table.texels, TEXTURE_SIZE + 1)
@@ -210,22 +224,32 @@ def _aim_at_print(patch: Patch, pixel: int, faces: Ints, code: int, right: float
 
 
 @wp.func
+def _root(albedo: wp.vec3) -> wp.vec3:
+    return wp.vec3(wp.sqrt(albedo[0]), wp.sqrt(albedo[1]), wp.sqrt(albedo[2]))
+
+
+@wp.func
 def _paint_block(patch: Patch, skin: BlockSkin) -> None:
     """Fill in ALBEDO, once the print is fetched. UNLIT_SPARE holds its sharpness, the edges' share, and the ink's."""
     work = patch.work
+    plain = _root(skin.body)
+    marks = _root(skin.marks)
+    glyph = _root(skin.ink)
+    edges = _root(skin.edges)
     pixel = int(0)
     while pixel < pixel_count(patch):
         printed = filtered(patch, pixel)
         sharpness = get(work, UNLIT_SPARE + pixel)
         framed = get(work, UNLIT_SPARE + PLANE + pixel)
-        ink = wp.lerp(skin.marks, skin.ink, get(work, UNLIT_SPARE + 2 * PLANE + pixel))
-        body = skin.body * (1.0 + skin.grain * (printed[1] - 0.5) * saturate(GRAIN_WIDTH * sharpness))
+        ink = wp.lerp(marks, glyph, get(work, UNLIT_SPARE + 2 * PLANE + pixel))
+        body = plain * (1.0 + 0.5 * skin.grain * (printed[1] - 0.5) * saturate(GRAIN_WIDTH * sharpness))
         inked = ease((printed[0] - 0.5) * DISTANCE_RANGE * sharpness)
-        put3(work, ALBEDO + pixel, wp.lerp(wp.lerp(body, ink, inked), skin.edges, framed))
+        root = wp.lerp(wp.lerp(body, ink, inked), edges, framed)
+        put3(work, ALBEDO + pixel, wp.cw_mul(root, root))
         pixel += 1
 
 
-@wp.func(inline=False)
+@wp.func
 def block_surface(patch: Patch, skin: BlockSkin, to_base: wp.mat44, faces: Ints, table_height: float) -> None:
     work = patch.work
     rotation = to_base[:3, :3]
@@ -263,6 +287,15 @@ def block_surface(patch: Patch, skin: BlockSkin, to_base: wp.mat44, faces: Ints,
 
 
 @wp.func
+def _turned(shading: wp.vec4, axes: wp.mat44) -> wp.vec4:
+    """A normal and openness, from a body's frame with these axes to the base's."""
+    turned = wp.vec4(0.0, 0.0, 0.0, shading[3])
+    for axis in range(3):
+        turned = add_weighted(turned, shading[axis], axes[axis])
+    return turned
+
+
+@wp.func
 def set_up_records(
     raster: Raster,
     cluster: int,
@@ -282,19 +315,17 @@ def set_up_records(
         down = wp.vec4()
         start = wp.vec4()
         for corner in range(3):
-            own = load4(corners, 3 * triangle + corner)
             weight = plane_at(raster, cluster, lane, corner)
-            value = own[0] * axes[0] + own[1] * axes[1] + own[2] * axes[2] + own[3] * wp.vec4(0.0, 0.0, 0.0, 1.0)
-            across += weight[0] * value
-            down += weight[1] * value
-            start += weight[2] * value
+            across = add_loaded(across, weight[0], corners, 3 * triangle, corner)
+            down = add_loaded(down, weight[1], corners, 3 * triangle, corner)
+            start = add_loaded(start, weight[2], corners, 3 * triangle, corner)
         left = float(span_of(raster, cluster, lane, LEFT))
         top = float(span_of(raster, cluster, lane, TOP))
         paint = load4(paints, (load_int(raster.tags, triangle) >> PAINT_SHIFT) & PAINT_MASK)
         record = RECORD * (triangle + 1)
-        store4(records_out, record, across)
-        store4(records_out, record + 1, down)
-        store4(records_out, record + 2, start - left * across - top * down)
+        store4(records_out, record, _turned(across, axes))
+        store4(records_out, record + 1, _turned(down, axes))
+        store4(records_out, record + 2, _turned(add_weighted(add_weighted(start, -left, across), -top, down), axes))
         store4(records_out, record + 3, paint)
 
 
@@ -320,10 +351,10 @@ def _sum_records(patch: Patch, pixel: int, records: wp.array[wp.vec4]) -> None:
     paint = wp.vec4()
     for sample in range(PIXEL_SAMPLES):
         record = get_int(patch.samples, FETCHED + sample * PLANE + pixel)
-        shading = add_weighted(shading, get(work, _SAMPLE_X + sample * PLANE + pixel), records, record, 0)
-        shading = add_weighted(shading, get(work, _SAMPLE_Y + sample * PLANE + pixel), records, record, 1)
-        shading = add_weighted(shading, 1.0, records, record, 2)
-        paint = add_weighted(paint, 1.0, records, record, 3)
+        shading = add_loaded(shading, get(work, _SAMPLE_X + sample * PLANE + pixel), records, record, 0)
+        shading = add_loaded(shading, get(work, _SAMPLE_Y + sample * PLANE + pixel), records, record, 1)
+        shading = add_loaded(shading, 1.0, records, record, 2)
+        paint = add_loaded(paint, 1.0, records, record, 3)
     for part in range(4):
         put(work, _SHADING_SUMS + 4 * pixel + part, shading[part])
     for part in range(4):
@@ -350,7 +381,8 @@ def mesh_surface(patch: Patch, records: wp.array[wp.vec4], focal: float) -> None
         paint = _sums(patch, _PAINT_SUMS + 4 * pixel)
         per_sample = 1.0 / (paint[3] + 1.0e-6)
         depth = focal * get(work, FOOTPRINT + pixel)
-        put3(work, ALBEDO + pixel, wp.vec3(paint[0], paint[1], paint[2]) * per_sample)
+        root = wp.vec3(paint[0], paint[1], paint[2]) * per_sample
+        put3(work, ALBEDO + pixel, wp.cw_mul(root, root))
         put3(work, NORMAL + pixel, unit(wp.vec3(shading[0], shading[1], shading[2] + 1.0e-6)))
         put(work, OPENNESS + pixel, saturate(shading[3] * depth * per_sample))
         pixel += 1
