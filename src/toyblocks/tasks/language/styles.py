@@ -18,7 +18,7 @@ class Options(NamedTuple):
 
     def draw(self, rng: np.random.Generator, held_out: bool) -> str:
         options = self.held_out if held_out and self.held_out else self.seen
-        return options[rng.integers(len(options))]
+        return options[int(rng.integers(len(options)))]
 
 
 #: No frame is in both lists, so no held-out text is ever seen in training.
