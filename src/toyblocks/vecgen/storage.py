@@ -19,7 +19,7 @@ def _attempt_to_json(attempt: Attempt) -> dict[str, Any]:
 
 
 def _attempt_from_json(values: dict[str, Any]) -> Attempt:
-    parsed = {
+    parsed: dict[str, Any] = {
         "blocks": tuple(values["blocks"]),
         "target": tuple(values["target"]),
         "state": tuple(map(formula_from_json, values["state"])),
@@ -38,7 +38,7 @@ def header_of(rollout: Rollout) -> dict[str, Any]:
 
 def rollout_from(header: dict[str, Any], frames: Frames) -> Rollout:
     """The inverse of `header_of`."""
-    parsed = {
+    parsed: dict[str, Any] = {
         "goal": formula_from_json(header["goal"]),
         "scene": Scene.from_json(header["scene"]),
         "attempts": tuple(map(_attempt_from_json, header["attempts"])),
