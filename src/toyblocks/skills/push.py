@@ -81,7 +81,7 @@ def _lanes(scene: Scene, slot: int, other: int) -> tuple[np.ndarray, np.ndarray]
     distances = np.linalg.norm(points[:, :, None] - scene.poses[:, :2], axis=-1).min(axis=1)
     is_near = distances - (scene.sizes + edge) / 2 < LANE_ROOM * scale
     blocks = np.arange(len(scene.sizes))
-    is_third = [stack_under(scene, block)[-1] not in (slot, other) for block in blocks]
+    is_third = [stack_under(scene, block)[-1] not in (slot, other) for block in blocks.tolist()]
     masks = (is_near & is_third) @ (1 << blocks)
     allowed = scene.area.contains(points[:, 0]) & np.isfinite(region_cost(scene, points, edge)).all(axis=1)
     return outward[allowed], masks[allowed]
