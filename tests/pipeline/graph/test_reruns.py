@@ -127,6 +127,7 @@ EDITS = {
     "execution.replans": (7, ROLLOUTS),
     "execution.scenes_per_episode": (7, ROLLOUTS),
     "execution.interrupted_grasps": (0.5, ROLLOUTS),
+    "execution.wander": (0.5, ROLLOUTS),
     "backend.physics": ("mujoco", NOTHING),
     "backend.motion": ("native", NOTHING),
     "backend.device": ("cpu", NOTHING),
