@@ -9,7 +9,6 @@ from types import SimpleNamespace
 
 import numpy as np
 
-HORIZON = 5000
 RAISE_ARM = np.array([0, -0.15, 0, 0.1, 0, 0, 0])  # rad at the top of the arc
 
 
@@ -71,12 +70,18 @@ class CuroboStandIn:
         return SimpleNamespace(position=position)
 
     @staticmethod
-    def _configure(robot, scene_model=None, collision_cache=None, max_batch_size=1, multi_env=False):
+    def _configure(
+        robot, scene_model=None, collision_cache=None, max_batch_size=1, multi_env=False, num_trajopt_seeds=4
+    ):
         kinematics = robot["robot_cfg"]["kinematics"]
         assert Path(kinematics["urdf_path"]).is_file()
-        worlds = len(scene_model) if isinstance(scene_model, list) and multi_env else 1
-        joints = kinematics["cspace"]["joint_names"]
-        return SimpleNamespace(worlds=worlds, joints=joints, batch=max_batch_size, room=collision_cache["cuboid"])
+        return SimpleNamespace(
+            worlds=len(scene_model) if isinstance(scene_model, list) and multi_env else 1,
+            joints=kinematics["cspace"]["joint_names"],
+            batch=max_batch_size,
+            room=collision_cache["cuboid"],
+            trajopt_solver_config=SimpleNamespace(num_seeds=num_trajopt_seeds, interpolation_buffer_size=5000),
+        )
 
     def _planner(self, config):
         """It has no `attachment_manager` of its own, as the real one's is broken."""
@@ -112,7 +117,10 @@ class CuroboStandIn:
         worlds = [self._worlds[row % len(self._worlds)] for row in range(batch)]
         self.batches.append(SimpleNamespace(worlds=worlds, starts=starts, spheres=self._spheres[0]))
         # What lies past a row's end means nothing, and a row that failed looks like any other.
-        position, lengths = np.full((batch, 1, HORIZON, len(joints)), 9.0, np.float32), 30 + 7 * (np.arange(batch) % 5)
+        solver = self._config.trajopt_solver_config
+        self.checked_poses = batch * solver.num_seeds * solver.interpolation_buffer_size
+        position = np.full((batch, 1, solver.interpolation_buffer_size, len(joints)), 9.0, np.float32)
+        lengths = 30 + 7 * (np.arange(batch) % 5)
         for row, length in enumerate(lengths):
             share = (1 - np.cos(np.linspace(0, np.pi, length)))[:, None] / 2
             arc = np.sin(np.pi * share) * np.broadcast_to(self.arc(worlds[row]), 7)[: len(joints)]

@@ -11,6 +11,7 @@ import mujoco
 import numpy as np
 import pytest
 
+from toyblocks import problem_from_sentence
 from toyblocks.config.backends import Backends, BackendSettings, resolve, why_no_curobo
 from toyblocks.errors import InputError
 from toyblocks.keys import keyed_rng
@@ -74,6 +75,7 @@ def test_each_row_plans_in_its_own_world_whatever_the_batch_size(stand_in):
     paths = CuroboMotion(batch=4).transit(moves)
     worlds = [world for batch in stand_in.batches for world in batch.worlds]
     assert len(stand_in.batches) == 2
+    assert stand_in.checked_poses == 4 * 1000  # a twentieth of what cuRobo's defaults would hold
     for query, path, world in zip(moves, paths, worlds, strict=False):
         assert np.allclose(path[[0, -1]], [query.start, query.goal], atol=1e-6)
         table, *blocks = world.values()
@@ -182,6 +184,21 @@ def test_episodes_take_clear_paths_and_fall_back_row_by_row(stand_in):
     assert [batch.spheres is not None for batch in stand_in.batches] == [False, True]  # all approaches, all carries
 
 
+@pytest.mark.parametrize("name", ROBOTS.built_in)
+def test_each_robot_follows_the_planners_paths_into_a_bin(stand_in, name):
+    stand_in.arc = lambda world: 0.05 * np.eye(7)[0]
+    problem = replace(problem_from_sentence("put the red block in the blue bin"), robot=load_robot(name))
+    physics = PhysicsSettings()
+    rollouts = []
+    for planner in (CuroboMotion(batch=1), None):
+        job = episode_job(problem, 0, 0, physics, ExecutionSettings(scenes_per_episode=1))
+        rollouts += Engine(planner=planner).run([job])[0]
+    planned, native = rollouts
+    assert (planned.failure, planned.retries) == ("", 0)
+    assert not np.array_equal(planned.frames.action, native.frames.action)
+    assert all("wall3" in batch.worlds[0] for batch in stand_in.batches)
+
+
 def test_asking_for_curobo_says_what_is_missing(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "curobo", raising=False)
     monkeypatch.setattr(sys, "path", [str(tmp_path)])
@@ -219,6 +236,8 @@ def test_our_calls_fit_the_real_signatures(monkeypatch):
     assert list(inspect.signature(planners.BatchMotionPlanner.plan_cspace).parameters)[1] == "goal_states"
     fields = {field.name for field in dataclasses.fields(solver.TrajOptSolverResult)}
     assert {"success", "interpolated_last_tstep", "interpolated_trajectory"} <= fields
+    assert "trajopt_solver_config" in {field.name for field in dataclasses.fields(planners.MotionPlannerCfg)}
+    assert "self.config.interpolation_buffer_size" in inspect.getsource(solver.TrajOptSolver)
     assert "self.core = " in inspect.getsource(solver.TrajOptSolver)
     assert "self.attachment_manager = " in inspect.getsource(core.SolverCore)
 

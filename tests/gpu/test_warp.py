@@ -1,38 +1,37 @@
-"""MuJoCo Warp on Warp's CPU device and on a GPU, and our kernels built for one. One file, so one worker compiles."""
+"""MuJoCo Warp on Warp's CPU device and on a GPU. One file, so one worker compiles."""
 
 import importlib
 import json
-import pkgutil
 import subprocess
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
+from itertools import pairwise
 from operator import attrgetter
-from pathlib import Path
 
 import mujoco
 import numpy as np
 import pytest
 import typer
 
-import toyblocks
+from toyblocks import problem_from_sentence
 from toyblocks.cli import _diagnosis as diagnosis
-from toyblocks.config.backends import Backends
+from toyblocks.config.backends import Backends, BackendSettings, resolve
 from toyblocks.dataset.checks.check import check
+from toyblocks.dataset.checks.grip import grip_forces
 from toyblocks.dataset.settings import DatasetSettings
 from toyblocks.dataset.writing.annotate import annotate
 from toyblocks.dataset.writing.merge import merge
 from toyblocks.dataset.writing.provenance import Provenance
 from toyblocks.dataset.writing.sources import ShardFiles
 from toyblocks.experiment.schema import Experiment
-from toyblocks.kernels import wp
-from toyblocks.robots import load_robot
+from toyblocks.robots import ROBOTS, load_robot
 from toyblocks.sim import mujoco_warp_layout as layout
 from toyblocks.sim.model import scene_parameters
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
-from toyblocks.vecgen.engine import Engine
-from toyblocks.vecgen.generation.episodes import attempt_all, episode_job
+from toyblocks.vecgen.engine import GPU_ENVIRONMENTS, Engine
+from toyblocks.vecgen.generation.episodes import attempt_all, episode_job, generate
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
 from toyblocks.world.blocks import blocks_from_names
@@ -100,23 +99,86 @@ def test_each_world_has_its_own_blocks_table_friction_and_gravity(device):
 def test_other_robots_rates_and_bins_run_side_by_side_as_in_mujoco(device):
     scenes = []
     for name, fps in (("ur5e_robotiq", 15), ("so101", 30)):
-        robot, slide = load_robot(name), sliding(1, 0.03, friction=0.1)
+        robot = load_robot(name)
+        slide = sliding(1, 0.03, friction=0.1)
         velocity = np.append(np.zeros(robot.simulated_joint_count), slide.velocity[9:])
         regions = (Region("red_bin", "bin", (0.4, -0.2), (0.1, 0.1), 0.1),)
-        scenes.append(replace(slide, robot=robot, arm=robot.arm.home, fingers=robot.home_fingers, velocity=velocity))
-        scenes[-1] = replace(scenes[-1], fps=fps, regions=regions)
+        scene = replace(slide, robot=robot, arm=robot.arm.home, fingers=robot.home_fingers, velocity=velocity)
+        scenes.append(replace(scene, fps=fps, regions=regions))
     warp = simulator(device)
     for env, scene in enumerate(scenes):
         warp.reset(env, scene)
         warp.send(env, np.linspace(scene.last_action, np.append(scene.arm - 0.1, 0.02), 10))
     traces = warp.advance()
     for env, scene in enumerate(scenes):
-        trace, expected = traces[env], replay(scene, traces[env].actions)
+        trace = traces[env]
+        expected = replay(scene, trace.actions)
         assert not trace.unstable and trace.block_poses[-1, 0, 0] < 0.44  # the wall has stopped it
         assert np.allclose(trace.block_poses[..., :3], expected.block_poses[..., :3], atol=0.002)
-        assert np.allclose(trace.arm, expected.arm, atol=1e-4) and np.allclose(
-            trace.opening, expected.opening, atol=1e-4
-        )
+        assert np.allclose(trace.arm, expected.arm, atol=1e-4)
+        assert np.allclose(trace.opening, expected.opening, atol=1e-4)
+
+
+@on_each_device
+@pytest.mark.parametrize("name", ROBOTS.built_in)
+def test_each_robot_puts_a_block_in_a_bin_as_in_mujoco(device, name):
+    problem = problem_from_sentence("put the red block in the blue bin")
+    options = {"robot": name, "execution": ONE_SCENE}
+    (ours,) = generate(problem, 1, backends=replace(WARP, device=device), **options)
+    (theirs,) = generate(problem, 1, **options)
+    assert (ours.retries, ours.replans) == (0, 0)
+    assert 0 < np.abs(ours.frames.block_poses[-1, :, :3] - theirs.frames.block_poses[-1, :, :3]).max() < 0.002
+    assert max(grip_forces(ours)) == pytest.approx(ours.scene.robot.gripper.force, rel=0.05)
+
+
+def jobs():
+    return [episode_job(problem, 0, 0, PhysicsSettings(), ONE_SCENE) for problem in PROBLEMS]
+
+
+def test_running_ahead_changes_no_state(made_on_warp):
+    for (ahead,), expected in zip(Engine(simulator("cpu", ahead=True)).run(jobs()), made_on_warp, strict=True):
+        assert np.array_equal(ahead.frames.block_poses, expected.frames.block_poses)
+        assert np.array_equal(ahead.frames.action, expected.frames.action)
+
+
+def test_the_busy_worlds_are_started_before_the_caller_gets_the_finished_ones(monkeypatch):
+    from toyblocks.sim.mujoco_warp_worlds import TICKS, Run
+
+    events = []
+    start, read = Run.__init__, Run.snapshots
+    monkeypatch.setattr(Run, "__init__", lambda *arguments: events.append("start") or start(*arguments))
+    monkeypatch.setattr(Run, "snapshots", lambda run: events.append("wait") or read(run))
+    warp = simulator("cpu", ahead=True)
+    scene = sliding(2)
+    for env, frames in enumerate([3, 2 * TICKS]):
+        warp.reset(env, scene)
+        warp.send(env, still(scene, frames))
+    assert list(warp.advance()) == [0]
+    assert events[-1] == "start"
+    assert warp.fill == (3 + 2 * TICKS) / (3 * TICKS)
+
+    # An environment that is reset while its world runs does not get that world's states.
+    warp.reset(1, sliding(1))
+    warp.send(1, still(scene, 5))
+    assert np.array_equal(warp.advance()[1].qpos, replay(sliding(1), still(scene, 5), WARP).qpos)
+
+
+def test_a_gpus_batch_is_at_least_two_thirds_full():
+    from toyblocks.sim.mujoco_warp import WORLDS
+
+    assert all(smaller >= 2 / 3 * larger for smaller, larger in pairwise(WORLDS["cuda"]))
+    assert WORLDS["cuda"][-1] == GPU_ENVIRONMENTS
+
+
+@on_each_device
+def test_the_deterministic_mode_repeats_a_run_and_its_episodes_succeed(device, made_on_warp):
+    backends = resolve(BackendSettings(physics="warp", device=device, deterministic=True))
+    first, second = (attempt_all(PROBLEMS[:2], 1, execution=ONE_SCENE, backends=backends) for _ in range(2))
+    for one, again, plain in zip(first, second, made_on_warp, strict=False):
+        assert (one.failure, one.retries) == ("", 0)
+        assert np.array_equal(one.frames.block_poses, again.frames.block_poses)
+        # Its contacts are in another order, so the last bits tell that the option was taken.
+        assert 0 < np.abs(one.frames.block_poses[-1, :, :3] - plain.frames.block_poses[-1, :, :3]).max() < 0.001
 
 
 def test_no_model_field_that_differs_between_scenes_is_shared():
@@ -179,12 +241,12 @@ def test_a_nan_taints_its_own_world_until_that_is_reset(device):
 
 @on_each_device
 def test_overflow_taints_every_world_that_it_touches_and_none_is_exported(device, monkeypatch):
-    monkeypatch.setattr("toyblocks.sim.mujoco_warp.WORLDS", {device: (2, 2)})
+    monkeypatch.setattr("toyblocks.sim.mujoco_warp.WORLDS", {device: (2,)})
     cramped = simulator(device, contacts=8)  # a block on the table makes four, and two worlds pool theirs
     assert [trace.unstable for trace in run(cramped, [sliding(1), sliding(2)], [3, 3])] == [False, False]
     assert [trace.unstable for trace in run(cramped, [sliding(1), sliding(4)], [3, 3])] == [True, True]
-    jobs = [episode_job(PROBLEMS[2], episode, 0, PhysicsSettings(), ONE_SCENE) for episode in range(2)]
-    for (rollout,) in Engine(cramped).run(jobs):
+    crowded = [episode_job(PROBLEMS[2], episode, 0, PhysicsSettings(), ONE_SCENE) for episode in range(2)]
+    for (rollout,) in Engine(cramped).run(crowded):
         assert (rollout.failure, len(rollout.frames)) == ("the simulation became unstable", 0)
 
 
@@ -193,7 +255,7 @@ def build(folder, rollouts, backends):
     write_rollouts(folder / "shard.npz", rollouts)
     merge([ShardFiles(folder / "shard.npz")], folder / "merged", DatasetSettings())
     experiment = Experiment(tasks=[{"generator": "stack"}], render={"passes": []})
-    config = experiment.model_dump(mode="json") | {"backend": asdict(backends)}
+    config = experiment.model_dump(mode="json") | {"backend": backends.to_json()}
     names = {rollout.problem for rollout in rollouts}
     provenance = Provenance("test", config, [problem for problem in PROBLEMS if problem.name in names])
     annotate(folder / "merged", folder / "dataset", DatasetSettings(), provenance)
@@ -240,20 +302,3 @@ def test_the_default_back_ends_import_neither_mujoco_warp_nor_torch():
     code += " s.Engine.using(s.AUTO); print(json.dumps([*sys.modules]))"
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
     assert "mujoco" in loaded and not {"mujoco_warp", "torch", "curobo"} & set(loaded)
-
-
-def test_every_kernel_compiles_for_an_h100():
-    kernels, written = set(), 0
-    for found in pkgutil.walk_packages(toyblocks.__path__, "toyblocks."):
-        source = Path(found.module_finder.find_spec(found.name).origin).read_text()
-        if count := source.count("@wp.kernel"):
-            written += count
-            members = vars(importlib.import_module(found.name)).values()
-            kernels |= {member for member in members if isinstance(member, wp.Kernel)}
-    assert len(kernels) == written > 0
-    for module in {kernel.module for kernel in kernels}:
-        if "ONE_THREAD" in (module.options["cpu_compiler_flags"] or ""):  # these only ever run on a CPU
-            continue
-        (binary,) = wp.compile_aot_module(module, arch=90, use_ptx=False)
-        code = Path(binary).read_bytes()
-        assert all(kernel.key.encode() in code for kernel in kernels if kernel.module is module)

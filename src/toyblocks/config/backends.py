@@ -28,6 +28,8 @@ class BackendSettings(Settings):
     """The device of the stage that plans, if it is not `device`."""
     render_device: Literal["cpu", "cuda"] | None = None
     """The device of the stage that renders, if it is not `device`."""
+    deterministic: bool = False
+    """Have MuJoCo Warp add numbers up in a fixed order, so that a run on a GPU repeats. MuJoCo always does."""
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,17 @@ class Backends:
     device: str = "cpu"
     plan_device: str | None = None  # None is `device`
     render_device: str | None = None
+    deterministic: bool = False  # MuJoCo Warp's option
 
     def for_stage(self, stage: str) -> "Backends":
         """With the device of the workflow's `plans`, `rollouts` or `renders` as the only one."""
         own = {"plans": self.plan_device, "rollouts": None, "renders": self.render_device}[stage]
-        return replace(self, device=own or self.device, plan_device=None, render_device=None)
+        alone = replace(self, device=own or self.device, plan_device=None, render_device=None)
+        return replace(alone, deterministic=self.deterministic and stage == "rollouts")
 
     def to_json(self) -> dict[str, Any]:
-        """Without the keys that are None."""
-        return {key: value for key, value in asdict(self).items() if value is not None}
+        """Without the options that are not set."""
+        return {key: value for key, value in asdict(self).items() if value}
 
     @property
     def uses_gpu(self) -> bool:
@@ -59,7 +63,7 @@ class Backends:
 
     @property
     def replays_exactly(self) -> bool:
-        """Whether an episode's actions repeat it bit for bit. On a GPU, MuJoCo Warp adds numbers up in any order."""
+        """Whether an episode's actions repeat it bit for bit, alone and on a CPU. Those from a GPU are only close."""
         return self.physics == "mujoco" or self.device == "cpu"
 
 
@@ -83,6 +87,8 @@ def why_no_curobo() -> str:
 def resolve(settings: BackendSettings) -> Backends:
     """The back ends that `settings` ask for. This machine's GPUs play no part: it may be a login node."""
     backends = Backends(**{kind: name for kind, name in settings if name != "auto"})
+    if backends.physics != "warp":
+        backends = replace(backends, deterministic=False)  # it changes nothing, so it must rerun nothing
     if backends.motion == "curobo":
         if reason := why_no_curobo():
             raise InputError(f"backend.motion: {reason}.")

@@ -17,6 +17,8 @@ from toyblocks.robots import MAX_BLOCKS, Robot
 from toyblocks.world.regions import MAX_REGIONS
 
 BATCH = 64  # rows in each call; cuRobo captures its graphs for one size
+#: Steps of 25 ms that cuRobo holds and checks for each row. Its slowest path has under 700. Its default is 5,000.
+PATH_STEPS = 1000
 END_TOLERANCE = 0.01  # rad by which a path may miss the joint angles asked for; timing makes up the rest
 MOST_CUBOIDS = 1 + MAX_BLOCKS + 4 * MAX_REGIONS  # the table, the blocks and the walls of bins
 
@@ -78,7 +80,9 @@ class CuroboMotion:
                 collision_cache={"cuboid": MOST_CUBOIDS},
                 max_batch_size=self._batch,
                 multi_env=True,
+                num_trajopt_seeds=1,  # with a world for each row, every seed is the same straight line
             )
+            config.trajopt_solver_config.interpolation_buffer_size = PATH_STEPS  # `create` has no argument for it
             self._planners[robot] = BatchMotionPlanner(config)
         return self._planners[robot]
 

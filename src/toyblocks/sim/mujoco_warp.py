@@ -9,13 +9,15 @@ import numpy as np
 from toyblocks.robots import Robot, load_robot
 from toyblocks.sim.model import Layout
 from toyblocks.sim.mujoco_warp_layout import first_snapshot, padded_layout, trace_of, world_parameters
-from toyblocks.sim.mujoco_warp_worlds import CONTACTS, TICKS, Worlds
+from toyblocks.sim.mujoco_warp_worlds import CONTACTS, TICKS, Run, Worlds
 from toyblocks.sim.simulator import Trace, servo_targets
 from toyblocks.world.scene import Scene
 
-#: The fewest and the most worlds in one launch. A CPU pays for each and gains nothing from more than fit its cache;
-#: a GPU has idle cores below a few hundred.
-WORLDS = {"cpu": (1, 16), "cuda": (256, 4096)}
+#: The numbers of worlds in a launch. Each needs graphs and memory of its own, so there are few. A CPU gains nothing
+#: from more than fit its cache. A GPU has idle cores below a few hundred, and its sizes leave at most a third empty.
+WORLDS = {"cpu": (1, 2, 4, 8, 16), "cuda": (128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096)}
+
+_TICK_NUMBERS = np.arange(TICKS)
 
 _worlds = cache(Worlds)  # they take a second to build and keep no state, so simulators share them
 
@@ -44,9 +46,10 @@ class _Environment:
     def left(self) -> int:
         return len(self.actions) - self.done
 
-    def upcoming(self) -> np.ndarray:
-        """(TICKS, J + 1) the next targets; past their end, the last again."""
-        return self.targets.take(range(self.done, self.done + TICKS), axis=0, mode="clip")
+    def row(self) -> tuple[np.ndarray, ...]:
+        """What a world needs for the next run. Past the end of the targets it is given the last again."""
+        upcoming = self.targets.take(self.done + _TICK_NUMBERS, axis=0, mode="clip")
+        return self.snapshot, upcoming, self.parameters
 
     def record(self, snapshots: np.ndarray) -> None:
         wanted = snapshots[: self.left].copy()
@@ -76,14 +79,29 @@ class WarpSimulator:
 
     An environment's state is kept on the host as a snapshot, and loaded into a world for a few ticks at a time. So
     resetting or rewinding one costs no launch, and the batch shrinks as environments finish.
+
+    With `ahead`, which is the default on a GPU, `advance` starts the next ticks of the environments that are still busy
+    before it returns. The device then works while the caller does. No state depends on it.
     """
 
-    def __init__(self, device: str = "cpu", contacts: int = CONTACTS) -> None:
+    def __init__(
+        self, device: str = "cpu", contacts: int = CONTACTS, deterministic: bool = False, ahead: bool | None = None
+    ) -> None:
         self._device = device
         self._contacts = contacts
-        self._fewest, self._most = WORLDS[device]
+        self._deterministic = deterministic
+        self._ahead = device == "cuda" if ahead is None else ahead
+        self._sizes = WORLDS[device]
         self._environments: dict[int, _Environment] = {}
         self._busy: dict[int, _Environment] = {}
+        self._started: list[tuple[tuple[_Environment, ...], Run]] = []
+        self._ticks_run = 0  # over all worlds
+        self._ticks_wanted = 0
+
+    @property
+    def fill(self) -> float:
+        """The share of all worlds' ticks so far that an environment had asked for."""
+        return self._ticks_wanted / max(self._ticks_run, 1)
 
     def reset(self, env: int, scene: Scene) -> None:
         self._busy.pop(env, None)
@@ -103,28 +121,40 @@ class WarpSimulator:
         return True
 
     def advance(self) -> dict[int, Trace]:
+        self._collect()
         while self._busy and all(environment.left for environment in self._busy.values()):
-            by_layout = defaultdict(list)
-            for environment in sorted(self._busy.values(), key=lambda environment: environment.left):
-                by_layout[environment.layout].append(environment)
-            for layout, alike in by_layout.items():
-                for group in batched(alike, self._most):
-                    self._run(layout, group)
-        finished = [env for env, environment in self._busy.items() if not environment.left]
-        return {env: self._busy.pop(env).trace() for env in finished}
+            self._start()
+            self._collect()
+        finished = {env: environment for env, environment in self._busy.items() if not environment.left}
+        for env in finished:
+            del self._busy[env]
+        if self._ahead:
+            self._start()
+        return {env: environment.trace() for env, environment in finished.items()}
 
-    def _run(self, layout: Layout, group: tuple[_Environment, ...]) -> None:
-        power_of_two = 1 << (len(group) - 1).bit_length()  # a graph has a fixed size, so keep to a few
-        size = max(power_of_two, self._fewest)
-        padded = group + (_spare(layout),) * (size - len(group))
-        snapshots = _worlds(layout, size, self._device, self._contacts).run(
-            np.stack([environment.snapshot for environment in padded]),
-            np.stack([environment.upcoming() for environment in padded]),
-            np.stack([environment.parameters for environment in padded]),
-            ticks=min(TICKS, group[-1].left),
-        )
-        for environment, rows in zip(group, snapshots, strict=False):
-            environment.record(rows)
+    def _start(self) -> None:
+        by_layout = defaultdict(list)
+        for environment in sorted(self._busy.values(), key=lambda environment: environment.left):
+            by_layout[environment.layout].append(environment)
+        for layout, alike in by_layout.items():
+            for group in batched(alike, self._sizes[-1]):
+                self._started.append((group, self._run(layout, group)))
+
+    def _run(self, layout: Layout, group: tuple[_Environment, ...]) -> Run:
+        """`group` ends with the environment that has most ticks left."""
+        size = next(size for size in self._sizes if size >= len(group))
+        ticks = min(TICKS, group[-1].left)
+        self._ticks_run += size * ticks
+        self._ticks_wanted += sum(min(ticks, environment.left) for environment in group)
+        rows = [environment.row() for environment in group]
+        rows += [_spare(layout).row()] * (size - len(group))
+        return _worlds(layout, size, self._device, self._contacts, self._deterministic).start(rows, ticks)
+
+    def _collect(self) -> None:
+        for group, run in self._started:
+            for environment, snapshots in zip(group, run.snapshots(), strict=False):
+                environment.record(snapshots)
+        self._started = []
 
 
 def warm_up(device: str, robot: Robot | None = None) -> None:

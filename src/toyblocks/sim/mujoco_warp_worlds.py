@@ -1,5 +1,6 @@
 """A batch of MuJoCo Warp worlds that keeps no state: snapshots and targets go in, and a snapshot per tick comes out."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from operator import attrgetter
 
@@ -124,10 +125,27 @@ def _record(
     snapshot_out[world, tick, column] = value
 
 
+class Run:
+    """Ticks that a device has been given, and may still be working on."""
+
+    def __init__(self, on_device: wp.array, ticks: int) -> None:
+        self._on_device = on_device
+        self._ticks = ticks
+        self._on_host: np.ndarray | None = None
+
+    def snapshots(self) -> np.ndarray:
+        """(size, ticks, C), once the device is done."""
+        if self._on_host is None:
+            self._on_host = self._on_device.numpy()[:, : self._ticks].copy()
+        return self._on_host
+
+
 class Worlds:
     """`size` worlds on a device. A run is one upload, replays of captured graphs, and one download."""
 
-    def __init__(self, layout: Layout, size: int, device: str, contacts: int = CONTACTS) -> None:
+    def __init__(
+        self, layout: Layout, size: int, device: str, contacts: int = CONTACTS, deterministic: bool = False
+    ) -> None:
         host = padded_model(layout)
         self._device = wp.get_device(device)
         self._substeps = layout.clock.substeps
@@ -147,6 +165,7 @@ class Worlds:
             self._model = mjw.put_model(host, batch_sizes={name: size for name in PARAMETERS if "." not in name})
             self._model.opt.gravity = wp.zeros(size, dtype=wp.vec3)
             self._model.opt.warn_overflow = 0  # it would print at every step; the snapshots say so instead
+            self._model.opt.deterministic = mjw.DeterminismType.ALL if deterministic else mjw.DeterminismType.NONE
             rows = ROWS_PER_CONTACT * contacts + OTHER_ROWS
             self._data = mjw.make_data(host, nworld=size, nconmax=contacts, njmax=rows)
             self._input = wp.zeros((size, input_width), dtype=float)
@@ -155,6 +174,14 @@ class Worlds:
             for name in _State.vars:  # type: ignore[attr-defined]
                 setattr(self._state, name, wp.zeros(size, dtype=int) if name == "steps" else getattr(self._data, name))
         self._graphs: list[wp.Graph] = []
+        self._last_run: Run | None = None
+
+    @property
+    def nbytes(self) -> int:
+        """Of the arrays that it keeps on the device."""
+        holders = (self, self._model, self._data, self._data.contact, self._data.efc)
+        arrays = [value for holder in holders for value in vars(holder).values() if isinstance(value, wp.array)]
+        return sum(array.capacity for array in arrays)
 
     def _load(self) -> None:
         model, data = self._model, self._data
@@ -193,10 +220,13 @@ class Worlds:
                 part()
             self._graphs.append(capture.graph)
 
-    def run(self, snapshots: np.ndarray, targets: np.ndarray, parameters: np.ndarray, ticks: int) -> np.ndarray:
-        """Snapshots (size, ticks, C), from snapshots (size, C), targets (size, TICKS, J + 1) and `world_parameters`."""
+    def start(self, rows: Sequence[Sequence[np.ndarray]], ticks: int) -> Run:
+        """Return before a GPU is done. Each world's row is a snapshot, TICKS targets and `world_parameters`."""
+        if self._last_run:
+            self._last_run.snapshots()  # before they are written over
         with wp.ScopedDevice(self._device):
-            self._input.assign(np.hstack([snapshots, targets.reshape(len(targets), -1), parameters]))
+            values = np.concatenate([part for row in rows for part in row], axis=None)
+            self._input.assign(values.reshape(len(rows), -1))
             if not self._graphs:
                 self._capture()
             load, step, save = self._graphs
@@ -205,4 +235,5 @@ class Worlds:
                 for _ in range(self._substeps):
                     wp.capture_launch(step)
                 wp.capture_launch(save)
-            return self._snapshots.numpy()[:, :ticks].copy()
+        self._last_run = Run(self._snapshots, ticks)
+        return self._last_run

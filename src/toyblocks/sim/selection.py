@@ -10,4 +10,4 @@ def open_simulator(backends: Backends) -> Simulator:
         return MujocoSimulator()
     from toyblocks.sim.mujoco_warp import WarpSimulator  # MuJoCo Warp takes seconds to import
 
-    return WarpSimulator(backends.device)
+    return WarpSimulator(backends.device, deterministic=backends.deterministic)

@@ -133,6 +133,7 @@ EDITS = {
     "backend.device": ("cpu", NOTHING),
     "backend.plan_device": ("cuda", PLANS),
     "backend.render_device": ("cuda", RENDERS),
+    "backend.deterministic": (True, NOTHING),
     "render.size": ([64, 48], RENDERS),
     "render.cameras": (["front"], RENDERS),
     "render.depth": (True, RENDERS),
@@ -360,6 +361,11 @@ def test_removing_or_reordering_only_merges_again(shared):
     assert shared.due(BASE | {"tasks": BASE["tasks"][:0:-1]}) == MERGE + Counter(problems=1)
     assert shared.due(BASE | {"render": {"passes": PASSES[1:]}}) == MERGE
     assert shared.due(BASE | {"episodes": 2}) == MERGE
+
+
+def test_only_mujoco_warps_rollouts_are_made_deterministic(shared):
+    jobs = shared.jobs(BASE | {"backend": {"physics": "warp", "deterministic": True}})
+    assert {job.stage for job in jobs if job.settings.get("backend", {}).get("deterministic")} == {"rollouts"}
 
 
 def test_another_back_end_is_never_mixed_in(shared):
