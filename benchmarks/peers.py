@@ -1,49 +1,46 @@
-"""Verified two-block stacking episodes per CPU-minute, beside ManiSkill 3. See docs/performance.md for the set-up.
+"""Two-block stacking beside ManiSkill 3, as a Markdown table. See docs/performance.md for the set-up.
 
-Usage: peers.py MANISKILL_PYTHON. Neither side's start-up counts. Ours also stores its episodes and encodes its videos.
+Usage: peers.py MANISKILL_PYTHON. Each side runs in a process of its own, and neither's start-up counts.
 """
 
 import json
+import os
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
-from toyblocks import generate, problem_from_sentence
-from toyblocks.render.settings import RenderSettings
-from toyblocks.render.stage import render_shard, warm_up
-from toyblocks.vecgen.storage import write_rollouts
-
-EPISODES = 16
-FILMED_BY_PEER = 2  # each takes about half a minute
-
-
-def ours(folder: Path) -> tuple[float, float]:
-    """Without pixels, and with two 224x224 cameras in the default look."""
-    problem = problem_from_sentence("the red block is on the green block")
-    render = RenderSettings()
-    generate(problem, 1)
-    warm_up()
-    began = time.process_time()
-    write_rollouts(folder / "rollouts.npz", generate(problem, EPISODES))
-    simulated = time.process_time()
-    render_shard(folder / "rollouts.npz", folder / "videos", render.film(render.passes[0].name), seed=0, copy=0)
-    filmed = time.process_time()
-    return 60 * EPISODES / (simulated - began), 60 * EPISODES / (filmed - began)
+EPISODES = 20
+#: The last is that of the software Vulkan on which ManiSkill draws. Idle threads that spin would count as CPU time.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LP_NUM_THREADS"), "1")
+MODES = {"states": "none", "pixels": "two of 224x224"}
+HEADER = [
+    *("Cameras", "", "Verified", "Seconds an episode", "Hz"),
+    *("Episodes a CPU-minute", "Seconds of demonstration a CPU-second"),
+]
 
 
-def theirs(python: str, episodes: int, mode: str) -> float:
-    command = [python, str(Path(__file__).with_name("maniskill_stack.py")), str(episodes), mode]
-    printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-    return json.loads(printed.splitlines()[-1])
+def measure(python: str, script: str, mode: str) -> list[str]:
+    """The cells from `Verified` on."""
+    command = [python, str(Path(__file__).with_name(script)), str(EPISODES), mode]
+    printed = subprocess.run(command, env=os.environ | ONE_THREAD, stdout=subprocess.PIPE, check=True).stdout
+    found = json.loads(printed.splitlines()[-1])
+    demonstrated = found["frames"] / found["fps"]
+    return [
+        f"{found['verified']}/{EPISODES}",
+        f"{demonstrated / found['verified']:.1f}",
+        str(found["fps"]),
+        f"{60 * found['verified'] / found['cpu_seconds']:,.1f}",
+        f"{demonstrated / found['cpu_seconds']:.2f}",
+    ]
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as scratch:
-        rates = ours(Path(scratch))
-    for mode, count, own in zip(("states", "pixels"), (EPISODES, FILMED_BY_PEER), rates, strict=True):
-        peer = theirs(sys.argv[1], count, mode)
-        print(f"{mode}: ToyBlocks {own:.1f}, ManiSkill {peer:.2f} episodes per CPU-minute: {own / peer:.1f} times")
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # both sides inherit this one core
+    sides = {"ManiSkill": (sys.argv[1], "maniskill_stack.py"), "ToyBlocks": (sys.executable, "toyblocks_stack.py")}
+    print(f"| {' | '.join(HEADER)} |\n{'|---' * len(HEADER)}|", flush=True)
+    for mode, cameras in MODES.items():
+        for name, (python, script) in sides.items():
+            print(f"| {' | '.join([cameras, name, *measure(python, script, mode)])} |", flush=True)

@@ -13,7 +13,7 @@ XARM = Path(__file__).parents[2] / "config/robots/xarm7.yaml"
 def doctor(capsys, monkeypatch):
     # tests/gpu/ runs this check: MuJoCo Warp takes minutes to compile, and one worker should pay for that.
     monkeypatch.delitem(diagnosis._CHECKS, ("physics", "warp"))
-    monkeypatch.setattr(diagnosis, "sees_gpu", lambda: False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
 
     def run():
         with pytest.raises(SystemExit) as stop:
@@ -29,6 +29,17 @@ def test_it_tries_each_back_end_and_says_why_not_the_others(doctor):
     assert [name for name, line in lines.items() if " works " in line] == ["mujoco", "native", "cpu"]
     assert "nvidia-smi" in lines["cuda"]
     assert "cuRobo is" in lines["curobo"]
+
+
+@pytest.mark.parametrize(("driver", "cause"), [("550.54.15", "driver is 550.54.15"), ("580.65.06", "libcuda")])
+def test_it_tells_a_gpu_that_warp_can_not_use_from_none(doctor, monkeypatch, driver, cause):
+    fields = {"driver_version": driver, "uuid": "GPU-1", "compute_cap": "9.0", "name": "H100"}
+    monkeypatch.setattr("toyblocks.config.gpus._query", lambda *names: [[fields[name] for name in names]])
+    monkeypatch.setattr("toyblocks.kernels.sees_gpu", lambda: False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    status, lines = doctor()
+    assert status == 0
+    assert cause in lines["cuda"]
 
 
 def test_it_notices_a_simulator_in_which_nothing_falls(doctor, monkeypatch):

@@ -274,7 +274,7 @@ def test_a_dataset_from_a_gpu_is_replayed_to_a_tolerance_and_says_so(made_on_war
     gpu, rollout = replace(WARP, device="cuda"), made_on_warp[0]
     sound = build(tmp_path / "sound", made_on_warp, gpu)
     assert check(sound, replay=True) == []
-    assert "does not repeat itself bit for bit" in (sound / "README.md").read_text()
+    assert "does not repeat bit for bit" in (sound / "README.md").read_text()
     open_handed = replace(rollout.frames, action=np.where(np.arange(8) == 7, np.float32(0.08), rollout.frames.action))
     (fault,) = check(build(tmp_path / "false", [replace(rollout, frames=open_handed)], gpu), replay=True)
     assert "even to 10 mm" in fault
@@ -288,12 +288,13 @@ def test_the_benchmark_writes_each_back_ends_figures(tmp_path, monkeypatch):
     from toyblocks.bench import gpu
 
     simulated = gpu._simulated
-    monkeypatch.setattr(gpu, "_simulated", lambda backends, _, scenes: simulated(backends, "stack", scenes))  # shorter
+    monkeypatch.setattr(gpu, "_simulated", lambda engine, _, scenes: simulated(engine, "stack", scenes))  # shorter
     with pytest.raises(typer.Exit) as stop:
         gpu.main(tmp_path / "gpu.json", scenes=1, gpu=False, tests=False)
     report = json.loads((tmp_path / "gpu.json").read_text())
     assert (stop.value.exit_code, report["gpu"]) == (0, None)
     assert [(run["physics"], run["yield"]) for run in report["runs"]] == [("mujoco", 1), ("warp", 1)]
+    assert report["runs"][1]["batch_fill"] == 1  # of one world
     assert 0 < report["runs"][0]["filmed_real_time_factor"] < report["runs"][0]["real_time_factor"]
 
 

@@ -12,21 +12,23 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from toyblocks.config.backends import AUTO, Backends, why_no_curobo
+from toyblocks.config.gpus import why_no_cuda
 from toyblocks.dataset.writing.provenance import code_version
 from toyblocks.experiment.schema import Experiment
-from toyblocks.kernels import sees_gpu, wp
+from toyblocks.kernels import wp
 from toyblocks.render.settings import RenderSettings
 from toyblocks.render.stage import render_shard, warm_up
+from toyblocks.sim.mujoco_warp import WarpSimulator
 from toyblocks.storage.files import atomic_file
 from toyblocks.tasks.sources import expand
-from toyblocks.vecgen.generation.episodes import attempt_all
+from toyblocks.vecgen.engine import Engine
+from toyblocks.vecgen.generation.episodes import episode_job
 from toyblocks.vecgen.rollout import Rollout
 from toyblocks.vecgen.settings import ExecutionSettings
 from toyblocks.vecgen.storage import write_rollouts
@@ -37,14 +39,16 @@ FILMED = 8  # episodes that are also rendered, with the default two cameras of 2
 AIMS = {"real_time_factor": 1000, "filmed_real_time_factor": 100}  # on an H100
 
 
-def _simulated(backends: Backends, generator: str, scenes: int) -> tuple[list[Rollout], float]:
+def _simulated(engine: Engine, generator: str, scenes: int) -> tuple[list[Rollout], float]:
     """One try at each scene, and the seconds that planning and simulating took."""
     tasks = [{"generator": generator, "problems": math.ceil(scenes / EPISODES)}]
     experiment = Experiment.model_validate({"tasks": tasks})
     problems = expand(experiment.tasks, seed=0, folder=Path(), physics=experiment.physics)
     once = ExecutionSettings(scenes_per_episode=1)
+    episodes = range(min(scenes, EPISODES))
+    jobs = [episode_job(problem, episode, 0, experiment.physics, once) for problem in problems for episode in episodes]
     began = time.perf_counter()
-    rollouts = attempt_all(problems, min(scenes, EPISODES), execution=once, backends=backends)
+    rollouts = [rollout for (rollout,) in engine.run(jobs)]
     return rollouts, time.perf_counter() - began
 
 
@@ -65,17 +69,20 @@ def _filming_factor(rollouts: Sequence[Rollout], device: str) -> float:
 
 def measure(backends: Backends, scenes: int, filmed: int = FILMED) -> dict[str, Any]:
     """The figures of one choice of back ends. `scenes` is rounded up to whole problems."""
-    _simulated(backends, "stack", 1)
-    rollouts, seconds = _simulated(backends, "towers", scenes)
+    _simulated(Engine.using(backends), "stack", 1)
+    engine = Engine.using(backends)
+    rollouts, seconds = _simulated(engine, "towers", scenes)
     verified = [rollout for rollout in rollouts if not rollout.failure]
     simulating = _demonstrated(verified) / seconds
     figures = {
-        **asdict(backends),
+        **backends.to_json(),
         "scenes": len(rollouts),
         "yield": len(verified) / len(rollouts),
         "first_try": sum(rollout.retries == rollout.replans == 0 for rollout in verified) / len(rollouts),
         "real_time_factor": simulating,
     }
+    if isinstance(engine.simulator, WarpSimulator):
+        figures["batch_fill"] = engine.simulator.fill
     if verified and filmed:
         filming = _filming_factor(verified[:filmed], backends.device)
         figures |= {"render_real_time_factor": filming, "filmed_real_time_factor": 1 / (1 / simulating + 1 / filming)}
@@ -89,6 +96,7 @@ def _runs(scenes: int, full_batch: int, gpu: bool) -> Iterator[tuple[Backends, i
     if gpu:
         yield Backends("warp", "native", "cuda"), scenes, 0
         yield Backends("warp", "native", "cuda"), full_batch, FILMED
+        yield Backends("warp", "native", "cuda", deterministic=True), full_batch, 0
         if not why_no_curobo():
             yield Backends("warp", "curobo", "cuda"), scenes, 0
 
@@ -113,8 +121,8 @@ def main(
     tests: Annotated[bool, typer.Option(help="Whether to run the tests first.")] = True,
 ) -> None:
     """Run the GPU tests and the benchmark, CPU beside GPU. Exit 1 if a test fails or a back end breaks."""
-    if gpu and not sees_gpu():
-        raise typer.BadParameter("no NVIDIA GPU is visible. Check nvidia-smi, or pass --no-gpu for the CPU's part.")
+    if gpu and (reason := why_no_cuda()):
+        raise typer.BadParameter(f"{reason}. With --no-gpu, only the CPU's part is run.")
     report: dict[str, Any] = {
         "format_version": 1,
         "toyblocks": code_version(),
@@ -129,7 +137,7 @@ def main(
         try:
             figures = measure(backends, count, filmed)
         except Exception as error:  # the other back ends' figures are still wanted
-            figures = {**asdict(backends), "error": f"{type(error).__name__}: {error}"}
+            figures = {**backends.to_json(), "error": f"{type(error).__name__}: {error}"}
         print(*(_setting(key, value) for key, value in figures.items()))
         report["runs"].append(figures)
         with atomic_file(out) as partial:

@@ -7,9 +7,9 @@ from importlib import metadata
 
 import numpy as np
 
-from toyblocks.config.backends import AUTO, NO_GPU, Backends, why_no_curobo
+from toyblocks.config.backends import AUTO, Backends, why_no_curobo
+from toyblocks.config.gpus import why_no_cuda
 from toyblocks.errors import ToyBlocksError
-from toyblocks.kernels import sees_gpu
 from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.formulas import Fact
 from toyblocks.world.scene import Scene
@@ -49,7 +49,7 @@ def _mujoco() -> str:
 
 
 def _warp() -> str:
-    device = "cuda" if sees_gpu() else "cpu"
+    device = "cpu" if why_no_cuda() else "cuda"
     _drop(Backends(physics="warp", device=device))
     return f"MuJoCo Warp {metadata.version('mujoco-warp')} let two dropped blocks come to rest, on device {device}"
 
@@ -67,8 +67,10 @@ def _native(device: str = "cpu") -> str:
 
 
 def _curobo() -> str:
-    if reason := why_no_curobo() or ("" if sees_gpu() else "cuRobo is installed, but no NVIDIA GPU is visible"):
+    if reason := why_no_curobo():
         raise ToyBlocksError(reason)
+    if why_no_cuda():
+        raise ToyBlocksError("cuRobo is installed, but it needs device cuda")
     from toyblocks.motion.curobo import CuroboMotion
     from toyblocks.motion.queries import UNTOUCHED, Transit
 
@@ -96,8 +98,8 @@ def _picture(device: str) -> str:
 
 
 def _cuda() -> str:
-    if not sees_gpu():
-        raise ToyBlocksError(NO_GPU)
+    if reason := why_no_cuda():
+        raise ToyBlocksError(reason)
     return f"{_picture('cuda')}, and {_native('cuda')}"
 
 

@@ -1,4 +1,4 @@
-"""This machine's NVIDIA GPUs, as nvidia-smi reports them. Warp is not imported to find out: that takes a while."""
+"""This machine's NVIDIA GPUs, as nvidia-smi reports them. That is much faster than importing Warp."""
 
 import os
 import re
@@ -77,3 +77,14 @@ def why_no_gpu() -> str:
     if not visible:
         return NO_GPU
     return "" if "+cu12" in metadata.version("warp-lang") else _why_too_old(visible)
+
+
+def why_no_cuda() -> str:
+    """As `why_no_gpu`, but Warp then has the last word."""
+    from toyblocks.kernels import sees_gpu
+
+    if reason := why_no_gpu():
+        return reason
+    if not sees_gpu():
+        return "Warp can't start CUDA, though a GPU is listed. Check that the driver's libcuda.so.1 can be loaded"
+    return ""

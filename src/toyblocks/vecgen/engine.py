@@ -72,6 +72,10 @@ class Engine:
         self._environments = environments
         self._planner = planner
 
+    @property
+    def simulator(self) -> Simulator:
+        return self._simulator
+
     @classmethod
     def using(cls, backends: Backends) -> "Engine":
         """The engine of an experiment's resolved back ends."""
