@@ -28,12 +28,18 @@ extern "C" __global__ void sharing(float* values) {
 
 
 def test_every_kernel_compiles_for_an_h100_and_is_reported(capsys):
-    sources = Path(toyblocks.__file__).parent.rglob("*.py")
-    written = sum(len(re.findall(r"^ *@wp\.kernel", path.read_text(), re.MULTILINE)) for path in sources)
+    root = Path(toyblocks.__file__).parent
+    written = {
+        f"{path.stem}.{name}"
+        for package in kernels.PACKAGES
+        for path in (root / package).rglob("*.py")
+        for name in re.findall(r"@wp\.kernel.*\n *def (\w+)", path.read_text())
+        if "VECTORIZED_OPTIONS" not in path.read_text()
+    }
     kernels.main()
     printed = capsys.readouterr().out
     rows = re.findall(r"^\| `(\S+)` \| (\d+) \|.* (\d+)% \|$", printed, re.MULTILINE)
-    assert len({name for name, _, _ in rows}) == written
+    assert {name for name, _, _ in rows} == written > {"native._reach", "at_once.draw_tiles"}
     assert all(8 <= int(registers) <= 255 and int(occupancy) > 0 for _, registers, occupancy in rows)
     assert 10 < int(re.search(r"keeps (\d+) kB", printed)[1]) < 2000  # 4,096 worlds fit in 8 GB
 

@@ -303,3 +303,11 @@ def test_the_default_back_ends_import_neither_mujoco_warp_nor_torch():
     code += " s.Engine.using(s.AUTO); print(json.dumps([*sys.modules]))"
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
     assert "mujoco" in loaded and not {"mujoco_warp", "torch", "curobo"} & set(loaded)
+
+
+def test_motion_is_planned_on_the_cpu_while_a_gpu_simulates(monkeypatch):
+    devices = []
+    monkeypatch.setattr("toyblocks.vecgen.engine.NativeMotion", lambda device: devices.append(device) or device)
+    for physics in ("warp", "mujoco"):
+        Engine.using(Backends(physics, device="cuda"))
+    assert devices == ["cpu", "cuda"]

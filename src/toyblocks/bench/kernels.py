@@ -4,48 +4,53 @@ import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
 import toyblocks
 from toyblocks.bench.cubins import ARCHITECTURE, Resources, kernel_resources
 from toyblocks.kernels import wp
+from toyblocks.render.raster.kernels.tiles import SCRATCH_FLOATS, SCRATCH_INTS
+from toyblocks.render.raster.schedules import threads_on
 from toyblocks.sim.mujoco_warp_layout import padded_layout
 from toyblocks.sim.mujoco_warp_worlds import Worlds
 from toyblocks.world.scene import Scene
 
-BLOCK_THREADS = 256  # Warp's default
-KILOBYTE = 1024
+PACKAGES = ("motion", "render", "sim")  # those that take a device
+DEFAULT_BLOCK_THREADS = 256  # Warp's, unless a kernel's file has a BLOCK_THREADS
+MULTIPROCESSORS = 132  # of an H100
+WORD_BYTES = 4
 
 
 @dataclass(frozen=True)
 class CompiledKernel:
-    name: str  # with its module
+    name: str  # with its file
     resources: Resources
     block_threads: int
 
 
-def our_kernels() -> list[wp.Kernel]:
-    """Every kernel in the package, in the order of its files."""
-    package = Path(toyblocks.__file__).parent
-    kernels = []
-    for path in sorted(package.rglob("*.py")):
-        if "\n@wp.kernel" in path.read_text(encoding="utf-8"):
-            module = importlib.import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
-            kernels += [member for member in vars(module).values() if isinstance(member, wp.Kernel)]
-    return list(dict.fromkeys(kernels))
+def _files_with_kernels() -> Iterator[ModuleType]:
+    root = Path(toyblocks.__file__).parent
+    for package in PACKAGES:
+        for path in sorted((root / package).rglob("*.py")):
+            if "\n@wp.kernel" in path.read_text(encoding="utf-8"):
+                yield importlib.import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
 
 
 def compiled_kernels() -> Iterator[CompiledKernel]:
-    """Compiled by Warp as for a launch."""
-    by_module = {}
-    for kernel in our_kernels():
-        if kernel.module not in by_module:
-            (cubin,) = wp.compile_aot_module(kernel.module, arch=ARCHITECTURE, use_ptx=False)
-            by_module[kernel.module] = kernel_resources(cubin.read_bytes())
-        resources = by_module[kernel.module][f"{kernel.get_mangled_name()}_cuda_kernel_forward"]
-        module = kernel.func.__module__.removeprefix("toyblocks.")
-        yield CompiledKernel(f"{module}.{kernel.func.__name__}", resources, BLOCK_THREADS)
+    """All that can run on a GPU, compiled by Warp as for a launch."""
+    for file in _files_with_kernels():
+        module = wp.get_module(file.__name__)
+        if "ONE_THREAD" in (module.options["cpu_compiler_flags"] or ""):  # written for a CPU alone
+            continue
+        (cubin,) = wp.compile_aot_module(module, arch=ARCHITECTURE, use_ptx=False)
+        resources = kernel_resources(cubin.read_bytes())
+        block_threads = getattr(file, "BLOCK_THREADS", DEFAULT_BLOCK_THREADS)
+        for name, kernel in vars(file).items():
+            if isinstance(kernel, wp.Kernel) and kernel.module is module:
+                own = resources[f"{kernel.get_mangled_name()}_cuda_kernel_forward"]
+                yield CompiledKernel(f"{file.__name__.rpartition('.')[2]}.{name}", own, block_threads)
 
 
 def bytes_per_world() -> int:
@@ -62,7 +67,10 @@ def main() -> None:
         used = kernel.resources
         cells = [f"`{kernel.name}`", used.registers, used.stack_bytes, used.shared_bytes, kernel.block_threads]
         print("|", *(f"{cell} |" for cell in cells), f"{used.occupancy(kernel.block_threads):.0%} |", flush=True)
-    print(f"\nMuJoCo Warp keeps {bytes_per_world() / KILOBYTE:.0f} kB for each world.")
+    threads = threads_on(MULTIPROCESSORS)
+    scratch = threads * (SCRATCH_FLOATS + SCRATCH_INTS) * WORD_BYTES
+    print(f"\nThe renderer draws tiles on {threads:,} threads, with {scratch / 1e6:,.0f} MB of scratch in all.")
+    print(f"MuJoCo Warp keeps {bytes_per_world() / 1e3:.0f} kB for each world.")
 
 
 if __name__ == "__main__":

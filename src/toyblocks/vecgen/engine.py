@@ -81,7 +81,9 @@ class Engine:
         """The engine of an experiment's resolved back ends."""
         environments = GPU_ENVIRONMENTS if backends.uses_gpu else ENVIRONMENTS
         planner = CuroboMotion() if backends.motion == "curobo" else None
-        return cls(open_simulator(backends), NativeMotion(backends.device), environments, planner)
+        # Reading an answer back from a GPU waits for all its work, so Python could not go on while that simulates.
+        motion = NativeMotion("cpu" if backends.physics == "warp" else backends.device)
+        return cls(open_simulator(backends), motion, environments, planner)
 
     def _dispatch(self, env: int, query: Any, queues: _Queues) -> None:
         """Answer a query at once, or queue it."""
