@@ -111,3 +111,18 @@ def test_as_many_blocks_are_drawn_as_have_a_bit_and_more_are_refused(make_scene,
         assert picture[mask == shots.FIRST_BLOCK + slot].max() > 150
     with pytest.raises(InputError, match="at most"):
         shoot(make_scene(places | {"red": [0.8, 0, 0.02]}))
+
+
+def test_an_empty_batch_and_a_probe_outside_the_picture_are_refused(make_scene):
+    scene = make_scene({"a": [0.5, 0, 0.02]})
+    with pytest.raises(InputError, match="batch"):
+        Renderer(scene, Look(), ["front"], (16, 16), batch=0)
+    renderer = Renderer(scene, Look(), ["front"], (16, 16))
+    motion = (scene.arm[None], scene.fingers[None], scene.poses[None])
+    with pytest.raises(ValueError, match="outside the picture"):
+        next(renderer.batches(*motion, probed={"front": np.array([[16, 0]])}))
+
+
+def test_a_look_with_ranges_is_refused_with_the_way_to_draw_from_it(make_scene):
+    with pytest.raises(InputError, match=r"look\.draw"):
+        Renderer(make_scene({"a": [0.5, 0, 0.02]}), load_look("randomized"), ["front"], (16, 16))

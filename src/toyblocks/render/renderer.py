@@ -32,9 +32,11 @@ NOISE_SEEDS = 2**30  # leaves room for a frame's number in a 32-bit integer
 KEYS_NAMED = 3  # in a message
 
 
-def _check(scene: Scene, look: Look, cameras: Sequence[str]) -> None:
+def _check(scene: Scene, look: Look, cameras: Sequence[str], batch: int) -> None:
     if len(scene.blocks) > MOST_BLOCKS_DRAWN or len(scene.regions) > MAX_REGIONS:
         raise InputError(f"A Renderer draws at most {MOST_BLOCKS_DRAWN} blocks and {MAX_REGIONS} regions.")
+    if batch < 1:
+        raise InputError(f"A Renderer's `batch` is a number of frames from 1 on, not {batch}.")
     if not any(scene.robot.visuals):
         raise InputError(f"The model of the robot '{scene.robot.name}' has no meshes or shapes, so it can't be drawn.")
     if keys := look.open_keys():
@@ -64,7 +66,7 @@ class Renderer:
         device: str = "cpu",
         batch: int = 1,
     ) -> None:
-        _check(scene, look, cameras)
+        _check(scene, look, cameras, batch)
         self._scene = scene
         self._batch = batch
         bodies = link_bodies(scene).stop

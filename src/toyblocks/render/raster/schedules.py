@@ -1,5 +1,6 @@
 """How a batch of frames is drawn: in turn by one thread of a CPU, or at once by all the threads of a GPU."""
 
+from abc import ABC, abstractmethod
 from functools import cache
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from toyblocks.kernels import wp
 from toyblocks.render.assets.clusters import CLUSTER, GROUP_SHIFT, ROBOT_GROUP, Clusters
 from toyblocks.render.raster.arrays import filled, record, struct, zeros
+from toyblocks.render.raster.kernels import at_once, in_turn
 from toyblocks.render.raster.kernels.lanes import INTERLEAVED, WORD_BITS
 from toyblocks.render.raster.kernels.tiles import SCRATCH_FLOATS, SCRATCH_INTS, Scratch, tile_counts
 from toyblocks.render.raster.kernels.triangles import NOWHERE, PLANES, SIDES, Raster
@@ -20,7 +22,7 @@ def _scratch(threads: int, device: Any) -> Any:
     return struct(Scratch, work=work, samples=zeros(threads * SCRATCH_INTS, int, device))
 
 
-class Schedule:
+class Schedule(ABC):
     """Makes the launches for batches of `frames`. Those that are being drawn at one time each have a slot."""
 
     def __init__(self, device: Any, frames: int, slots: int, bodies: int) -> None:
@@ -60,41 +62,36 @@ class Schedule:
             lines=zeros(self.slots * (columns + rows + 1) * words, int, device),
         )
 
+    @abstractmethod
     def casting(self, casting: Any) -> list[Any]:
         """The launches that draw a shadow map."""
-        raise NotImplementedError
 
+    @abstractmethod
     def drawing(self, drawing: Any, scenery: Any, sensor: Any, probes: Any) -> list[Any]:
         """Those that make a camera's pictures."""
-        raise NotImplementedError
 
+    @abstractmethod
     def labelling(self, raster: Any, sensor: Any, labels: Any) -> Any:
         """The one that labels them."""
-        raise NotImplementedError
 
 
 class InTurn(Schedule):
     def __init__(self, device: Any, frames: int, bodies: int) -> None:
-        from toyblocks.render.raster.kernels import in_turn
-
         super().__init__(device, frames, 1, bodies)
-        self._kernels = in_turn
         self._scratch = _scratch(1, device)
 
     def casting(self, casting: Any) -> list[Any]:
-        return [record(self._kernels.cast_shadows, 1, casting, self._scratch, device=self.device)]
+        return [record(in_turn.cast_shadows, 1, casting, self._scratch, device=self.device)]
 
     def drawing(self, drawing: Any, scenery: Any, sensor: Any, probes: Any) -> list[Any]:
-        return [record(self._kernels.draw, 1, drawing, scenery, sensor, probes, self._scratch, device=self.device)]
+        return [record(in_turn.draw, 1, drawing, scenery, sensor, probes, self._scratch, device=self.device)]
 
     def labelling(self, raster: Any, sensor: Any, labels: Any) -> Any:
-        return record(self._kernels.label, 1, raster, sensor, self._scratch, labels, device=self.device)
+        return record(in_turn.label, 1, raster, sensor, self._scratch, labels, device=self.device)
 
 
 def threads_on(multiprocessors: int) -> int:
     """As many as a GPU can run together."""
-    from toyblocks.render.raster.kernels import at_once
-
     return multiprocessors * at_once.RESIDENT_BLOCKS * at_once.BLOCK_THREADS
 
 
@@ -108,45 +105,42 @@ def _pool(alias: str) -> tuple[int, Any]:
 
 class AtOnce(Schedule):
     def __init__(self, device: Any, frames: int, bodies: int) -> None:
-        from toyblocks.render.raster.kernels import at_once
-
         super().__init__(device, frames, frames, bodies)
-        self._kernels = at_once
         self._threads, self._scratch = _pool(device.alias)
 
     def _in_frames(self, kernel: Any, count: int, *inputs: Any) -> Any:
         """On `count` threads for each frame."""
-        block_dim = self._kernels.BLOCK_THREADS
-        return record(kernel, (self.frames, count), *inputs, device=self.device, block_dim=block_dim)
+        return record(kernel, (self.frames, count), *inputs, device=self.device, block_dim=at_once.BLOCK_THREADS)
 
     def _in_pool(self, kernel: Any, *inputs: Any) -> Any:
-        block_dim = self._kernels.BLOCK_THREADS
-        return record(kernel, self._threads, *inputs, self._scratch, device=self.device, block_dim=block_dim)
+        return record(
+            kernel, self._threads, *inputs, self._scratch, device=self.device, block_dim=at_once.BLOCK_THREADS
+        )
 
     def _listing(self, raster: Any) -> Any:
-        return self._in_frames(self._kernels.list_lines, raster.columns + raster.rows + 1, raster)
+        return self._in_frames(at_once.list_lines, raster.columns + raster.rows + 1, raster)
 
     def casting(self, casting: Any) -> list[Any]:
         raster = casting.raster
         return [
-            self._in_frames(self._kernels.set_up, raster.bodies.size, raster),
+            self._in_frames(at_once.set_up, raster.bodies.size, raster),
             self._listing(raster),
-            self._in_pool(self._kernels.draw_maps, casting),
-            self._in_pool(self._kernels.blur_maps, casting),
+            self._in_pool(at_once.draw_maps, casting),
+            self._in_pool(at_once.blur_maps, casting),
         ]
 
     def drawing(self, drawing: Any, scenery: Any, sensor: Any, probes: Any) -> list[Any]:
         raster = drawing.raster
         return [
-            self._in_frames(self._kernels.set_up_with_records, raster.bodies.size, drawing, scenery.paints),
+            self._in_frames(at_once.set_up_with_records, raster.bodies.size, drawing, scenery.paints),
             self._listing(raster),
-            self._in_pool(self._kernels.draw_tiles, drawing, scenery),
-            self._in_frames(self._kernels.sense, sensor.height, drawing, sensor),
-            self._in_pool(self._kernels.probe_frames, raster, sensor, probes),
+            self._in_pool(at_once.draw_tiles, drawing, scenery),
+            self._in_frames(at_once.sense, sensor.height, drawing, sensor),
+            self._in_pool(at_once.probe_frames, raster, sensor, probes),
         ]
 
     def labelling(self, raster: Any, sensor: Any, labels: Any) -> Any:
-        return self._in_pool(self._kernels.label_tiles, raster, sensor, labels)
+        return self._in_pool(at_once.label_tiles, raster, sensor, labels)
 
 
 #: By the kind of device.

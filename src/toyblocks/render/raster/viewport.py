@@ -129,6 +129,8 @@ class Viewport:
         `moved` is as in `Raster`. `probed` (F, 2) is a column and a row in each frame, for `probed_instances`.
         """
         width, height = self.camera.size
+        if probed is not None and not ((probed >= 0) & (probed < (width, height))).all():
+            raise ValueError("a probed pixel is outside the picture")
         upload(self._raster.eye, eyes)
         upload(self._raster.moved, moved)
         upload(self._sensor.seeds, seeds)
