@@ -97,7 +97,8 @@ def _levels(robot: Robot) -> dict[str, np.ndarray]:
 def robot_meshes(robot: Robot, level: int = 1) -> tuple[Mesh, ...]:
     """Each link, simplified to TOLERANCES[level]."""
     arrays = _levels(robot)
-    return tuple(
-        Mesh(*(arrays[f"{link}/{level}/{key}"] for key in ("vertices", "faces", "paints")), arrays["palette"])
-        for link in range(len(robot.link_names))
-    )
+    meshes = []
+    for link in range(len(robot.link_names)):
+        vertices, faces, face_paints = (arrays[f"{link}/{level}/{key}"] for key in ("vertices", "faces", "paints"))
+        meshes.append(Mesh(vertices, faces, face_paints, arrays["palette"]))
+    return tuple(meshes)

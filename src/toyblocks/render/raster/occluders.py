@@ -47,10 +47,10 @@ class Occluders:
     def __init__(self, scene: Scene, casters: list[Occluder]) -> None:
         self.casters = len(casters)
         occluders = [*casters, *_gripper_boxes(scene)]
-        self._boxes = np.zeros(len(occluders), dtype=Box.numpy_dtype())
-        for box, occluder in zip(self._boxes, occluders, strict=True):
+        self._boxes: np.ndarray = np.zeros(len(occluders), dtype=Box.numpy_dtype())  # type: ignore[attr-defined]
+        for index, occluder in enumerate(occluders):
             for name, value in vars(occluder).items():
-                box[name] = value
+                self._boxes[name][index] = value
         self.runs = -(-len(occluders) // LANES)
 
     def on(self, device: Any) -> Any:
