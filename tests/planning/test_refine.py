@@ -11,7 +11,11 @@ from toyblocks.planning.refine import make_plan
 from toyblocks.planning.symbols import Goal
 from toyblocks.robots import load_robot
 from toyblocks.tasks.goals import targets_in
+from toyblocks.tasks.physics import PhysicsSettings
+from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.engine import Engine
+from toyblocks.vecgen.generation.episodes import planned_scene
+from toyblocks.world.blocks import blocks_from_names
 from toyblocks.world.facts import holds
 from toyblocks.world.steps import Step
 
@@ -52,3 +56,25 @@ def test_a_small_arm_clears_its_place_for_flips_of_the_stack_that_holds_the_bloc
     (prelude,) = Engine().run([turn_first(scene, Goal(target, scene), keyed_rng(0))])
     assert holds(turned, prelude.scene)
     assert any(planned.reason == "w stands where blocks are turned" for planned in prelude.steps)
+
+
+def test_a_block_whose_push_fails_is_placed_beside_its_neighbour(built, goal, pursue):
+    """The fault holds the arm still in every push."""
+    scene = built(a=(0.5, -0.08), b=(0.5, 0))
+
+    def fault(step, path):
+        return replace(path, actions=path.actions[[0] * len(path.actions)]) if step.skill == "push" else path
+
+    rollout = pursue(scene, goal("next_to a b"), fault)
+    assert (rollout.failure, rollout.misses) == ("", ("push",) * 3)
+    assert [attempt.skill for attempt in rollout.attempts] == ["pick", "place", "done"]
+
+
+def test_neighbours_are_not_pushed_together_only_to_be_parted_again(goal):
+    problem = Problem("row", blocks_from_names(list("abcdefghk")), goal("next_to a b", "next_to c b"))
+    for _, plan in Engine().run(planned_scene(problem, PhysicsSettings(), 0, episode) for episode in range(16)):
+        steps = [planned.step for planned in plan.steps]
+        assert steps
+        for index, step in enumerate(steps):
+            if step.skill == "push":
+                assert not {later.blocks[0] for later in steps[index + 1 :]} & set(step.blocks)

@@ -154,8 +154,11 @@ class History:
     def set_back(self, setback: Setback) -> Obstruction | None:
         """A step that keeps failing has to be done among other neighbours, or elsewhere. None if it can't be."""
         neighbours = tuple(frozenset({slot}) for slot in setback.disturbed)
-        found = self.blocked(setback.step, Blocked("keeps failing where it is", neighbours))
-        return found if found.remedies else None
+        for blocked in (Blocked("keeps knocking {}", neighbours, movable=()), Blocked("keeps failing where it is")):
+            found = self.blocked(setback.step, blocked)
+            if found.remedies:
+                return found
+        return None
 
     def hidden(self) -> Obstruction | None:
         """If this is the plan's last scene: the first glyph that has to be in view and is not."""

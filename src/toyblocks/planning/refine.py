@@ -11,6 +11,7 @@ from toyblocks.planning.obstructions import History, Setback
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.preludes import Prelude, loosen, turn_first
 from toyblocks.skills.base import Mishap
+from toyblocks.skills.registry import SKILLS
 from toyblocks.tasks.goals import Impossible, targets_in
 from toyblocks.world.formulas import Formula
 from toyblocks.world.scene import Scene
@@ -28,6 +29,18 @@ def _repeated(setbacks: Sequence[Setback]) -> Setback | None:
     last = setbacks[-1]
     count = sum(setback.step == last.step for setback in setbacks)
     return last if count >= SETBACKS_BEFORE_MOVING else None
+
+
+def _parts_what_it_joined(plan: Plan) -> bool:
+    """Whether the plan brings a block up to another, and later moves one of the two. Homes would save those steps."""
+    joined: set[int] = set()
+    for planned in plan.steps:
+        step = planned.step
+        if step.blocks[0] in joined:
+            return True
+        if SKILLS[step.skill].approaches:
+            joined.update(step.blocks)
+    return False
 
 
 def make_plan(
@@ -50,7 +63,10 @@ def make_plan(
     plan = Plan(failure="no layout on the table makes the goal true")
     setback = _repeated(setbacks)
     before = Prelude((), scene)
-    for failures in range(ATTEMPTS):
+    found = None
+    # A skill such as push that has failed in physics counts as a failed attempt, so homes take its place.
+    failed_before = int(any(SKILLS[one.step.skill].achieves for one in setbacks))
+    for failures in range(failed_before, failed_before + ATTEMPTS):
         scene = before.scene
         goals = goals_to_pursue(scene, targets, failures, rng)
         if not goals:
@@ -61,7 +77,9 @@ def make_plan(
         plan = yield from attempt.run(min(searches, SEARCHES_PER_ATTEMPT))
         searches -= attempt.searches
         if not plan.failure:
-            return replace(plan, steps=before.steps + plan.steps)
+            found = replace(plan, steps=before.steps + plan.steps)
+            if failures or not _parts_what_it_joined(plan):
+                return found
         if not searches:
             break
 
@@ -74,4 +92,4 @@ def make_plan(
             prelude = yield from turn_first(scene, goals[0], rng)
         if prelude:
             before = before.then(prelude)
-    return plan
+    return found or plan
