@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from toyblocks import evaluate
+from toyblocks import ToyBlocksError, evaluate
 from toyblocks.cli import main
 from toyblocks.viewer.player import FROM_PAGE, Player
 from toyblocks.viewer.playlists import find_playlists
@@ -87,6 +87,14 @@ def test_each_kind_of_path_gives_its_playlists(experiment):
     assert found("dataset") == [("dataset", 2)]
     assert found("dataset", failures=True) == found(".", failures=True) == [("failures", 1)]
     assert found("rollouts/stack/0000.npz") == [("rollouts", 2)]
+
+
+def test_a_damaged_file_of_failures_is_named_and_the_dataset_still_plays(folder):
+    (folder / "rollouts/stack/0000.failed.npz").write_bytes(b"PK")
+    dataset, failures = find_playlists(folder)
+    assert dataset.load(0).videos
+    with pytest.raises(ToyBlocksError, match=r"0000\.failed\.npz"):
+        failures.load(0)
 
 
 def test_an_evaluation_plays_with_the_pictures_that_its_policy_saw(experiment, tmp_path):

@@ -13,7 +13,7 @@ from toyblocks.dataset import layout
 from toyblocks.dataset.layout import IMAGES, blaming
 from toyblocks.dataset.reading.reader import Dataset, is_dataset
 from toyblocks.dataset.videos import read_frames
-from toyblocks.errors import InputError
+from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.evaluation.layout import is_evaluation, record_paths
 from toyblocks.render.shots import Shot
 from toyblocks.storage.archives import open_archive
@@ -86,16 +86,25 @@ def _task(rollout: Rollout) -> str:
     return describe(rollout.goal, rollout.scene.blocks, rollout.scene)
 
 
+def _unreadable(index: int, path: Path) -> Entry:
+    """The line of a damaged file. Opening it says what is wrong, and the others still play."""
+    return Entry(index, f"{path.name} can't be read", 0, 0, "")
+
+
 def _rollout_playlist(name: str, paths: list[Path]) -> Playlist:
     opened_at = list(map(_stamp, paths))
     places = []
     entries: list[Entry] = []
     for path in paths:
-        with blaming(path):
-            for position, rollout in enumerate(read_rollouts(path)):
-                places.append((path, position))
-                seconds = rollout.scene.clock.seconds(len(rollout.frames))
-                entries.append(Entry(len(entries), _task(rollout), seconds, rollout.retries, rollout.split))
+        try:
+            with blaming(path):
+                for position, rollout in enumerate(read_rollouts(path)):
+                    seconds = rollout.scene.clock.seconds(len(rollout.frames))
+                    entries.append(Entry(len(entries), _task(rollout), seconds, rollout.retries, rollout.split))
+                    places.append((path, position))
+        except ToyBlocksError:
+            entries.append(_unreadable(len(entries), path))
+            places.append((path, sum(earlier == path for earlier, _ in places)))
 
     def load(index: int) -> Take:
         path, position = places[index]
@@ -119,16 +128,20 @@ def _file_playlist(path: Path) -> Playlist:
 def _evaluation_playlist(folder: Path, failures: bool) -> Playlist:
     # Imported here, as they bring the simulator and the renderer along.
     from toyblocks.evaluation.results.records import read_result
-    from toyblocks.evaluation.results.rollouts import read_evaluated, read_whole_header
+    from toyblocks.evaluation.results.rollouts import read_evaluated
     from toyblocks.viewer.refilming import policy_views
 
     all_paths = record_paths(folder)
     opened_at = list(map(_stamp, all_paths))
-    read_whole_header(all_paths[0])  # refuses a format that can't be played
     paths = []
     entries: list[Entry] = []
     for path in all_paths:
-        result, _ = read_result(path)
+        try:
+            result, _ = read_result(path)
+        except ToyBlocksError:
+            paths.append(path)
+            entries.append(_unreadable(len(entries), path))
+            continue
         if failures and result.success:
             continue
         failed_tries = sum(tries - successes for successes, tries in result.skills.values())
@@ -140,7 +153,7 @@ def _evaluation_playlist(folder: Path, failures: bool) -> Playlist:
         return Take(episode.rollout, episode.result.task, videos=policy_views(paths[index]))
 
     name = "failures" if failures else "evaluation"
-    return Playlist(name, entries, load, lambda: list(map(_stamp, all_paths)) != opened_at)
+    return Playlist(name, entries, load, lambda: list(map(_stamp, record_paths(folder))) != opened_at)
 
 
 def _experiment_playlists(path: Path, failures: bool) -> list[Playlist]:
