@@ -5,6 +5,8 @@ calibration does the geometry, and a network need not learn it. One kernel reads
 takes half the time of torch's way through whole pictures of floats.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -20,7 +22,7 @@ WHITE = 255.0
 FLAT = 0.04  # of full scale: the contrast below which a patch's noise is not stretched any further
 TONES = 4  # numbers that tell what was taken out of a patch: its mean colour, and its contrast
 
-_Distortion = wp.types.vector(5, wp.float32)
+_Distortion: Any = wp.types.vector(5, wp.float32)
 _UNSEEN = wp.vec2(-2.0, -2.0)  # outside a picture that spans -1 to 1
 
 

@@ -132,7 +132,7 @@ def views_of(
     by_sample = {
         "rotations": quat_to_matrix(poses[..., 3:]),
         "origins": poses[..., :3],
-        "lenses": 2 * intrinsics / np.tile(design.size, 2) - [0, 0, 1, 1],
+        "lenses": 2 * intrinsics / np.array(design.size).take([0, 1, 0, 1]) - [0, 0, 1, 1],
         "distortions": _distortions(cameras),
         "frame": hand_frame(hand.tool),
         "tool": hand.tool[:, :3, 3],

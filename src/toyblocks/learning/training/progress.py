@@ -11,6 +11,7 @@ from toyblocks.learning.settings import TrainSettings
 from toyblocks.learning.training.budget import share_spent
 
 LINES = 20  # in the log of a whole run
+BAR_STEPS = 1000
 
 
 def _status(progress: TrainingProgress, settings: TrainSettings) -> str:
@@ -33,7 +34,7 @@ def progress_display(settings: TrainSettings) -> Iterator[Callable[[TrainingProg
     budget = f"{settings.steps} steps" if settings.minutes is None else f"{settings.minutes:g} CPU-minutes"
     last_line: int | None = None
     with Progress(console=console, disable=not console.is_terminal, transient=True) as bar:
-        task = bar.add_task("Reading the dataset", total=1)
+        task = bar.add_task("Reading the dataset", total=BAR_STEPS)
 
         def report(progress: TrainingProgress) -> None:
             nonlocal last_line
@@ -41,11 +42,12 @@ def progress_display(settings: TrainSettings) -> Iterator[Callable[[TrainingProg
             share = share_spent(settings, progress.step, progress.cpu_seconds)
             line = int(share * LINES)
             if last_line is None:
-                bar.reset(task, completed=share)  # so that resumed steps don't count towards the speed
+                # So that resumed steps don't count towards the speed.
+                bar.reset(task, completed=int(share * BAR_STEPS))
                 console.print(f"Resuming at {status}" if progress.step else f"Training for {budget}")
             elif line > last_line and not console.is_terminal:
                 console.print(f"{status}, {progress.cpu_seconds:.0f} CPU-seconds")
-            bar.update(task, completed=share, description=status)
+            bar.update(task, completed=int(share * BAR_STEPS), description=status)
             last_line = line
 
         yield report
