@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import permutations
 from typing import Any, NamedTuple
 
+import numpy as np
 from pyperplan.search.a_star import astar_search
 from pyperplan.task import Task
 
@@ -47,7 +48,7 @@ def _relevant_blocks(start: Start, goal: Goal, obstructions: Sequence[Obstructio
 
 def _going_home(place: Action, home: Home, scene: Scene) -> Action:
     """A place on the table, made into the one that takes the block to its home."""
-    regions = (region.name for region in scene.regions if region.depth(home.centre) > 0)
+    regions = (region.name for region in scene.regions if region.depth(np.array(home.centre)) > 0)
     step = replace(place.step, option=next(regions, place.step.option), to_home=True)
     needs = [] if home.after is None else [home_atom(home.after)]
     return Action(step, place.name, place.preconditions, place.add_effects, place.del_effects).amended(

@@ -110,7 +110,7 @@ class _Descent:
             if wanted
             for name in fact.regions
         }
-        cells = {}
+        cells: dict[Group, tuple[Region, np.ndarray]] = {}
         for region in dict.fromkeys(regions.values()):
             groups = [group for group in regions if regions[group] == region]
             bases = [base for group in groups for base in group.slots]
