@@ -23,7 +23,7 @@ from toyblocks.tasks.language.matching import (
 from toyblocks.tasks.language.patterns import patterns
 from toyblocks.tasks.language.synonyms import VERBS
 from toyblocks.tasks.language.words import HOW_IT_ENDS, Token
-from toyblocks.tasks.spelling import links, spelling_goal
+from toyblocks.tasks.spelling import Layout, links, spelling_goal
 from toyblocks.tasks.vocabulary import joined
 from toyblocks.world.formulas import And, Fact, Formula, Not, Or, blocks_in, facts_in
 from toyblocks.world.predicates import TABLE, OrientationPredicate
@@ -142,7 +142,8 @@ class ClauseReader:
         token = self.tokens[self.at]
         self.at += 1
         clause.subject = Names(self._cast.letters(token))
-        clause.wanted.append(spelling_goal(clause.subject.names, token.variety, self._cast.blocks))
+        layout: Layout = "tower" if token.variety == "tower" else "row"
+        clause.wanted.append(spelling_goal(clause.subject.names, layout, self._cast.blocks))
 
     def _in_order(self, clause: Clause, start: int) -> None:
         """As in 'stack A, B and C from bottom to top'. Each block must have been named, or the order is unknown."""

@@ -119,7 +119,10 @@ class _Reader:
         if head in ("=", *COLOUR_FACTS, "glyph"):
             if len(args) != 2:
                 raise LineError(group.line, f"'{head}' takes 2 arguments, but has {len(args)} here.")
-            return self._equal(*args) if head == "=" else self._has_look(*args, is_colour=head != "glyph")
+            first, second = args
+            if head == "=":
+                return self._equal(first, second)
+            return self._has_look(first, second, is_colour=head != "glyph")
         if head in EMPTY_HAND_FACTS or head == "handfull":
             return self._holds_a_block == (head == "handfull")
         if head == Clear.name and kinds == ["table"]:
