@@ -47,7 +47,7 @@ class Occluders:
     def __init__(self, scene: Scene, casters: list[Occluder]) -> None:
         self.casters = len(casters)
         occluders = [*casters, *_gripper_boxes(scene)]
-        fields: np.dtype[np.void] = np.dtype(Box.numpy_dtype())  # type: ignore[attr-defined]
+        fields: np.dtype[np.void] = Box.numpy_dtype()  # type: ignore[attr-defined]
         self._boxes = np.zeros(len(occluders), dtype=fields)
         for index, occluder in enumerate(occluders):
             for name, value in vars(occluder).items():
