@@ -29,20 +29,20 @@ comparisons:
   looks:
     title: Trained in
     policies: {randomized looks: baseline, the plain look: plain}
-    tests: {the plain look: plain, unseen looks: unseen, harsher light: lighting}
+    tests: {tested in the plain look: plain, in unseen looks: unseen, in harsher light: lighting}
   wander:
     title: Trained
     policies: {with wander: baseline, without: no_wander}
-    tests: {unseen looks: unseen}
+    tests: {tested in unseen looks: unseen}
   region:
     title: Trained on
     policies: {the whole table: baseline, the left half: left}
-    tests: {on the left: left, on the right: right}
+    tests: {tested on the left: left, on the right: right}
   demonstrations:
     title: Demonstrations
     policies: {100: hundred, 300: baseline, 1000: thousand}
-    tests: {unseen looks: unseen}
+    tests: {tested in unseen looks: unseen}
   seed:
     title: Seed of the training
     policies: {first: baseline, second: second_seed}
-    tests: {unseen looks: unseen}
+    tests: {tested in unseen looks: unseen}

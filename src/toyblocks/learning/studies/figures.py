@@ -86,7 +86,7 @@ def chart(title: str, axis: str, points: Sequence[Point], joined: bool) -> str:
     width = PLOT_RIGHT + LEGEND_WIDTH
     height = PLOT_TOP + max(PLOT_HEIGHT + 3 * LINE_HEIGHT, LINE_HEIGHT * len(names))
 
-    size = f'width="{width}" height="{height}"'
+    size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">']
     parts.append('<rect width="100%" height="100%" fill="white"/>')
     parts += _axes(title, axis, columns)
