@@ -211,6 +211,15 @@ def test_no_dataset_is_written_over(shop, small, spare, export):
     assert shop.files(spare) == before
 
 
+def test_a_folder_that_can_not_be_replaced_is_refused(small, export, tmp_path, monkeypatch):
+    (tmp_path / "volume").mkdir()
+    monkeypatch.setattr(os.path, "ismount", lambda path: str(path).endswith("volume"))
+    assert "mount point" in export(small, tmp_path / "volume", status=2)
+    monkeypatch.chdir(tmp_path / "volume")
+    assert "the folder that you are in" in export(small, ".", status=2)
+    export(small, "inside")
+
+
 def test_a_second_export_keeps_the_users_files_and_none_of_its_own(shop, small, export, tmp_path):
     out = tmp_path / "out"
     export(small, out, "--format", "v2.1")

@@ -93,6 +93,14 @@ def test_a_dataset_that_does_not_fit_is_refused(folder, task, keys, message):
         load_experiment(write(folder, task, **keys))
 
 
+def test_new_problems_get_the_stored_ones_glyph_faces_by_default(folder):
+    problems = shutil.copytree(folder / "results/dataset", folder / "faces") / "meta/toyblocks/problems.json"
+    problems.write_text(json.dumps([one | {"glyph_faces": "all"} for one in json.loads(problems.read_text())]))
+    for keys, expected in (({}, "all"), ({"glyph_faces": "two"}, "two")):
+        loaded = load_experiment(write(folder, {"dataset": "faces"}, {"generator": "stack"}, **keys))
+        assert loaded.experiment.glyph_faces == loaded.problems[-1].glyph_faces == expected
+
+
 def test_a_damaged_dataset_is_bad_input(folder):
     damaged = shutil.copytree(folder / "results/dataset", folder / "damaged")
     problems = damaged / "meta/toyblocks/problems.json"

@@ -17,7 +17,7 @@ from toyblocks.sim.mujoco_warp_layout import padded_layout
 from toyblocks.sim.mujoco_warp_worlds import Worlds
 from toyblocks.world.scene import Scene
 
-PACKAGES = ("motion", "render", "sim")  # those that take a device
+PACKAGES = ("motion", "render/raster", "sim")  # whose kernels run on a device
 DEFAULT_BLOCK_THREADS = 256  # Warp's, unless a kernel's file has a BLOCK_THREADS
 MULTIPROCESSORS = 132  # of an H100
 WORD_BYTES = 4

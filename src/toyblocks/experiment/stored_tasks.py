@@ -31,10 +31,10 @@ def _open(task: DatasetTask, folder: Path) -> Dataset:
 
 
 class StoredTasks:
-    """The datasets that an experiment names. Its robot and its rate follow from them, unless it gives its own.
+    """The datasets that an experiment names. Its robot, rate and `glyph_faces` follow from them by default.
 
     Attributes:
-        experiment: With that robot and rate, and with the datasets' facts and skills among its plug-ins.
+        experiment: With those, and with the datasets' facts and skills among its plug-ins.
         copied: By the name that `problems` gave each problem, where its episodes are stored.
     """
 
@@ -69,6 +69,8 @@ class StoredTasks:
             raise InputError(
                 f"{dataset.root} shows the robot {stored.name}, and this experiment has {self.robot.name}."
             )
+        if "glyph_faces" not in experiment.model_fields_set and dataset.problems:
+            changes["glyph_faces"] = dataset.problems[0].glyph_faces
         references = [plugin["reference"] for plugin in dataset.plugins if plugin["kind"] in ("fact", "skill")]
         changes["plugins"] = tuple(dict.fromkeys([*experiment.plugins, *references]))
         self.experiment = experiment.model_copy(update=changes)

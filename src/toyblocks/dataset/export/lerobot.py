@@ -1,6 +1,5 @@
 """`toyblocks export lerobot`: a copy of a dataset with only what a trainer wants, in its keys, units and format."""
 
-import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -8,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toyblocks.dataset import layout
+from toyblocks.dataset.export.destination import exporting
 from toyblocks.dataset.export.footage import Codec, Encoding, Footage
 from toyblocks.dataset.export.formats import WRITERS, ExportedEpisode
 from toyblocks.dataset.export.layouts import LAYOUTS, FormatName, Layout, LayoutName
@@ -19,11 +19,7 @@ from toyblocks.dataset.writing.card import card_header, markdown_text
 from toyblocks.dataset.writing.folders import refuse_nested
 from toyblocks.dataset.writing.joining import Timing
 from toyblocks.dataset.writing.writer import Description
-from toyblocks.errors import InputError, ToyBlocksError, suggest
-from toyblocks.storage.digests import digest
-from toyblocks.storage.files import cache_folder
-from toyblocks.storage.locks import HeldLock, try_lock
-from toyblocks.storage.publishing import contents, publishing
+from toyblocks.errors import InputError, suggest
 
 #: Says what an export was made from. It also marks a folder as one that a later export may replace.
 RECORD = "meta/toyblocks_export.json"
@@ -101,24 +97,6 @@ def _plan(dataset: Dataset, options: ExportOptions) -> _Plan:
     return _Plan(chosen, description, recording.timings())
 
 
-def _refuse_foreign(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out} is a file. Name a folder.")
-    if any(contents(out.resolve())) and not (out / RECORD).is_file():
-        raise InputError(f"--out {out} holds files and is no export of ours. Name a new or an empty folder.")
-    nearest = next(parent for parent in out.resolve().parents if parent.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"--out {out}: no folder can be made in {nearest}.")
-
-
-def _lock(out: Path) -> HeldLock:
-    """It lies in the cache folder, as `out` itself is replaced."""
-    lock = try_lock(cache_folder() / "locks" / f"export-{digest(str(out.resolve()))}.lock")
-    if lock is None:
-        raise ToyBlocksError(f"Another export is writing to {out}. Wait for it, or stop it.")
-    return lock
-
-
 def _write_episodes(dataset: Dataset, root: Path, plan: _Plan, version: FormatName) -> None:
     chosen = plan.layout
     encodings = {key: Encoding.of(plan.description.features[key]) for key in chosen.videos}
@@ -172,13 +150,12 @@ def export_lerobot(path: Path, out: Path, options: ExportOptions) -> Exported:
     """Write the copy. It takes the place of an earlier one in one step, and the user's files in `out` are kept."""
     dataset = Dataset(path)
     refuse_nested(out, path)
-    _refuse_foreign(out)
     try:
         plan = _plan(dataset, options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     chosen = plan.layout
-    with _lock(out), publishing(out) as root:
+    with exporting(out, RECORD) as root:
         _write_episodes(dataset, root, plan, options.format)
         if options.format == "v2.1":
             layout.write_json(root / MODALITY, _modality(chosen))

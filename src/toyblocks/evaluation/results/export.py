@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from toyblocks.dataset.export.destination import exporting
 from toyblocks.dataset.export.recordings import Recording, write_recordings
-from toyblocks.errors import InputError
 from toyblocks.evaluation.env.observations import Sensors
 from toyblocks.evaluation.layout import record_paths
 from toyblocks.evaluation.results.records import read_arrays
@@ -19,7 +19,6 @@ from toyblocks.render.settings import VideoSettings
 from toyblocks.render.shots import Clip
 from toyblocks.render.video import open_clip
 from toyblocks.storage.archives import intact
-from toyblocks.storage.publishing import contents, publishing
 from toyblocks.world.scene import Scene
 
 #: Marks a folder as such an export, which another may replace.
@@ -67,9 +66,7 @@ def export_evaluation(folder: Path, out: Path) -> int:
     paths = record_paths(folder)
     with intact(paths[0]):
         scene = Scene.from_json(read_whole_header(paths[0])["case"]["scene"])
-    if any(contents(out)) and not (out / MARK).is_file():
-        raise InputError(f"{out} is not empty, and is no earlier export of an evaluation. Choose another --out.")
-    with publishing(out) as root, TemporaryDirectory() as scratch:
+    with exporting(out, MARK) as root, TemporaryDirectory() as scratch:
         write_recordings(root, _recordings(paths, Path(scratch)), robot=scene.robot, fps=scene.fps)
         (root / MARK).write_text("These episodes are a policy's trials in `toyblocks eval`, failures included.\n")
     return len(paths)
