@@ -10,10 +10,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-CORES = 2
 #: By column, the stage's first output.
 STAGES = {"Plan": "plans", "Simulate": "rollouts", "Render": "renders", "Merge": "merged", "Annotate": "dataset"}
-DRY_RUNS = (50, 5000)  # problems
+#: A dry run has this many problems of each of the generators that are slowest to lay out.
+DRY_RUNS = (17, 1667)
+SLOW_GENERATORS = ("spell", "sort", "arrange")
 
 
 def towers(problems: int, episodes: int, **render: list[int]) -> dict:
@@ -21,11 +22,12 @@ def towers(problems: int, episodes: int, **render: list[int]) -> dict:
     return {"tasks": tasks, "episodes": episodes, "render": render}
 
 
+#: Each row's experiment and cores.
 ROWS = {
-    "No video": towers(40, 4, passes=[]),
-    "96x96": towers(4, 8, size=[96, 96]),
-    "224x224": towers(4, 4, size=[224, 224]),
-    "640x360": towers(4, 2, size=[640, 360]),
+    "No video": (towers(40, 4, passes=[]), 2),
+    "96x96": (towers(4, 8, size=[96, 96]), 1),
+    "224x224": (towers(4, 3, size=[224, 224]), 1),
+    "640x360": (towers(2, 2, size=[640, 360]), 1),
 }
 
 
@@ -39,11 +41,11 @@ def children_cpu_seconds() -> float:
     return times.children_user + times.children_system
 
 
-def run(experiment: dict, out: Path, *arguments: str) -> float:
+def run(experiment: dict, cores: int, out: Path, *arguments: str) -> float:
     """The CPU seconds of `toyblocks run` and all its jobs."""
     path = out / "experiment.yaml"
     path.write_text(json.dumps(experiment))
-    command = [sys.executable, "-m", "toyblocks.cli", "run", path, "--out", out, "--cores", str(CORES), *arguments]
+    command = [sys.executable, "-m", "toyblocks.cli", "run", path, "--out", out, "--cores", str(cores), *arguments]
     before = children_cpu_seconds()
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
@@ -51,8 +53,8 @@ def run(experiment: dict, out: Path, *arguments: str) -> float:
     return children_cpu_seconds() - before
 
 
-def measure(experiment: dict, out: Path) -> list[str]:
-    cpu = run(experiment, out)
+def measure(experiment: dict, cores: int, out: Path) -> list[str]:
+    cpu = run(experiment, cores, out)
     summary = json.loads((out / "summary.json").read_bytes())
     stages = [receipts(out, stage) for stage in STAGES.values()]
     stored = sum(file.stat().st_size for file in (out / "dataset").rglob("*") if file.is_file())
@@ -74,11 +76,12 @@ def main(names: list[str]) -> None:
     print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|", flush=True)
     for name in names or ROWS:
         with tempfile.TemporaryDirectory() as out:
-            print(f"| {' | '.join([name, *measure(ROWS[name], Path(out))])} |", flush=True)
+            print(f"| {' | '.join([name, *measure(*ROWS[name], Path(out))])} |", flush=True)
     for problems in () if names else DRY_RUNS:
+        tasks = [{"generator": name, "problems": problems} for name in SLOW_GENERATORS]
         with tempfile.TemporaryDirectory() as out:
-            cpu = run(towers(problems, 16), Path(out), "--", "--dry-run")
-        print(f"A dry run of {problems:,} problems: {cpu:.1f} CPU seconds", flush=True)
+            cpu = run({"tasks": tasks}, 2, Path(out), "--", "--dry-run")
+        print(f"A dry run of {problems * len(tasks):,} problems: {cpu:.1f} CPU seconds", flush=True)
 
 
 if __name__ == "__main__":
