@@ -14,7 +14,7 @@ from toyblocks.world.scene import Scene
 BORDER_MARGIN = 0.25  # of the block's edge, from its centre to the border, as a goal
 
 
-def _is_at_rest(scene: Scene, slot: int) -> bool:
+def _is_put_down(scene: Scene, slot: int) -> bool:
     """Whether the block is out of the hand and low enough to lie on the table or on a block under it, tilted or not."""
     if held_block(scene) == slot:
         return False
@@ -26,7 +26,10 @@ def _is_at_rest(scene: Scene, slot: int) -> bool:
 
 
 class In(PositionPredicate):
-    """The block is at rest with its centre over the inside of the region, on the floor or on other blocks."""
+    """The block is put down with its centre over the inside of the region, on the floor or on other blocks.
+
+    Poses show no motion: as for every fact, it is whoever judges an episode that asks the blocks to be still.
+    """
 
     name = "in"
     arguments = ("block", "region")
@@ -46,7 +49,7 @@ class In(PositionPredicate):
         return scene.region(region).depth(centres[:, slot, :2]) - margin
 
     def holds(self, fact: Fact, scene: Scene, strict: bool) -> bool:
-        return super().holds(fact, scene, strict) and _is_at_rest(scene, scene.slot(fact.args[0]))
+        return super().holds(fact, scene, strict) and _is_put_down(scene, scene.slot(fact.args[0]))
 
     def conflict(self, fact: Fact, others: Collection[Condition]) -> str | None:
         block, region = fact.args
