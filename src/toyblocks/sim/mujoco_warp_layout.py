@@ -90,7 +90,8 @@ def first_snapshot(scene: Scene, layout: Layout) -> np.ndarray:
 
 def trace_of(snapshots: np.ndarray, layout: Layout, block_count: int, actions: np.ndarray) -> Trace:
     """The trace of T `actions`, from the snapshots after each, less the parked blocks."""
-    columns, robot = columns_of(layout), layout.robot
+    columns = columns_of(layout)
+    robot = layout.robot
     qpos = snapshots[:, columns.qpos :][:, : robot.simulated_joint_count + POSE_SIZE * block_count]
     qvel = snapshots[:, columns.qvel :][:, : robot.simulated_joint_count + TWIST_SIZE * block_count]
     torque = snapshots[:, columns.torque : columns.tainted]

@@ -184,7 +184,8 @@ class Worlds:
         return sum(array.capacity for array in arrays)
 
     def _load(self) -> None:
-        model, data = self._model, self._data
+        model = self._model
+        data = self._data
         size = data.nworld
         for name, columns in self._parameter_columns.items():
             pointer = attrgetter(name)(model).ptr
