@@ -13,6 +13,7 @@ DESIGN = HighDesign(
     words=vocabulary(TEXTS, {"red", "A", "7"}),
     colours=("red",),
     glyphs=("7", "A"),
+    block_size=(0.03, 0.05),
     camera="front",
     camera_is_fixed=True,
     size=(96, 96),

@@ -11,7 +11,7 @@ from toyblocks.learning.high.reader import Reading, Twists
 from toyblocks.learning.models.situations import Calibration
 from toyblocks.learning.sight.views import Tensors
 from toyblocks.poses import axis_rotation
-from toyblocks.robots import MAX_BLOCKS, Robot
+from toyblocks.robots import MAX_BLOCKS
 
 LARGEST_SHIFT = 0.08  # of the shorter side
 EMPTY_GRASP_SHARE = 0.1  # of the open hands, which are shown shut on nothing
@@ -79,8 +79,8 @@ def shifted(
     return moved, Calibration(camera.pose, intrinsics, camera.distortion)
 
 
-def with_empty_grasps(robot: Robot, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def with_empty_grasps(design: HighDesign, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A learned low level misses blocks, which a demonstration seldom does. What is to be done stays the same."""
     openings = states[:, -1]
-    is_emptied = ~is_gripping(robot, openings) & (rng.random(len(states)) < EMPTY_GRASP_SHARE)
+    is_emptied = ~is_gripping(design, openings) & (rng.random(len(states)) < EMPTY_GRASP_SHARE)
     return np.column_stack([states[:, :-1], np.where(is_emptied, 0, openings)])

@@ -48,11 +48,13 @@ class Batch:
 def _design(dataset: Dataset, settings: TrainSettings, casts: list[Cast], actions: set[str]) -> HighDesign:
     colours = {block.colour for cast in casts for block in cast.blocks} - {""}
     glyphs = {block.glyph for cast in casts for block in cast.blocks} - {""}
+    sizes = [*dataset.robot.workspace.block_size, *(size for cast in casts for size in cast.sizes)]
     return HighDesign(
         actions=tuple(sorted(actions)),
         words=vocabulary((cast.task for cast in casts), colours | glyphs),
         colours=tuple(sorted(colours)),
         glyphs=tuple(sorted(glyphs)),
+        block_size=(min(sizes), max(sizes)),
         camera=dataset.points_camera,
         camera_is_fixed=dataset.points_camera not in dataset.wrist_cameras,
         size=picture_size(dataset),
@@ -73,10 +75,8 @@ class HighCourse:
         trained_on, held_out = train_and_held_out(dataset, settings.demonstrations)
 
         actions: set[str] = set()
-        checksum = 0
-        for stored, columns in read_columns(dataset, ("goal.action", STATE), trained_on):
+        for _, columns in read_columns(dataset, ("goal.action",), trained_on):
             actions.update(columns["goal.action"].tolist())
-            checksum = zlib.crc32(columns[STATE].tobytes() + stored.facts["task"].encode(), checksum)
         self._design = _design(
             dataset, settings, [self._casts[index] for index in sorted(trained_on.episodes)], actions
         )
@@ -88,12 +88,13 @@ class HighCourse:
         self._unseen: Columns = {}
         if held_out.episodes:
             self._unseen = fixed_samples(self._store(held_out, scratch / "held_out"), size, HELD_OUT_BYTES)
+        tasks = "\n".join(self._casts[index].task for index in sorted(trained_on.episodes))
         self.description = HighDescription(
             design=self._design,
             training=settings.with_default_batch(BATCH_SIZE),
             demonstrations=trained_on.demonstrations,
             frames=sum(store.lengths),
-            data_checksum=checksum,
+            data_checksum=zlib.crc32(tasks.encode(), store.checksum),
         )
 
     def _samples(self, columns: Columns) -> Columns:
@@ -116,7 +117,7 @@ class HighCourse:
         states = samples[STATE]
         if rng is not None:
             pictures, camera = shifted(design, pictures, camera, rng)
-            states = with_empty_grasps(self._robot, states, rng)
+            states = with_empty_grasps(design, states, rng)
         words = self._coding.encode([self._casts[index].task for index in samples["episode_index"]], rng)
         return inputs_of(design, self._robot, pictures, camera, states, words), labels_of(design, samples, camera)
 

@@ -23,6 +23,8 @@ class HighDesign(Settings):
     colours: tuple[str, ...] = Field(max_length=1000)
     """Those of the blocks that it was shown."""
     glyphs: tuple[str, ...] = Field(max_length=1000)
+    block_size: tuple[float, float]
+    """The least and the most edge, in metres, that it expects of a block."""
     camera: str
     """The one that it looks through, and that its points refer to."""
     camera_is_fixed: bool

@@ -15,6 +15,7 @@ SPOT = 2  # pixels along the side of a spot, which has an answer of its own: sma
 SPOT_VALUES = 4  # whether a block's centre is there, the x and y from the spot to it, and the logarithm of its edge
 USUAL_EDGE = 6.0  # pixels
 PRIOR_LOGIT = -4.0  # of a centre in any one spot
+CANDIDATES = 6 * MAX_BLOCKS  # spots that are looked at: a block makes a few of them likely
 LEAST_CHANCE = 0.15  # of a spot, for it to count as a block
 SAME_BLOCK = 0.5  # edges within which two points mean one block
 
@@ -85,17 +86,19 @@ class Finder(nn.Module):
 
 @torch.no_grad()
 def blocks_in(spots: Spots) -> Found:
-    """The spots that are likelier than those around them."""
-    chances = spots.logits.sigmoid()
-    peaks = chances * (chances == functional.max_pool2d(chances, kernel_size=3, stride=1, padding=1))
-    best, indices = peaks.flatten(1).topk(min(MAX_BLOCKS, len(spots.middles)))
+    """The likely spots, less those that point at the same block as a likelier one."""
+    chances, indices = spots.logits.sigmoid().flatten(1).topk(min(CANDIDATES, len(spots.middles)))
+    centres = spots.centres.take_along_dim(indices[..., None], dim=1)
+    edges = spots.log_edges.gather(1, indices).exp().clamp(min=1)
+    repeats = (torch.cdist(centres, centres) < SAME_BLOCK * edges[..., None]).triu(diagonal=1).any(dim=1)
+    best, order = chances.masked_fill(repeats, 0).topk(min(MAX_BLOCKS, chances.shape[1]))
     is_block = best > LEAST_CHANCE
     is_block[:, 0] = True
     count = int(is_block.sum(dim=1).max())
-    indices = indices[:, :count]
+    order = order[:, :count]
     return Found(
         is_block=is_block[:, :count],
         chances=best[:, :count],
-        centres=spots.centres.take_along_dim(indices[..., None], dim=1),
-        edges=spots.log_edges.gather(1, indices).exp().clamp(min=1),
+        centres=centres.take_along_dim(order[..., None], dim=1),
+        edges=edges.gather(1, order),
     )

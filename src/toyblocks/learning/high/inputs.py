@@ -80,9 +80,9 @@ def _places(design: HighDesign, robot: Robot, camera: Calibration) -> np.ndarray
     return _in_workspace(robot, np.nan_to_num(places)).reshape(-1, *cells.shape).transpose(0, 3, 1, 2)
 
 
-def is_gripping(robot: Robot, openings: np.ndarray) -> np.ndarray:
+def is_gripping(design: HighDesign, openings: np.ndarray) -> np.ndarray:
     """Whether the fingers are about a block's width apart."""
-    smallest, largest = robot.workspace.block_size
+    smallest, largest = design.block_size
     return (openings > smallest / 2) & (openings < largest + smallest / 10)
 
 
@@ -94,7 +94,7 @@ def inputs_of(
     openings = states[:, -1]
     edge = usual_edge(robot)
     height = np.arcsinh((tool[:, 2] - np.mean(robot.workspace.table_height)) / edge)
-    hand = np.column_stack([_in_workspace(robot, tool[:, :2]), height, openings / edge, is_gripping(robot, openings)])
+    hand = np.column_stack([_in_workspace(robot, tool[:, :2]), height, openings / edge, is_gripping(design, openings)])
     return Inputs(
         pictures=torch.from_numpy(pictures).permute(0, 3, 1, 2) / 255,
         places=torch.from_numpy(_places(design, robot, camera)).float(),

@@ -43,12 +43,13 @@ class Cast:
     task: str
     blocks: tuple[Block, ...]
     glyph_faces: tuple[frozenset[str], ...]  # of each block
+    sizes: tuple[float, ...]  # m
 
     @classmethod
     def of(cls, facts: Row) -> "Cast":
         blocks = tuple(map(Block, facts["blocks"], facts["glyphs"], facts["colours"]))
         faces = tuple(faces_with_glyph(block, facts.get("glyph_faces", "one")) for block in blocks)
-        return cls(facts["task"], blocks, faces)
+        return cls(facts["task"], blocks, faces, tuple(facts["block_sizes"]))
 
 
 def _indices(values: list[str], known: tuple[str, ...], count: int) -> np.ndarray:

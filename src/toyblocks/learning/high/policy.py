@@ -30,6 +30,7 @@ from toyblocks.learning.samples.episode_store import resized
 from toyblocks.robots import Robot, robot_from_json
 
 SURELY_OVER = 0.95  # the chance above which it ends a skill that the low level has not ended
+SETTLING_SECONDS = 0.8  # of a skill in which its target may still change, as the rising hand clears the view
 
 
 class ReferenceHighLevel:
@@ -85,10 +86,10 @@ class ReferenceHighLevel:
         points_camera = observations["goal.camera"][0]
         if points_camera != self.design.camera:
             raise InputError(
-                f"It was trained on points in the camera '{self.design.camera}', not in '{points_camera}'."
+                f"The high level was trained on points in the camera '{self.design.camera}', not in '{points_camera}'."
             )
         _, height, width, _ = observations[IMAGES + points_camera].shape
-        is_carrying = is_gripping(self._robot, observations[STATE][:, -1])
+        is_carrying = is_gripping(self.design, observations[STATE][:, -1])
         commands, is_over = self._decide(observations, self._inputs(observations, (width, height)), is_carrying)
 
         scales = np.divide((width, height), finding_size(self.design))
@@ -96,10 +97,14 @@ class ReferenceHighLevel:
         positions = commands.positions.numpy() * scales
         targets = commands.targets.numpy() * scales
         next_actions = np.array(self.design.actions)[commands.actions.numpy()]
+        is_same_action = next_actions == observations["current.action"]
+        is_unsettled = is_over | (is_same_action & (observations["current.seconds"] < SETTLING_SECONDS))
         return {
             "goal.action": np.where(is_over, next_actions, observations["current.action"]).tolist(),
             "goal.position": self._followed(observations["current.position"], positions, edges, is_over | is_carrying),
-            "goal.position_target": self._followed(observations["current.position_target"], targets, edges, is_over),
+            "goal.position_target": self._followed(
+                observations["current.position_target"], targets, edges, is_unsettled
+            ),
             "done": is_over,
         }
 
