@@ -135,6 +135,16 @@ def test_an_edit_of_the_file_the_model_or_a_mesh_is_noticed(tmp_path):
     assert load_robot(path).gripper.force == 35
 
 
+def test_an_edit_of_a_file_that_the_model_includes_is_noticed(tmp_path):
+    defaults = MODEL[MODEL.index("<default>") : MODEL.index("<worldbody>")]
+    path = write(tmp_path, model=MODEL.replace(defaults, '<include file="parts/defaults.mjcf"/>'))
+    (tmp_path / "parts").mkdir()
+    for torque in (60, 100):
+        included = defaults.replace("-60 60", f"-{torque} {torque}")
+        (tmp_path / "parts/defaults.mjcf").write_text(f"<mujoco>{included}</mujoco>")
+        assert load_robot(path).arm.torque[0] == torque
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -96,8 +96,8 @@ class ArmDefinition(ModelSource):
         for key, values in (exact | shared).items():
             if values is not None and len(values) != count and (key in exact or len(values) != 1):
                 raise ValueError(f"`{key}` has {len(values)} values, but there are {count} joints")
-        for joint in self.plan_limits.keys() - set(self.joints):
-            raise ValueError(f"`plan_limits` names '{joint}', which is not one of `joints`")
+        if unknown := self.plan_limits.keys() - set(self.joints):
+            raise ValueError(f"`plan_limits` names '{min(unknown)}', which is not one of `joints`")
         return self
 
 

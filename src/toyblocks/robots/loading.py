@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from pydantic import ValidationError
 
@@ -116,13 +117,28 @@ def _code_digest() -> str:
     return digest([source.read_text() for source in sources])
 
 
+def _model_files(model: Path) -> list[Path]:
+    """A model, and those that it includes or attaches. MuJoCo looks beside the model and beside the including file."""
+    files = [model]
+    for file in files:  # it grows on the way
+        try:
+            root = ElementTree.parse(file).getroot()
+        except (OSError, ValueError, ElementTree.ParseError):  # measuring says what is wrong with it
+            continue
+        for part in (*root.iter("include"), *root.iter("model")):
+            for folder in (model.parent, file.parent):
+                path = (folder / part.get("file", "")).resolve()
+                if path.is_file() and path not in files:
+                    files.append(path)
+    return files
+
+
 def _model_stamps(source: ModelSource) -> list[str]:
-    """What changes with a model, or with any that it may include."""
+    """What changes with a model, or with any that it includes."""
     if not source.model:
         return []
     path = package_folder(source.package) / source.model if source.package else Path(source.model)
-    included = sorted(path.parent.glob("*.xml"))
-    return [file_stamp(file) for file in (path, *included) if file.is_file()]
+    return [file_stamp(file) for file in _model_files(path) if file.is_file()]
 
 
 def _measured(definition: RobotDefinition, title: str) -> Robot:
