@@ -68,6 +68,10 @@ class Player:
         async def from_page(event: viser.GuiEvent) -> None:  # async, so that it runs at once and in order
             self._work.put(partial(self._obey, event.target.value))
 
+        def source_chosen(event: viser.GuiEvent) -> None:
+            if event.client:  # else we set it ourselves
+                self._work.put(self._switch_playlist)
+
         gui.add_text("Commands", FROM_PAGE).on_update(from_page)
         gui.add_html(panels.html("setup"))
         self._source = gui.add_dropdown("Show", [""])
@@ -88,7 +92,7 @@ class Player:
         self._monitor.dock_left()
         self._monitor.set_width(VIDEO_WIDTH)
         cameras.on_update(lambda _: self._work.put(lambda: self._stage.show_cameras(cameras.value)))
-        self._source.on_update(lambda event: event.client and self._work.put(self._switch_playlist))
+        self._source.on_update(source_chosen)
 
     @property
     def _playlist(self) -> Playlist:
