@@ -18,7 +18,7 @@ from toyblocks import InputError
 
 BATCH_SIZE = 8
 ANSWERS_AT_ONCE = 48
-LEARNING_RATE = 1.5e-3  # at its peak, after which it falls to zero in a straight line
+LEARNING_RATE = 6e-4  # at its peak, after which it falls to zero in a straight line
 WARM_UP = 0.03  # of the budget
 LARGEST_GRADIENT = 1.0
 STEPS_A_LINE = 20
@@ -69,8 +69,7 @@ def shuffled_batches(samples: list[Sample], rng: np.random.Generator) -> Iterato
 
 def train(pointer: Pointer, sight: Sight, batches: Iterator[list[Sample]], minutes: float, steps: int | None) -> int:
     """For `steps` if they are given, and else for `minutes` of CPU time. Returns how many steps it took."""
-    weights = pointer.add_adapter()
-    optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0, fused=True)
+    optimizer = torch.optim.AdamW(pointer.add_adapter(), betas=(0.9, 0.98), weight_decay=0, fused=True)
     started = time.process_time()
     losses: list[float] = []
     while (spent := len(losses) / steps if steps else (time.process_time() - started) / 60 / minutes) < 1:
@@ -78,8 +77,9 @@ def train(pointer: Pointer, sight: Sight, batches: Iterator[list[Sample]], minut
         loss = pointer.loss(sight(batch), [sample.task for sample in batch], [sample.answer for sample in batch])
         optimizer.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(weights, LARGEST_GRADIENT)
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(spent / WARM_UP, 1 - spent)
+        torch.nn.utils.clip_grad_norm_(pointer.model.parameters(), LARGEST_GRADIENT)
+        for group in optimizer.param_groups:
+            group["lr"] = group["pace"] * LEARNING_RATE * min(spent / WARM_UP, 1 - spent)
         optimizer.step()
         losses.append(loss.item())
         if len(losses) % STEPS_A_LINE == 0:

@@ -32,6 +32,8 @@ LORA_RANK = 16
 LORA_TARGETS = r".*(text_model.*\.[qkvo]_proj|modality_projection\.proj)"
 #: Cross-entropy holds a 4 for a 5 as wrong as a 0. So each step that a coordinate's first digit is off costs this, too.
 DISTANCE_WEIGHT = 4.0
+LATER_DIGIT_WEIGHT = 0.2  # until the first digit is right, the others are noise
+PROJECTION_PACE = 0.05  # it has twenty times as many inputs as the other layers
 
 _ANSWER = re.compile(rf"\s*([a-z_ ]+?)((?: \d{{{DIGITS}}} \d{{{DIGITS}}}){{1,2}})\s*")
 
@@ -83,11 +85,15 @@ class Pointer:
         edge = "<fake_token_around_image>"
         self._picture_text = f"{edge}<global-img>{'<image>' * (side // token_side) ** 2}{edge}"
 
-    def add_adapter(self) -> list[Tensor]:
-        """Returns the weights to train."""
+    def add_adapter(self) -> list[dict]:
+        """Returns the weights to train, in groups that each have a `pace`: their share of the learning rate."""
         config = LoraConfig(r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules=LORA_TARGETS)
         self.model = get_peft_model(self.model, config)
-        return [weight for weight in self.model.parameters() if weight.requires_grad]
+        parts = [(self._parts.text_model, 1.0), (self._parts.connector, PROJECTION_PACE)]
+        return [
+            {"params": [weight for weight in part.parameters() if weight.requires_grad], "pace": pace}
+            for part, pace in parts
+        ]
 
     def save(self, folder: Path, actions: Sequence[str], figures: dict) -> None:
         self.model.save_pretrained(folder)
@@ -153,11 +159,12 @@ class Pointer:
             states = self._parts.text_model(**inputs, use_cache=False).last_hidden_state
             states_before_labels = states[:, -ids.shape[1] - 1 : -1][is_answer]
             logits = self.model.lm_head(states_before_labels).float()
-        surprise = cross_entropy(logits, labels, reduction="sum")
 
         which_digit = labels[:, None] == labels.new_tensor(self._digits)
         is_digit = which_digit.any(dim=1)
         is_first_digit = is_digit & ~is_digit.roll(1)
+        weights = torch.where(is_digit & ~is_first_digit, LATER_DIGIT_WEIGHT, 1.0)
+        surprise = (weights * cross_entropy(logits, labels, reduction="none")).sum()
         chances = logits[is_first_digit][:, self._digits].softmax(dim=1)
         true_digits = which_digit[is_first_digit].int().argmax(dim=1, keepdim=True)
         distance = (chances * (torch.arange(10, device=self._device) - true_digits).abs()).sum()

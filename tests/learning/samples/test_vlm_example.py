@@ -77,7 +77,7 @@ def finetune(*arguments):
 @pytest.fixture(scope="module")
 def tuned(pointer, tiny_model, samples, tmp_path_factory):
     out = tmp_path_factory.mktemp("tuned")
-    finetune(samples, "--model", tiny_model, "--side", SIDE, "--steps", 150, "--out", out)
+    finetune(samples, "--model", tiny_model, "--side", SIDE, "--steps", 300, "--out", out)
     return out
 
 
