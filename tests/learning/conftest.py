@@ -116,3 +116,24 @@ def toyblocks(capsys):
         return printed
 
     return run
+
+
+@pytest.fixture(scope="session")
+def watched():
+    """Wraps a policy so that it gets only the keys with these beginnings, and keeps them in `observations`."""
+
+    class Watched:
+        def __init__(self, policy, beginnings):
+            self._policy = policy
+            self._beginnings = beginnings
+            self.observations = []
+
+        def __getattr__(self, name):
+            return getattr(self._policy, name)
+
+        def infer(self, observation):
+            given = {key: value for key, value in observation.items() if key.startswith(self._beginnings)}
+            self.observations.append(given)
+            return self._policy.infer(given)
+
+    return Watched

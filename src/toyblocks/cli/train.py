@@ -49,12 +49,10 @@ def command(
     require_torch("Training")
     import torch
 
-    from toyblocks.learning.high.course import train_high_level
     from toyblocks.learning.training.progress import progress_display, summary
     from toyblocks.learning.training.trainer import train
 
     torch.set_num_threads(threads)
-    train_level = train_high_level if level == "high" else train
     with progress_display(settings) as report:
-        result = train_level(dataset, out, settings, device=device, workers=workers, report=report)
+        result = train(dataset, out, settings, level=level, device=device, workers=workers, report=report)
     print(f"{summary(result)}: {out}")

@@ -7,7 +7,6 @@ import torch
 
 from toyblocks import InputError, evaluate
 from toyblocks.learning.high.chooser import Chooser
-from toyblocks.learning.high.course import train_high_level
 from toyblocks.learning.high.finder import Finder, Found
 from toyblocks.learning.high.inputs import HAND_FEATURES, Inputs, cell_centres, finding_size
 from toyblocks.learning.high.policy import load_high_level
@@ -15,6 +14,7 @@ from toyblocks.learning.high.reader import TRAITS, Reading
 from toyblocks.learning.high.words import WordCoding, vocabulary
 from toyblocks.learning.settings import TrainSettings
 from toyblocks.learning.training import loop
+from toyblocks.learning.training.trainer import train
 from toyblocks.tasks.language.wording import paraphrase
 from toyblocks.world.blocks import COLOURS, blocks_from_names
 from toyblocks.world.formulas import Fact
@@ -23,31 +23,16 @@ OF_A_REAL_ROBOT = ("observation.", "camera.", "task", "episode", "current.", "go
 TINY = ("--level", "high", "--steps", 6, "--batch-size", 4, "--width", 16)
 
 
-class Watched:
-    """The high level in `folder`, given only what a real robot has."""
-
-    def __init__(self, folder):
-        self._policy = load_high_level(folder)
-        self.observations = []
-
-    def __getattr__(self, name):
-        return getattr(self._policy, name)
-
-    def infer(self, observation):
-        self.observations.append({key: value for key, value in observation.items() if key.startswith(OF_A_REAL_ROBOT)})
-        return self._policy.infer(self.observations[-1])
-
-
 @pytest.fixture(scope="module")
 def trained(seen, tmp_path_factory):
     folder = tmp_path_factory.mktemp("high")
-    train_high_level(seen, folder, TrainSettings(steps=500, batch_size=8, learning_rate=0.008, width=48, depth=1))
+    train(seen, folder, TrainSettings(steps=500, batch_size=8, learning_rate=0.008, width=48, depth=1), level="high")
     return folder
 
 
 @pytest.fixture(scope="module")
-def tried(seen, trained, tmp_path_factory):
-    high = Watched(trained)
+def tried(seen, trained, watched, tmp_path_factory):
+    high = watched(load_high_level(trained), OF_A_REAL_ROBOT)
     return high, evaluate(
         "expert", seen, tmp_path_factory.mktemp("tried"), high=high, episodes=4, time_limit=9, videos=0
     )
@@ -151,7 +136,9 @@ def test_a_resumed_run_ends_with_the_same_weights(filmed, toyblocks, tmp_path, m
     monkeypatch.setattr(loop, "HELD_OUT_REPORTS", 1)
     toyblocks("train", filmed, "--out", tmp_path / "whole", *TINY)
     with pytest.raises(KeyboardInterrupt):
-        train_high_level(filmed, tmp_path / "broken", TrainSettings(steps=6, batch_size=4, width=16), report=interrupt)
+        train(
+            filmed, tmp_path / "broken", TrainSettings(steps=6, batch_size=4, width=16), level="high", report=interrupt
+        )
     printed = toyblocks("train", filmed, "--out", tmp_path / "broken", *TINY, "--workers", 1)
     assert "Resuming at step 3/6" in printed
     assert "held-out loss" in printed and "right block" in printed

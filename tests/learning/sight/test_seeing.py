@@ -15,21 +15,6 @@ SETTINGS = TrainSettings(input="images", demonstrations=4, steps=400, batch_size
 OF_A_REAL_ROBOT = ("observation.", "robot.velocity", "camera.", "goal.", "episode", "seed")
 
 
-class Watched:
-    """The policy, with only what a real robot has, and a record of it."""
-
-    def __init__(self, folder):
-        self._policy = load_policy(folder)
-        self.observations = []
-
-    def __getattr__(self, name):
-        return getattr(self._policy, name)
-
-    def infer(self, observation):
-        self.observations.append({key: value for key, value in observation.items() if key.startswith(OF_A_REAL_ROBOT)})
-        return self._policy.infer(self.observations[-1])
-
-
 @pytest.fixture(scope="module")
 def trained(seen, tmp_path_factory):
     train(seen, folder := tmp_path_factory.mktemp("trained"), SETTINGS)
@@ -37,8 +22,8 @@ def trained(seen, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tried(seen, trained, tmp_path_factory):
-    policy = Watched(trained)
+def tried(seen, trained, watched, tmp_path_factory):
+    policy = watched(load_policy(trained), OF_A_REAL_ROBOT)
     out = tmp_path_factory.mktemp("tried")
     return policy, evaluate(policy, seen, out, oracle="high", episodes=4, time_limit=7, videos=0)
 

@@ -3,7 +3,6 @@
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +22,11 @@ from toyblocks.learning.high.losses import chooser_loss, finder_loss, matches, o
 from toyblocks.learning.high.network import HighNetwork
 from toyblocks.learning.high.words import WordCoding, vocabulary
 from toyblocks.learning.models.situations import Calibration
-from toyblocks.learning.samples.demonstrations import open_labelled, picture_size, read_columns, require_cameras
+from toyblocks.learning.samples.demonstrations import picture_size, read_columns
 from toyblocks.learning.samples.episode_store import EpisodeStore
 from toyblocks.learning.samples.pools import PICTURES, Pools, fixed_samples
 from toyblocks.learning.samples.splits import Selection, train_and_held_out
 from toyblocks.learning.settings import TrainSettings
-from toyblocks.learning.training.loop import Report, fit
 from toyblocks.world.clock import Clock
 
 BATCH_SIZE = 32
@@ -66,6 +64,7 @@ def _design(dataset: Dataset, settings: TrainSettings, casts: list[Cast], action
 
 class HighCourse:
     def __init__(self, dataset: Dataset, settings: TrainSettings, scratch: Path) -> None:
+        settings = TrainSettings.model_validate(DEFAULTS | settings.model_dump(exclude_unset=True))
         self._settings = settings
         self._dataset = dataset
         self._robot = dataset.robot
@@ -147,7 +146,9 @@ class HighCourse:
 
     def _outcomes(self, network: HighNetwork, samples: Columns) -> dict[str, Tensor]:
         """What each measure is the mean of. Commands are judged where a decision is due."""
-        inputs, labels = (part.to(network.device) for part in self._inputs_and_labels(samples, rng=None))
+        inputs, labels = self._inputs_and_labels(samples, rng=None)
+        inputs = inputs.to(network.device)
+        labels = labels.to(network.device)
         spots, found, reading = network.see(inputs)
         commands = network.command(inputs, spots, found, reading)
 
@@ -187,20 +188,3 @@ class HighCourse:
                 outcomes[name].append(values.float())
         joined = {name: torch.cat(parts) for name, parts in outcomes.items()}
         return {name: values.mean().item() for name, values in joined.items() if len(values)}
-
-
-def train_high_level(
-    dataset: Path,
-    out: Path,
-    settings: TrainSettings,
-    *,
-    device: str = "auto",
-    workers: int = 0,
-    report: Report = lambda progress: None,
-) -> HighDescription:
-    """Train in the folder `out`, or go on with the run that is there. `workers` are processes that make batches."""
-    opened = open_labelled(dataset)
-    opened.load_plugins()  # its labels may name a plug-in's skills
-    require_cameras(opened, [opened.points_camera])  # before `out` is made
-    settings = TrainSettings.model_validate(DEFAULTS | settings.model_dump(exclude_unset=True))
-    return fit(partial(HighCourse, opened, settings), out, device=device, workers=workers, report=report)
