@@ -7,13 +7,18 @@ from functools import reduce
 from operator import getitem
 from pathlib import Path
 
+import mujoco
 import numpy as np
 import pytest
 import trimesh
 
 from toyblocks.errors import InputError
 from toyblocks.robots import ROBOTS, RobotDefinition, load_robot, loading, robot_from_json
+from toyblocks.robots.definition import ModelSource
+from toyblocks.robots.measuring.model import Model
 from toyblocks.sim.replay import replay
+from toyblocks.tasks.checks import check_physics
+from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.generation.episodes import generate
 from toyblocks.world.blocks import blocks_from_names
@@ -135,6 +140,98 @@ def test_an_edit_of_the_file_the_model_or_a_mesh_is_noticed(tmp_path):
     assert load_robot(path).gripper.force == 35
 
 
+def test_an_edit_of_a_mesh_that_only_collides_is_noticed(tmp_path):
+    drawn_as_a_box = '<geom type="box" size="0.01 0.01 0.01" contype="0" conaffinity="0"/><site name="tcp"'
+    path = write(tmp_path, model=MODEL.replace('<site name="tcp"', drawn_as_a_box))
+    first = load_robot(path)
+    assert not any(visual.file for visuals in first.visuals for visual in visuals)
+    trimesh.creation.box(extents=(40, 40, 110)).export(tmp_path / "palm.stl")
+    assert load_robot(path).gripper.palm_depth == pytest.approx(first.gripper.palm_depth - 0.005)
+
+
+def test_a_narrow_gripper_gets_blocks_that_it_can_stack(tmp_path):
+    robot = load_robot(write(tmp_path, FILE.replace("[0, 0.04]", "[0, 0.0275]")))
+    assert robot.workspace.block_size == (0.03, 0.035)
+    check_physics(PhysicsSettings(), robot)
+    assert len(generate(STACK, 1, robot=robot)) == 1
+
+
+def test_the_scenery_of_a_model_is_not_taken_for_the_robot(tmp_path):
+    table = '<body pos="0.6 0 -0.02"><geom type="box" size="0.5 0.6 0.02"/></body></worldbody>'
+    robot = load_robot(write(tmp_path, model=MODEL.replace("</worldbody>", table)))
+    assert [visual.shape for visual in robot.visuals[0]] == ["cylinder"]
+    assert robot.arm.trunk_radius == 0.06
+
+
+def read(path, text):
+    path.write_text(text)
+    return Model(ModelSource(model=str(path)), "arm.model")
+
+
+@pytest.mark.parametrize("suffix", [".xml", ".mjcf"])
+@pytest.mark.parametrize(
+    "assets",
+    [
+        '<asset><mesh name="other" file="part.stl"/><mesh name="part" file="meshes/part.stl"/></asset>',
+        '<asset><mesh file="meshes/part.stl" refpos="0.1 0.2 0" refquat="1 0 0 1" scale="1 2 3"/></asset>',
+        '<compiler meshdir="meshes" strippath="true"/><asset><mesh file="package://lab/part.stl"/></asset>',
+    ],
+    ids=["named like another's file", "with a reference frame", "with its path stripped"],
+)
+def test_a_mesh_lies_where_mujoco_has_it(tmp_path, assets, suffix):
+    (tmp_path / "meshes").mkdir()
+    trimesh.creation.box(bounds=[[0, 0, 0], [0.1, 0.2, 0.3]]).export(tmp_path / "meshes/part.stl")
+    trimesh.creation.box(extents=[1, 1, 1]).export(tmp_path / "part.stl")
+    text = f'<mujoco>{assets}<worldbody><body><geom type="mesh" mesh="part" pos="0 0 1"/></body></worldbody></mujoco>'
+    ours = read(tmp_path / f"model{suffix}", text).solid([1], np.eye(4)).reshape(-1, 3)
+
+    (tmp_path / "reference.xml").write_text(text)
+    model = mujoco.MjModel.from_xml_path(str(tmp_path / "reference.xml"))
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    mesh = model.mesh("part")
+    vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+    theirs = vertices @ data.geom_xmat[0].reshape(3, 3).T + data.geom_xpos[0]
+    assert ours.min(axis=0) == pytest.approx(theirs.min(axis=0), abs=1e-6)
+    assert ours.max(axis=0) == pytest.approx(theirs.max(axis=0), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("opening_tag", "mesh"),
+    [
+        ('<robot name="lab" xmlns="http://www.ros.org">', "package://lab/meshes/part.stl"),
+        ('<robot name="lab"><mujoco><compiler meshdir="meshes"/></mujoco>', "part.stl"),
+    ],
+)
+def test_a_urdf_may_have_a_namespace_or_options_for_mujoco(tmp_path, opening_tag, mesh):
+    (tmp_path / "meshes").mkdir()
+    trimesh.creation.box(extents=[0.1, 0.2, 0.3]).export(tmp_path / "meshes/part.stl")
+    link = f'<link name="foot"><visual><geometry><mesh filename="{mesh}"/></geometry></visual></link>'
+    model = read(tmp_path / "arm.urdf", f"{opening_tag}{link}</robot>")
+    assert np.ptp(model.solid([1], np.eye(4)), axis=(0, 1)) == pytest.approx([0.1, 0.2, 0.3])
+
+
+def test_a_xacro_file_is_refused_by_name(tmp_path):
+    text = '<robot name="lab" xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:arm/></robot>'
+    with pytest.raises(InputError, match=r"Expand it first: xacro arm\.urdf\.xacro"):
+        read(tmp_path / "arm.urdf.xacro", text)
+
+
+def test_joints_that_mimic_a_mimic_meet_mujocos_constraints(tmp_path):
+    joints = {"first": 0.01, "second": -0.02, "third": 0.03}
+    bodies = (
+        f'<body><joint name="{name}" type="slide" ref="{ref}"/><geom size="1"/></body>' for name, ref in joints.items()
+    )
+    couplings = '<joint joint1="third" joint2="second" polycoef="0.1 2"/><joint joint1="second" joint2="first"/>'
+    text = f"<mujoco><worldbody>{''.join(bodies)}</worldbody><equality>{couplings}</equality></mujoco>"
+    model = read(tmp_path / "model.xml", text)
+    for joint in range(len(joints)):
+        model.pose({joint: 0.5})
+        mujoco.mj_forward(model.mj, model.data)
+        assert model.data.qpos[joint] == 0.5
+        assert model.data.efc_pos[: model.data.ne] == pytest.approx([0, 0])
+
+
 def test_an_edit_of_a_file_that_the_model_includes_is_noticed(tmp_path):
     defaults = MODEL[MODEL.index("<default>") : MODEL.index("<worldbody>")]
     path = write(tmp_path, model=MODEL.replace(defaults, '<include file="parts/defaults.mjcf"/>'))
@@ -161,6 +258,15 @@ def test_an_edit_of_a_file_that_the_model_includes_is_noticed(tmp_path):
         ("speed: 2.5", "sped: 2.5", "line 5.*Did you mean 'speed'"),
         ("[0, 0.04]", "[0.04, 0]", r"Each joint is \[closed, open\]"),
         ("[0, 0.04]", "[0, 0.01]", "20 mm when open"),
+        ("[0, 0.04]", "[0, 0.017]", "34 mm when open.*at least 40 mm"),
+        ("[waist, ", "[waist, waist, ", "'waist' is listed twice"),
+        ("speed: 2.5", "speed: 180", "arm.speed: 180 is too large. Give it in rad/s"),
+        ("speed: 2.5", "speed: 2.5\n  plan_limits: {elbow: [-90, 90]}", "-90 is too large. Give it in radians"),
+        ("speed: 0.12", "speed: 120", "gripper.speed: 120 is too large. Give it in m/s"),
+        ('"foot">', '"foot"><freejoint/>', "the base, 'foot', has a free joint"),
+        ('"foot">', '"foot" pos="-0.5 0 0">', "stands at x -0.50, y 0.00 m"),
+        ('"foot">', '"foot" pos="0 0 0.8">', "foot is at the model's origin"),
+        ("force: 25", "force: 25\nworkspace: {block_size: [0.03, 0.07]}", "block_size: .* 0.02 to 0.06 m"),
         ("[upper, lower]", "[upper, upper]", "move as one"),
         ("[upper, lower]", "[upper, foot]", "'foot' is not part of the gripper"),
         ("tool: tcp", "tool: tpc", "no link or site 'tpc'. Did you mean 'tcp'"),

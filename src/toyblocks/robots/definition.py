@@ -1,9 +1,18 @@
 """What a person says about a robot: the keys of a robot file. Whatever is left out is read or measured."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from toyblocks.config.settings import Name, Settings
 from toyblocks.errors import suggest
@@ -17,6 +26,22 @@ type Pair = tuple[float, float]
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) or value is None else [value]
 
+
+def _in_units(unit: str, largest: float) -> AfterValidator:
+    """Refuses a number beyond any robot's. Data sheets give degrees and millimetres, which would pass unnoticed."""
+
+    def check(given: Any) -> Any:
+        for value in _listed(given) or ():
+            if abs(value) > largest:
+                raise ValueError(f"{value:g} is too large. Give it in {unit}")
+        return given
+
+    return AfterValidator(check)
+
+
+RADIANS = _in_units("radians", largest=5 * math.pi)
+RADIANS_A_SECOND = _in_units("rad/s", largest=20.0)
+METRES_A_SECOND = _in_units("m/s", largest=15.0)
 
 #: One positive number for each joint, or one for all.
 PerJoint = Annotated[tuple[PositiveFloat, ...] | None, BeforeValidator(_listed)]
@@ -53,23 +78,23 @@ class ArmDefinition(ModelSource):
     """Five to seven hinges, from the base outwards."""
     flange: str = ""
     """The link or site on which a gripper from another model is mounted, with z or x pointing out of the arm."""
-    base_turn: float = 0.0
+    base_turn: Annotated[float, RADIANS] = 0.0
     """Radians by which the model is turned about the vertical, so that the table lies along +x."""
-    lower: tuple[float, ...] | None = None
+    lower: Annotated[tuple[float, ...] | None, RADIANS] = None
     """Joint limits in radians. By default the model's."""
-    upper: tuple[float, ...] | None = None
+    upper: Annotated[tuple[float, ...] | None, RADIANS] = None
     """As `lower`."""
-    plan_limits: dict[str, Pair] = Field(default_factory=dict)
+    plan_limits: dict[str, Annotated[Pair, RADIANS]] = Field(default_factory=dict)
     """Narrower limits for planned motions, by joint: to keep an elbow from straightening, say."""
-    speed: PerJoint = None
+    speed: Annotated[PerJoint, RADIANS_A_SECOND] = None
     """rad/s. By default a URDF's; an MJCF has none."""
     acceleration: PerJoint = (5.0,)
     """rad/s^2."""
     torque: PerJoint = None
     """N m. By default the model's."""
-    tool_speed: PositiveFloat = 1.0
+    tool_speed: Annotated[PositiveFloat, METRES_A_SECOND] = 1.0
     """m/s."""
-    tool_turn_speed: PositiveFloat = 3.14
+    tool_turn_speed: Annotated[PositiveFloat, RADIANS_A_SECOND] = 3.14
     """rad/s."""
     stiffness: PerJoint = None
     """N m/rad of the simulated servos. By default it follows from `torque`."""
@@ -114,7 +139,7 @@ class GripperDefinition(ModelSource):
     """The link at which the gripper begins. By default the one that carries its joints."""
     mount: str = "world"
     """The frame of the gripper's own `model` that meets the arm's flange."""
-    speed: PositiveFloat
+    speed: Annotated[PositiveFloat, METRES_A_SECOND]
     """m/s of opening."""
     force: PositiveFloat
     """N at each pad."""
@@ -191,7 +216,7 @@ class RobotDefinition(Settings):
     arm: ArmDefinition
     gripper: GripperDefinition
     """The gripper's keys, or the name of one of ours."""
-    gripper_turn: float = 0.0
+    gripper_turn: Annotated[float, RADIANS] = 0.0
     """Radians by which a mounted gripper is turned about the flange's z axis."""
     workspace: WorkspaceDefinition = WorkspaceDefinition()
 

@@ -12,6 +12,9 @@ from toyblocks.robots.links import Array, Link, Triple
 #: How far (m) the fingertips reach past the middle of a grip.
 FINGERTIP = 0.0095
 
+SMALLEST_BLOCK = 0.02  # m of edge
+GRIP_ROOM = 0.02  # m by which a gripper must open wider than a block, to get around it
+
 
 @dataclass(frozen=True, eq=False)
 class Box:
@@ -110,6 +113,12 @@ class Gripper:
     def grip_centre(self, opening: ArrayLike) -> np.ndarray:
         """(..., 3) in the tool's frame: the point midway between the pads, FINGERTIP behind their ends."""
         return polynomial(self.centre_by_opening, np.asarray(opening)[..., None])
+
+    def flare(self, opening: float) -> float:
+        """By how much (m) the gap between the pads widens for each m towards their tips. Zero if they are parallel."""
+        pads = self.box_frames(opening)[[box.is_pad for box in self.boxes]]
+        lower_y, upper_y = pads[pads[:, 1, 3].argsort()]
+        return float(upper_y[1, 2] / upper_y[2, 2] - lower_y[1, 2] / lower_y[2, 2])
 
     def frames(self, hand: np.ndarray, joints: np.ndarray) -> list[np.ndarray]:
         """The frame (..., 4, 4) of each link, from the hand's (..., 4, 4) and the joints (..., G)."""

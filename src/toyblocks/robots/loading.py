@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -141,6 +142,11 @@ def _model_stamps(source: ModelSource) -> list[str]:
     return [file_stamp(file) for file in _model_files(path) if file.is_file()]
 
 
+def _mesh_digests(files: Iterable[str]) -> dict[str, str]:
+    """The digest of each file, or '' for one that is gone."""
+    return {file: file_digest(Path(file)) if Path(file).is_file() else "" for file in files}
+
+
 def _measured(definition: RobotDefinition, title: str) -> Robot:
     """Measuring takes seconds, and every job needs the robot, so the result is kept in the cache folder."""
 
@@ -148,16 +154,16 @@ def _measured(definition: RobotDefinition, title: str) -> Robot:
         from toyblocks.robots.measuring.assembly import assemble
 
         try:
-            return assemble(definition).description
+            robot, meshes = assemble(definition)
         except InputError as error:
             raise InputError(f"{title}: {error}") from error
+        return {"description": robot.description, "meshes": _mesh_digests(map(str, meshes))}
 
     stamps = [_model_stamps(definition.arm), _model_stamps(definition.gripper)]
     key = digest("robot", definition.model_dump(), stamps, _code_digest())
-    robot = _described(json.dumps(remembered(key, measure)))
+    measured = remembered(key, measure)
     # Which meshes a model names is known only once it has been read.
-    own = [visual for visuals in robot.visuals for visual in visuals if visual.file and not visual.package]
-    present = [file_digest(Path(visual.file)) if Path(visual.file).is_file() else "" for visual in own]
-    if present != [visual.digest for visual in own]:
-        robot = _described(json.dumps(remembered(digest(key, present), measure)))
-    return robot
+    present = _mesh_digests(measured["meshes"])
+    if present != measured["meshes"]:
+        measured = remembered(digest(key, present), measure)
+    return _described(json.dumps(measured["description"]))

@@ -19,6 +19,7 @@ ALIGNED = 0.99999  # the cosine between two axes that count as parallel
 STIFFNESS_PER_TORQUE = 50.0  # 1/rad: a servo has its full torque at 0.02 rad of error
 ARMATURE_PER_TORQUE = 0.01  # s^2
 LARGEST_ARMATURE = 0.1  # kg m^2
+LARGEST_BASE_OFFSET = 0.15  # m from the model's origin to the first joint's axis: reach is counted from the origin
 
 _Z = np.array([0.0, 0.0, 1.0])
 
@@ -54,7 +55,11 @@ class ArmSurvey:
             body = mj.jnt_bodyid[joint]
             if mj.jnt_type[joint] != mujoco.mjtJoint.mjJNT_HINGE:
                 raise InputError(f"arm.joints: '{name}' is not a hinge.")
+            if self._joints.count(joint) > 1:
+                raise InputError(f"arm.joints: '{name}' is listed twice.")
             carrier = mj.body_weldid[mj.body_parentid[body]]
+            if carrier and mj.jnt_type[mj.body_jntadr[carrier]] == mujoco.mjtJoint.mjJNT_FREE:
+                raise InputError(f"arm.model: the base, '{mj.body(carrier).name}', has a free joint. Take that out.")
             if carrier != before or mj.body_jntnum[body] > 1:
                 after = f"'{mj.joint(mj.body_jntadr[carrier]).name}'" if carrier else "the base"
                 raise InputError(f"arm.joints: '{name}' comes after {after}. List every joint, from the base outwards.")
@@ -64,8 +69,9 @@ class ArmSurvey:
         model = self._model
         links = []
         solids = []
+        is_robot = model.mj.body_rootid == model.mj.body_rootid[self.bodies[1]]  # and not the scenery around it
         for index, (first, frame) in enumerate(zip(self.bodies, self.frames, strict=True)):
-            welded = np.flatnonzero(model.mj.body_weldid == first).tolist()
+            welded = np.flatnonzero(is_robot & (model.mj.body_weldid == first)).tolist()
             shaped = [body for body in welded if body not in gripper_bodies]
             visuals = model.visuals(shaped, frame)
             if index:
@@ -162,6 +168,9 @@ class ArmSurvey:
 def _check_axes(origins: np.ndarray, tool: np.ndarray, definition: ArmDefinition) -> None:
     if abs(origins[0, 2, 2]) < ALIGNED:
         raise InputError(f"arm.joints: the first joint, '{definition.joints[0]}', must turn about the vertical.")
+    x, y = origins[0, :2, 3]
+    if np.hypot(x, y) > LARGEST_BASE_OFFSET:
+        raise InputError(f"arm.model: the arm stands at x {x:z.2f}, y {y:z.2f} m. Put its foot at the model's origin.")
     if abs(tool[2, 2]) < ALIGNED:
         off = np.degrees(np.arccos(abs(tool[2, 2])))
         advice = (

@@ -1,6 +1,7 @@
 """Putting a gripper on an arm, and both at a table."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -24,8 +25,10 @@ def _own_gripper(model: Model, arm: ArmSurvey, definition: RobotDefinition) -> t
     return survey.measure(weighs_hand=hand != arm.bodies[-1]), model.subtree(hand)
 
 
-def _mounted_gripper(model: Model, arm: ArmSurvey, definition: RobotDefinition) -> tuple[Gripper, list[int]]:
-    """A gripper from a model of its own, and the bodies beyond the flange in the arm's model, which it replaces."""
+def _mounted_gripper(
+    model: Model, own_model: Model, arm: ArmSurvey, definition: RobotDefinition
+) -> tuple[Gripper, list[int]]:
+    """A gripper from its `own_model`, and the bodies beyond the flange in the arm's model, which it replaces."""
     carrier, flange = model.named_frame(definition.arm.flange, "arm.flange")
     if model.mj.body_weldid[carrier] != arm.bodies[-1]:
         raise InputError(f"arm.flange: '{definition.arm.flange}' is not fixed to the arm's last link.")
@@ -35,7 +38,6 @@ def _mounted_gripper(model: Model, arm: ArmSurvey, definition: RobotDefinition) 
     turn = transform(axis_rotation(2, definition.gripper_turn), np.zeros(3))
     flange_to_last_link = tidy(invert(arm.frames[-1]) @ flange @ turn)
 
-    own_model = Model(definition.gripper, "gripper.model")
     _, mount = own_model.named_frame(definition.gripper.mount, "gripper.mount")
     gripper = GripperSurvey(own_model, definition.gripper, {}, mount).measure(weighs_hand=True)
     origin = tidy(flange_to_last_link @ gripper.links[0].origin)
@@ -45,14 +47,22 @@ def _mounted_gripper(model: Model, arm: ArmSurvey, definition: RobotDefinition) 
     return mounted, model.subtree(carrier)[1:]
 
 
-def assemble(definition: RobotDefinition) -> Robot:
-    """Read the models, and measure what the definition leaves open. Raises InputError, with the key at fault."""
+def assemble(definition: RobotDefinition) -> tuple[Robot, set[Path]]:
+    """Read the models, and measure what the definition leaves open. Raises InputError, with the key at fault.
+
+    Returns the robot, and the user's mesh files that went into it.
+    """
     model = Model(definition.arm, "arm.model")
     survey = ArmSurvey(model, definition.arm)
-    find_gripper = _mounted_gripper if definition.gripper.model else _own_gripper
-    gripper, gripper_bodies = find_gripper(model, survey, definition)
+    if definition.gripper.model:
+        gripper_model = Model(definition.gripper, "gripper.model")
+        gripper, gripper_bodies = _mounted_gripper(model, gripper_model, survey, definition)
+    else:
+        gripper_model = model
+        gripper, gripper_bodies = _own_gripper(model, survey, definition)
     tool = gripper.links[0].origin @ transform(np.eye(3), gripper.tool)
     arm, chain = survey.measure(gripper_bodies, tool)
     workspace = measure_workspace(chain, arm.posture, definition.workspace, gripper.max_opening)
     credit = " ".join(dict.fromkeys([definition.arm.credit, definition.gripper.credit])).strip()
-    return Robot(definition.name, arm, gripper, workspace, definition.title or definition.name, credit)
+    robot = Robot(definition.name, arm, gripper, workspace, definition.title or definition.name, credit)
+    return robot, model.own_meshes | gripper_model.own_meshes

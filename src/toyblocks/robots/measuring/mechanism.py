@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from toyblocks.errors import InputError
-from toyblocks.robots.gripper import FINGERTIP, Box, Mechanism
+from toyblocks.robots.gripper import FINGERTIP, GRIP_ROOM, SMALLEST_BLOCK, Box, Mechanism
 from toyblocks.robots.links import Inertia, Link
 from toyblocks.robots.measuring.model import tidy
 
@@ -15,7 +15,7 @@ HIGHEST_POWER = 4  # that MuJoCo's joint equalities take
 FIT_TOLERANCE = 1e-7
 DECIMALS = 8  # of what is fitted; the rest would differ between machines
 PARALLEL = 0.02  # rad by which pads may turn, and still count as parallel
-LEAST_OPENING = 0.03  # m: the smallest block, and room to get around it
+LEAST_OPENING = SMALLEST_BLOCK + GRIP_ROOM
 LARGEST_CLOSED_GAP = 0.01  # m
 OPENING_TOLERANCE = 0.001  # m by which a data sheet's opening may exceed the model's
 
@@ -70,7 +70,7 @@ class Sweep:
         measured = f"the pads are {1000 * closed:.0f} mm apart when closed and {1000 * opened:.0f} mm when open"
         if (np.diff(self.gaps) <= 0).any():
             raise InputError(f"gripper.joints: {measured}, and must part all the way. Each joint is [closed, open].")
-        if closed > LARGEST_CLOSED_GAP or opened < LEAST_OPENING:
+        if closed > LARGEST_CLOSED_GAP or round(opened, 4) < LEAST_OPENING:
             needed = f"at most {1000 * LARGEST_CLOSED_GAP:.0f} mm and at least {1000 * LEAST_OPENING:.0f} mm"
             raise InputError(f"gripper.joints: {measured}. Gripping blocks takes {needed}.")
         if max_opening and not LEAST_OPENING <= max_opening <= opened + OPENING_TOLERANCE:

@@ -1,10 +1,9 @@
-"""A maker's MJCF or URDF as MuJoCo reads it, and the frames, masses and shapes that are taken from it."""
+"""The frames, masses and shapes that are taken from a maker's model."""
 
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
@@ -13,14 +12,12 @@ from toyblocks.errors import InputError, suggest
 from toyblocks.poses import axis_rotation, invert, matrix_to_quat, pose_to_transform, quat_to_matrix, transform
 from toyblocks.robots.definition import ModelSource
 from toyblocks.robots.links import Inertia, Visual, package_folder
+from toyblocks.robots.measuring.reading import MASSLESS, compile_model
 from toyblocks.storage.digests import file_digest
 
-MASSLESS = 1e-6  # kg: makers give next to nothing to links that only mark a frame
-LEAST_INERTIA = 1e-12  # kg m^2
 FIRST_HIDDEN_GROUP = 3  # MuJoCo doesn't draw this group of geoms, or later ones
 DECIMALS = 10  # of a frame's entries; the rest is rounding
-LARGEST_SHAPE = 3.0  # m
-MARKER_SIZE = 0.001  # m
+LARGEST_SHAPE = 3.0  # m: a larger part of a robot is in other units
 
 _GEOM = mujoco.mjtGeom
 _EIGHTH_TURNS = [axis_rotation(axis, step * np.pi / 4) for step in (0, 1, -1, 2, -2, 3, -3, 4) for axis in range(3)]
@@ -39,54 +36,12 @@ class Model:
     def __init__(self, source: ModelSource, key: str) -> None:
         self._package = source.package
         self.path = package_folder(source.package) / source.model if source.package else Path(source.model)
-        self.speeds: dict[str, float] = {}  # of the joints, by name, as far as the file has them
-        self._meshes: dict[int, tuple[str, np.ndarray]] = {}  # file and scale, by geom
-        try:
-            self.mj = self._compile()
-        except OSError as error:
-            raise InputError(f"{key}: {self.path}: {error.strerror}.") from error
-        except (ValueError, ElementTree.ParseError) as error:
-            raise InputError(f"{key}: {self.path} can't be read: {' '.join(str(error).split())}") from error
+        self._compiled = compile_model(self.path, key)
+        self.mj = self._compiled.mj
+        self.speeds = self._compiled.speeds
+        self.own_meshes: set[Path] = set()  # the mesh files that have been used so far, other than a package's
         self.data = mujoco.MjData(self.mj)
         self.pose({})
-
-    def _compile(self) -> Any:
-        root = ElementTree.parse(self.path).getroot()
-        is_urdf = root.tag == "robot"
-        spec = self._urdf_spec(root) if is_urdf else mujoco.MjSpec.from_file(str(self.path))
-        spec.compiler.fusestatic = False
-        spec.compiler.discardvisual = False
-        spec.compiler.balanceinertia = True
-        meshes = []
-        for geom in spec.geoms:
-            if geom.type == _GEOM.mjGEOM_MESH:
-                mesh = next((mesh for mesh in spec.meshes if geom.meshname in (mesh.name, Path(mesh.file).stem)), None)
-                if mesh is not None and mesh.file:
-                    meshes.append((geom, os.path.join(spec.meshdir, mesh.file), mesh.scale.copy()))  # noqa: PTH118
-        if is_urdf:
-            # MuJoCo reads few of the formats that URDFs use, and their masses don't depend on their meshes.
-            for geom, _, _ in meshes:
-                geom.type = _GEOM.mjGEOM_SPHERE
-                geom.size = [MARKER_SIZE, 0, 0]
-                geom.meshname = ""
-            for mesh in list(spec.meshes):
-                spec.delete(mesh)
-            spec.compiler.boundmass = MASSLESS / 10
-            spec.compiler.boundinertia = LEAST_INERTIA
-        compiled = spec.compile()
-        self._meshes = {geom.id: (file, scale) for geom, file, scale in meshes}
-        return compiled
-
-    def _urdf_spec(self, root: ElementTree.Element) -> Any:
-        for joint in root.findall("joint"):
-            limit = joint.find("limit")
-            if limit is not None and float(limit.get("velocity", 0)) > 0:
-                self.speeds[joint.get("name", "")] = float(limit.attrib["velocity"])
-        for options in root.findall("mujoco"):
-            root.remove(options)
-        options = ElementTree.SubElement(root, "mujoco")
-        ElementTree.SubElement(options, "compiler", discardvisual="false", strippath="false")
-        return mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
 
     def _names(self, kind: str) -> list[str]:
         count = {"body": self.mj.nbody, "joint": self.mj.njnt, "site": self.mj.nsite}[kind]
@@ -100,22 +55,29 @@ class Model:
             raise InputError(f"{key}: {self.path.name} has no {what} '{name}'. {suggest(name, filter(None, names))}")
         return names.index(name)
 
+    def _with_mimics(self, values: Mapping[int, float]) -> dict[int, float]:
+        """These joints' values, and those of all joints that are coupled to them, directly or through others."""
+        model = self.mj
+        references = model.qpos0[model.jnt_qposadr]  # a coupling counts each joint from its own
+        couplings = np.flatnonzero((model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0))
+        known = dict(values)
+        for _ in couplings:  # each round settles at least one more
+            for coupling in couplings:
+                follower = int(model.eq_obj1id[coupling])
+                leader = int(model.eq_obj2id[coupling])
+                offset, slope = model.eq_data[coupling, :2]
+                if leader in known and follower not in known:
+                    known[follower] = references[follower] + offset + slope * (known[leader] - references[leader])
+                elif follower in known and leader not in known and slope:
+                    known[leader] = references[leader] + (known[follower] - references[follower] - offset) / slope
+        return known
+
     def pose(self, values: Mapping[int, float]) -> None:
         """Set these joints, and those that mimic them. All others go to their reference values."""
-        model = self.mj
-        qpos = self.data.qpos
-        qpos[:] = model.qpos0
-        for joint, value in values.items():
-            qpos[model.jnt_qposadr[joint]] = value
-        for equality in np.flatnonzero(model.eq_type == mujoco.mjtEq.mjEQ_JOINT):
-            follower = int(model.eq_obj1id[equality])
-            leader = int(model.eq_obj2id[equality])
-            offset, slope = model.eq_data[equality, :2]
-            if leader in values and follower not in values:
-                qpos[model.jnt_qposadr[follower]] = offset + slope * values[leader]
-            elif follower in values and leader not in values and leader >= 0 and slope:
-                qpos[model.jnt_qposadr[leader]] = (values[follower] - offset) / slope
-        mujoco.mj_kinematics(model, self.data)
+        self.data.qpos[:] = self.mj.qpos0
+        for joint, value in self._with_mimics(values).items():
+            self.data.qpos[self.mj.jnt_qposadr[joint]] = value
+        mujoco.mj_kinematics(self.mj, self.data)
 
     def body_frame(self, body: int) -> np.ndarray:
         """Body to world (4, 4)."""
@@ -168,7 +130,7 @@ class Model:
     def solid(self, bodies: Iterable[int], frame: np.ndarray) -> np.ndarray:
         """Triangles (F, 3, 3) in `frame` around the bodies: their collision meshes, or else what is drawn."""
         drawn, colliding = self._geoms(bodies)
-        has_meshes = any(geom in self._meshes for geom in colliding)
+        has_meshes = any(geom in self._compiled.meshes for geom in colliding)
         geoms = colliding if has_meshes or not drawn else drawn
         solids = [np.zeros((0, 3, 3))]
         for geom in geoms:
@@ -192,16 +154,17 @@ class Model:
         rgba = model.geom_rgba[geom] if material < 0 else model.mat_rgba[material]
         red, green, blue = (round(255 * float(value)) for value in rgba[:3])
 
-        def shape(name: Any, scale: Any, lift: float = 0.0, file: dict[str, str] | None = None) -> Visual:
-            placed = invert(frame) @ to_world @ transform(np.diag(scale), [0, 0, lift])
-            return Visual(name, placed.round(DECIMALS) + 0.0, (red, green, blue), **(file or {}))
+        def placed(to_geom: np.ndarray) -> np.ndarray:
+            return (invert(frame) @ to_world @ to_geom).round(DECIMALS) + 0.0
 
-        if geom in self._meshes:
+        def shape(name: Any, scale: Any, lift: float = 0.0) -> Visual:
+            return Visual(name, placed(transform(np.diag(scale), [0, 0, lift])), (red, green, blue))
+
+        if use := self._compiled.meshes.get(geom):
             if kind == _GEOM.mjGEOM_MESH:  # MuJoCo has moved the mesh to its centre of mass
                 mesh = model.geom_dataid[geom]
                 to_world = to_world @ invert(pose_to_transform(np.append(model.mesh_pos[mesh], model.mesh_quat[mesh])))
-            file, scale = self._meshes[geom]
-            return [shape("mesh", scale, file=self._mesh_file(file))]
+            return [Visual("mesh", placed(use.to_geom), (red, green, blue), **self._mesh_file(use.name))]
         half = model.geom_aabb[geom, 3:]
         if kind == _GEOM.mjGEOM_CAPSULE:
             radius, length = model.geom_size[geom, :2]
@@ -212,14 +175,12 @@ class Model:
 
     def _mesh_file(self, name: str) -> dict[str, str]:
         """The fields of a `Visual` that say where its mesh is."""
-        candidates = [self.path.parent / name.removeprefix("file://")]
-        if name.startswith("package://"):  # a ROS package: a folder that holds the model, or lies beside one that does
-            package, _, inside = name.removeprefix("package://").partition("/")
-            candidates = [folder / step / inside for folder in self.path.parents for step in (package, "")]
-        path = next((path for path in candidates if path.is_file()), None)
-        if path is None:
-            raise InputError(f"{self.path} names the mesh '{name}', which is not there.")
-        file = os.path.relpath(path, package_folder(self._package)) if self._package else os.path.normpath(path)
+        path = self._compiled.mesh_path(name)
+        if self._package:
+            file = os.path.relpath(path, package_folder(self._package))
+        else:
+            file = str(path)
+            self.own_meshes.add(path)
         return {"file": file, "package": self._package, "digest": file_digest(path)}
 
 

@@ -1,5 +1,7 @@
 """Measuring by inverse kinematics how an arm stands over a table, and how far it reaches."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,16 +10,17 @@ from toyblocks.keys import keyed_rng
 from toyblocks.poses import axis_rotation, transform
 from toyblocks.robots.arm import FULL_FREEDOM, Posture, chain_frames
 from toyblocks.robots.definition import ArmDefinition, Rectangle, WorkspaceDefinition
+from toyblocks.robots.gripper import GRIP_ROOM, SMALLEST_BLOCK
 from toyblocks.robots.inverse import Chain
 from toyblocks.robots.workspace import LeanReach, Workspace
 
-ROUNDS = 40
-SOLVED = 1e-3  # m and rad
+ROUNDS = 40  # of inverse kinematics
+SOLVED = 1e-3  # m and rad of error that are left
 FACING = 0.9  # the least cosine between the tool's z and the wanted one: the error also vanishes half a turn away
-HOME_TRIES = 256
+HOME_TRIES = 256  # random postures from which a home is sought
 TURN_COST = 0.1  # m of the links' mean height that is worth a radian of the joints' mean turn
 OVERHANG_COST = 2.0  # m of it for each m that a joint lies beyond the hand, which is then tucked under the forearm
-RISE_STEPS = 8
+RISE_STEPS = 8  # from the rest position up to home, so short that each stays on the last one's branch
 NATURAL = 1.7  # rad from the first guess, for most joints
 NATURAL_SWIVEL = 0.85  # for those that swing the elbow out
 SWIVELLING = 0.5  # of the most that any joint turns to swing it, above which a joint is one of those
@@ -27,25 +30,26 @@ NATURAL_BEARING = 1.2  # for the first joint of an arm that can't
 FULL_LENGTH = 1.0  # m of links, from the second joint to the tool
 FULL_REACH = 0.78  # m from the first joint's axis with the tool pointing down, near the table
 HOME_POSITION = (0.38, 0.42)  # m out and up
-REST_POSITION = (0.5, 0.1)
+REST_POSITION = (0.5, 0.1)  # m out and up, as for a grasp
 HOVER = 0.08  # m above a block's top that the tool must reach too
 REACH_MARGIN = 0.05  # m kept from the very end of the reach
 BLOCKS = Rectangle(x=(0.34, 0.66), y=(-0.26, 0.26))
 TABLE = Rectangle(x=(0.14, 1.10), y=(-0.70, 0.70))
-INNER_RADIUS = 0.3
+INNER_RADIUS = 0.3  # m
 TABLE_HEIGHT = 0.05  # m above and below the base
-TABLE_THICKNESS = 0.04
+TABLE_THICKNESS = 0.04  # m, at any scale
+
+# The grids on which reach is tried. Lengths are in m at scale 1, and a lean is the sine of its angle, outward.
 HEIGHTS = np.array([0.0, 0.075, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65])
+RADII = np.arange(0.1, 1.1, 0.025)
 LEANS = np.array([-0.87, -0.71, -0.5, -0.26, 0.0, 0.13, 0.26, 0.5, 0.71, 0.87])
 LIFTS = np.arange(0.05, 0.35, 0.05)  # m above home
 LIFT_LEANS = np.array([0.0, 0.26, 0.5, 0.71, 0.87])
 LEAN_COST = 0.3  # m of lift that a whole lean must gain
-RADII = np.arange(0.1, 1.1, 0.025)
 
 SMALL_ARM = 0.6  # the scale below which an arm wants small blocks
 BLOCK_SIZES = (0.03, 0.05)  # m
-SMALL_BLOCK_SIZES = (0.02, 0.03)
-FINGER_ROOM = 0.015  # m that the gripper opens wider than the largest block
+SMALL_BLOCK_SIZES = (SMALLEST_BLOCK, 0.03)
 
 _DOWN = np.diag([1.0, -1.0, -1.0])
 
@@ -90,7 +94,8 @@ def find_home(chain: Chain) -> np.ndarray:
     # Near the table, it is plain which way the elbow is up. The tool then rises from there.
     arms, solved = _solve(chain, _ahead(chain, size * REST_POSITION[0], size * REST_POSITION[1]), seeds)
     if not solved.any():
-        raise InputError("arm: the tool can't point down at a table along +x. Check `base_turn` and the limits.")
+        advice = "Check `base_turn` and the limits, and that the arm's foot is at the model's origin."
+        raise InputError(f"arm: the tool can't point down at a table along +x. {advice}")
     arms = arms[solved]
     joints = np.stack(chain_frames(chain.origins, arms), axis=1)[..., :3, 3] / size
     height = joints[..., 2].mean(axis=1)
@@ -189,6 +194,19 @@ def _cut_off(rows: np.ndarray, least_radius: float) -> np.ndarray:
     return np.vstack([rows[:first], [height, least_radius]])
 
 
+def _block_size(given: WorkspaceDefinition, scale: float, max_opening: float) -> tuple[float, float]:
+    """The default range of edges (m)."""
+    widest = math.floor(round(1000 * (max_opening - GRIP_ROOM), 3)) / 1000  # in whole millimetres
+    if not given.block_size:
+        smallest, largest = SMALL_BLOCK_SIZES if scale < SMALL_ARM else BLOCK_SIZES
+        return min(smallest, widest), min(largest, widest)
+    smallest, largest = given.block_size
+    if not SMALLEST_BLOCK <= smallest <= largest <= widest:
+        span = f"from {SMALLEST_BLOCK:g} to {widest:g} m, as the gripper opens {max_opening:g} m"
+        raise InputError(f"workspace.block_size: expected a range {span}.")
+    return smallest, largest
+
+
 def measure_workspace(chain: Chain, posture: Posture, given: WorkspaceDefinition, max_opening: float) -> Workspace:
     axis = chain.origins[0, :2, 3]
     if given.lean_reach:
@@ -222,11 +240,6 @@ def measure_workspace(chain: Chain, posture: Posture, given: WorkspaceDefinition
         rows = np.column_stack([table.heights - hover, axis[0] + furthest - margin])
         tower_reach = _cut_off(rows, least_radius=blocks[:, 0].mean() - margin).round(3)
 
-    smallest, largest = SMALL_BLOCK_SIZES if scale < SMALL_ARM else BLOCK_SIZES
-    largest = max(min(largest, round(max_opening - FINGER_ROOM, 3)), SMALL_BLOCK_SIZES[0])
-    if given.block_size and not SMALL_BLOCK_SIZES[0] <= given.block_size[0] <= given.block_size[1] < max_opening:
-        span = f"from {SMALL_BLOCK_SIZES[0]:g} m to less than the gripper's opening, {max_opening:g} m"
-        raise InputError(f"workspace.block_size: expected a range {span}.")
     lift = round(scale * TABLE_HEIGHT, 3)
     return Workspace(
         table_lower=top[0],
@@ -237,7 +250,7 @@ def measure_workspace(chain: Chain, posture: Posture, given: WorkspaceDefinition
         inner_radius=given.inner_radius or round(float(blocks[0, 0]) * INNER_RADIUS / BLOCKS.x[0], 3),
         tower_reach=tower_reach,
         lean_table=table,
-        block_size=given.block_size or (min(smallest, largest), largest),
+        block_size=_block_size(given, scale, max_opening),
         table_height=given.table_height or (-lift, lift),
         scale=scale,
     )
