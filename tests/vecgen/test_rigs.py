@@ -11,6 +11,7 @@ from toyblocks.tasks.generators.flip import Flip
 from toyblocks.tasks.generators.play import Play
 from toyblocks.tasks.generators.sort import Sort
 from toyblocks.tasks.generators.towers import Towers
+from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.vecgen.generation.episodes import generate
 from toyblocks.world.blocks import blocks_from_names
@@ -81,6 +82,12 @@ def test_blocks_are_sorted_into_bins_although_grasps_go_wrong(attempts, robot):
             block, region = rollout.scene.slot(fact.args[0]), rollout.scene.region(fact.args[1])
             offset = rollout.frames.block_poses[-1, block, :2] - region.centre
             assert np.linalg.norm(offset) < min(region.size) / 2
+
+
+@pytest.mark.parametrize("edge", [0.036, 0.04])
+def test_a_jaw_that_swings_stacks_the_largest_blocks_that_are_allowed(edge):
+    for rollout in generate(STACK, 2, robot="so101", physics=PhysicsSettings(block_size=edge)):
+        assert rollout.draw == 0 and "pick" not in rollout.misses
 
 
 def test_generate_takes_a_robot_and_a_rate():

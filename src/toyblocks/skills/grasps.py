@@ -1,6 +1,7 @@
 """Ways to take hold of a cube."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from toyblocks.robots import Robot
 from toyblocks.robots.gripper import FINGERTIP
 from toyblocks.skills.base import Mishap, Request
 from toyblocks.world import orientations
+from toyblocks.world.facts import GRIP_SLACK
 from toyblocks.world.scene import Scene
 
 HOVER = 0.085  # m above a grasp or a landing at which the straight way down begins, for a full-size arm
@@ -85,12 +87,16 @@ def opening_choices(robot: Robot, edge: float) -> tuple[np.ndarray, np.ndarray]:
     return np.array([wide, min(narrow, wide)]), np.array([0, NARROW_COST])
 
 
+@lru_cache(maxsize=4096)  # every grasp of a scene asks for the same
 def _above_centre(robot: Robot, edge: float) -> float:
     """How far (m) above a block's centre the pads' middle is: the fingertips keep off the table, the palm off it."""
     scale = size_scale(robot)
     for_fingertips = FINGERTIP + max(TIP_CLEARANCE * scale, LEAST_TIP_CLEARANCE) - edge / 2
     for_palm = edge / 2 + PALM_CLEARANCE * scale - robot.gripper.palm_depth
-    return max(LEAST_ABOVE_CENTRE, for_fingertips, for_palm)
+    # A jaw that swings wide meets the block's top edge first. Any deeper, its tip stays too far off for `holding`.
+    flare = robot.gripper.flare(edge)
+    for_jaw = edge / 2 - GRIP_SLACK / flare if flare > 0 else 0.0
+    return max(LEAST_ABOVE_CENTRE, for_fingertips, for_palm, for_jaw)
 
 
 def stand_offs(robot: Robot, edge: float, widths: np.ndarray) -> np.ndarray:
