@@ -31,6 +31,7 @@ from toyblocks.world.regions import BIN
 
 EXAMPLES = "'red is on green', 'put A in the blue bin', 'make 7 readable' or 'blue has face two up'"
 NO_HOLDING = "holding a block is no goal. Say where it should end up, as in 'put red on green'."
+SHOWN_TOKENS = 6  # of the part that a refusal quotes
 #: On a table these may as well mean 'behind' and 'in front of'.
 _VAGUE = ("above", "over", "below")
 _ORDERS = ("bottom_up", "top_down", "left_to_right")
@@ -60,6 +61,12 @@ def _is_on_table(formula: Formula) -> bool:
     return all(len(fact.args) == 1 and TABLE in fact.predicate.supports(fact).values() for fact in facts)
 
 
+def _says_where_to(preposition: Token) -> bool:
+    """Whether it tells of a motion, as 'onto' does. 'Next to' and 'to the left of' only tell of a place."""
+    has_to = not {"to", "onto", "into"}.isdisjoint(preposition.typed.split())
+    return has_to and preposition.kind in ("to", "on", "in")
+
+
 class ClauseReader:
     """Reads clauses from `at`, and remembers the last, which 'it' and left-out words refer to."""
 
@@ -86,7 +93,7 @@ class ClauseReader:
     def stuck(self, start: int | None = None) -> InputError:
         """The refusal of the words from `start`, or from here."""
         start = self.at if start is None else start
-        shown = [token for token in self.tokens[start : start + 6] if token.kind != "."]
+        shown = [token for token in self.tokens[start : start + SHOWN_TOKENS] if token.kind != "."]
         if any(token.kind == "something" for token in shown):
             return InputError("which block is meant? Say 'the red block' or 'the A block'.")
         part = " ".join(dict.fromkeys(token.typed for token in shown))
@@ -288,8 +295,8 @@ class ClauseReader:
         self._check_lists(clause, match, slots)
         is_ordered = bool(clause.verb or not pattern.subject) and not clause.denied
         is_taken = clause.verb in ("take", "lift") and bool(pattern.subject) and not pattern.undoes
-        goes_there = "to" in match.first.typed.replace("next to", "").split() or match.first.typed in ("onto", "into")
-        if (pattern.is_source and is_ordered) or (is_taken and not clause.denied and not goes_there):
+        says_which_block = is_taken and not clause.denied and not _says_where_to(match.first)
+        if (pattern.is_source and is_ordered) or says_which_block:
             before = _facts(match, slots, negated=False)
             clause.presupposed.append(before)
             # 'Take A off the table' and 'pick up the A on B' leave A in the gripper.

@@ -24,6 +24,8 @@ HOW_IT_ENDS = "A goal says how the blocks end up, as in 'red is left of green' o
 
 _DIGIT_NAMES = NUMBERS[:10]
 _COLOUR = "|".join((*COLOURS, "gray"))
+#: Digits count blocks only before a colour: 'the 2 blocks' are those that show a 2.
+_COUNT = "|".join((*NUMBERS[2:], rf"(?:[2-9]|1[0-6])(?= (?:{_COLOUR}) (?:blocks|cubes) )"))
 _QUOTE = "(?:['\"] )?"
 _BLOCK_WITH_GLYPH = (
     r"(?:block|cube) (?:with (?:the |an? )?(?=letter |digit |number )|(?:labell?ed|marked) (?:with )?(?:the )?)"
@@ -33,7 +35,8 @@ _ADVICE = {
     "left right backward backwards cw ccw clockwise towards toward closer slightly knock": HOW_IT_ENDS,
     "big bigger large larger small smaller little tiny": "Blocks are told apart by colour or glyph, not by size.",
     "between middle centre center corner edge": "Say where as in 'left of green and right of blue', or use a zone.",
-    "build tower": "Write a tower as in 'stack A on B on C' or 'stack C, B and A from bottom to top'.",
+    "bowl plate tray cup pot drawer": "Blocks go in a bin or on a mat, as in 'put red in the blue bin'.",
+    "build tower bottom": "Write a tower as in 'stack A on B on C' or 'stack C, B and A from bottom to top'.",
     "row line": "Write a row as in 'put A, B and C in a row from left to right'.",
     "sort": "Say where each goes, as in 'put red in the red bin', or use the generator `sort`.",
     "swap exchange": "Say where each ends up, as in 'put red to the left of green'.",
@@ -53,7 +56,7 @@ _SPELLING = re.compile(
     r"(?P<tower>(?:, )?(?:(?:in|as) a (?:tower|stack) |from the top(?: down)? |(?:from )?top to bottom ))*"
 )
 _GROUP = re.compile(
-    rf"(?:(?P<both>both )|all |(?P<each>every |each ))?(?:of )?(?:the )?(?:(?P<count>{'|'.join(NUMBERS[2:])}) )?"
+    rf"(?:(?P<both>both )|all |(?P<each>every |each ))?(?:of )?(?:the )?(?:(?P<count>{_COUNT}) )?"
     rf"(?:(?P<look>{_COLOUR}|[a-z0-9]) )?(?:block|cube)(?(each)s?|s) "
 )
 _REWRITES = [(re.compile(f"(?:{pattern}) "), meaning.split()) for pattern, meaning in SYNONYMS.items()]
@@ -151,7 +154,9 @@ def _spelling(match: re.Match[str]) -> Token:
 
 
 def _group(match: re.Match[str]) -> Token:
-    count = NUMBERS.index(match["count"]) if match["count"] else 2 if match["both"] else 0
+    count = 2 if match["both"] else 0
+    if number := match["count"]:
+        count = int(number) if number.isdigit() else NUMBERS.index(number)
     return Token("block", match[0].strip(), match["look"] or "", is_group=True, count=count)
 
 
