@@ -160,15 +160,32 @@ def test_a_recording_that_it_could_not_be_merged_with_is_refused(small, export, 
     assert not (tmp_path / "out").exists()
 
 
+def test_tool_poses_are_not_given_the_names_of_a_recordings_joints(shop, rollouts, export, tmp_path):
+    ours = shop.build(tmp_path, shop.shards(tmp_path / "shards", rollouts[1:2]), action="tool_pose")
+    real = record(tmp_path / "real", "abcdefgh")
+    assert "action: joint_position" in export(ours, tmp_path / "out", "--like", real, status=2)
+
+
+def test_gr00t_is_told_which_actions_are_deltas(shop, rollouts, export, tmp_path):
+    ours = shop.build(tmp_path, shop.shards(tmp_path / "shards", rollouts[1:2]), action="tool_delta")
+    export(ours, tmp_path / "out", "--format", "v2.1")
+    parts = shop.meta(tmp_path / "out", "modality")["action"]
+    assert {name: part["absolute"] for name, part in parts.items()} == {"tool": False, "gripper": True}
+
+
 def test_v21_has_a_file_for_each_episode_and_lerobot_converts_it_back(shop, small, export, tmp_path):
     out = tmp_path / "out"
     export(small, out, "--format", "v2.1")
     assert packets(out) == packets(small)
     second = pq.read_table(out / "data/chunk-000/episode_000001.parquet")
     assert np.array_equal(second["action"].to_pylist(), shop.column(small, "action", 1))
+    spans = {
+        "single_arm": {"start": 0, "end": 7, "absolute": True},
+        "gripper": {"start": 7, "end": 8, "absolute": True},
+    }
     assert shop.meta(out, "modality") == {
-        "state": {"single_arm": {"start": 0, "end": 7}, "gripper": {"start": 7, "end": 8}},
-        "action": {"single_arm": {"start": 0, "end": 7}, "gripper": {"start": 7, "end": 8}},
+        "state": {name: span | {"original_key": "observation.state"} for name, span in spans.items()},
+        "action": {name: span | {"original_key": "action"} for name, span in spans.items()},
         "video": {"front": {"original_key": FRONT}},
         "annotation": {"human.task_description": {"original_key": "task_index"}},
     }

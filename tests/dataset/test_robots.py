@@ -183,3 +183,37 @@ def test_the_so101_layout_declares_what_lerobots_own_robot_does(shop, so101_rig,
     # The URDF's jaw runs from -10 to 100 degrees.
     jaw_share = np.degrees(shop.column(so101_rig, "robot.fingers")) / 110
     np.testing.assert_allclose(shop.column(tmp_path, "observation.state")[:, 5], 100 * jaw_share, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("rig", "options", "relative"),
+    [
+        ("droid_rig", ExportOptions("minimal", "v2.1", cameras=["side=left.rgb"]), []),
+        ("droid_rig", ExportOptions("droid", "v2.1"), ["joint_velocity"]),
+        ("so101_rig", ExportOptions("so101", "v2.1"), []),
+    ],
+    ids=["minimal", "droid", "so101"],
+)
+def test_a_v21_export_has_what_gr00t_looks_up(shop, request, rig, options, relative, tmp_path):
+    export_lerobot(request.getfixturevalue(rig), tmp_path, options)
+    modality = shop.meta(tmp_path, "modality")
+    stats = shop.meta(tmp_path, "stats")
+    assert all(of_column.keys() >= {"min", "max", "mean", "std", "q01", "q99"} for of_column in stats.values())
+    for part in (*modality["state"].values(), *modality["action"].values()):
+        column = shop.column(tmp_path, part["original_key"])
+        dimensions = np.arange(part["start"], part["end"])
+        sliced = {name: np.array(values)[dimensions] for name, values in stats[part["original_key"]].items()}
+        expected = np.quantile(column.reshape(len(column), -1)[:, dimensions], 0.99, axis=0)
+        np.testing.assert_allclose(sliced["q99"], expected, atol=1e-4)
+    assert [name for name, part in modality["action"].items() if not part["absolute"]] == relative
+
+    info = shop.meta(tmp_path, "info")
+    for name, video in modality["video"].items():
+        feature = info["features"][video["original_key"]]
+        assert "." not in name and feature["names"] == ["height", "width", "channels"]
+        assert feature["info"]["video.fps"] == info["fps"]
+        path = info["video_path"].format(episode_chunk=0, episode_index=0, video_key=video["original_key"])
+        assert (tmp_path / path).is_file()
+    task_indices = shop.column(tmp_path, modality["annotation"]["human.task_description"]["original_key"])
+    tasks = [json.loads(line) for line in (tmp_path / "meta/tasks.jsonl").read_text().splitlines()]
+    assert set(task_indices) == {task["task_index"] for task in tasks}

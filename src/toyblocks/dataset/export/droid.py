@@ -39,8 +39,8 @@ def camera_roles(fixed: Sequence[str], on_wrist: Sequence[str], exteriors: int) 
     """Our camera for each of DROID's keys. A dataset has two `exteriors`, and a policy server looks at one."""
     if len(fixed) < exteriors or not on_wrist:
         needed = "two fixed cameras" if exteriors > 1 else "a fixed camera"
-        filmed = ", ".join([*fixed, *on_wrist]) or "none"
-        raise InputError(f"The droid layout needs {needed} and one on the wrist. The filmed cameras are: {filmed}.")
+        given = ", ".join([*fixed, *on_wrist]) or "none"
+        raise InputError(f"The droid layout needs {needed} and one on the wrist. It is given: {given}.")
     roles = dict(zip(EXTERIOR_CAMERAS[:exteriors], fixed, strict=False))
     roles[WRIST_CAMERA] = on_wrist[0]
     return roles

@@ -10,6 +10,7 @@ from typing import Any
 
 from toyblocks.dataset import layout
 from toyblocks.dataset.columns import BOOKKEEPING, Columns, keys_of
+from toyblocks.dataset.export import groot
 from toyblocks.dataset.settings import DatasetSettings
 from toyblocks.dataset.statistics import MOMENTS, Stats, stats_fields
 from toyblocks.dataset.videos import EncodedFrames
@@ -92,8 +93,8 @@ class Version21Writer:
         tally = self._tally
         tasks = ({"task_index": index, "task": task} for task, index in tally.tasks.items())
         _append_lines(self._root / "meta/tasks.jsonl", tasks)
-        # LeRobot pools those of the episodes. This file is for trainers that want quantiles too.
-        layout.write_json(self._root / layout.STATS, tally.total_stats(video_stats))
+        # LeRobot pools the episodes' statistics instead, so this file is in the form that GR00T reads.
+        layout.write_json(self._root / layout.STATS, groot.statistics(tally.total_stats(video_stats)))
         files = {
             "total_videos": tally.episodes * len(video_stats),
             "total_chunks": math.ceil(tally.episodes / layout.FILES_PER_CHUNK),

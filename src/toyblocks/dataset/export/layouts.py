@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from toyblocks.dataset.columns import Columns, Feature, to_numpy, vector
 from toyblocks.dataset.export import droid, so101
+from toyblocks.dataset.export.groot import Part
 from toyblocks.dataset.reading.reader import Dataset
 from toyblocks.dataset.statistics import Stats
 from toyblocks.dataset.videos import video_key
@@ -28,14 +29,15 @@ class Layout:
     features: Mapping[str, Feature]  # but for the videos
     videos: Mapping[str, str]  # for each exported key, the key in our dataset
     convert: Callable[[pa.Table], Columns]  # from an episode's rows to the columns of `features`
-    parts: Mapping[str, Any]  # `state` and `action` of GR00T's modality.json
+    state_parts: Mapping[str, Part]  # by the names that GR00T is given
+    action_parts: Mapping[str, Part]
     caveat: Callable[[Mapping[str, Stats]], str] = lambda stats: ""  # what to tell the user, from the statistics
 
 
-def _arm_and_gripper(feature: Feature, arm: str = "single_arm") -> dict[str, dict[str, int]]:
-    """Names the parts of a vector that ends with the gripper."""
+def _arm_and_gripper(column: str, feature: Feature, arm: str = "single_arm", absolute: bool = True) -> dict[str, Part]:
+    """Names the parts of a vector that ends with the gripper. `absolute` is said of the arm's part."""
     (size,) = feature["shape"]
-    return {arm: {"start": 0, "end": size - 1}, "gripper": {"start": size - 1, "end": size}}
+    return {arm: Part(column, 0, size - 1, absolute), "gripper": Part(column, size - 1, size)}
 
 
 def _lerobot_videos(cameras: Mapping[str, str]) -> dict[str, str]:
@@ -49,23 +51,23 @@ def _refuse(layout: LayoutName, reason: str) -> None:
 
 def _minimal(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) -> Layout:
     features = {key: dataset.features[key] for key in (ACTION, STATE)}
-    in_joint_space = dataset.format.get("action", "joint").startswith("joint")
-    parts = {
-        "state": _arm_and_gripper(features[STATE]),
-        "action": _arm_and_gripper(features[ACTION], "single_arm" if in_joint_space else "tool"),
-    }
+    space = dataset.format.get("action", "joint_position")
+    moved = "single_arm" if space.startswith("joint") else "tool"
+    state_parts = _arm_and_gripper(STATE, features[STATE])
+    action_parts = _arm_and_gripper(ACTION, features[ACTION], moved, absolute=not space.endswith("delta"))
 
     def convert(rows: pa.Table) -> Columns:
         return {key: to_numpy(rows, key) for key in features}
 
-    return Layout(dataset.info["robot_type"], features, _lerobot_videos(cameras), convert, parts)
+    return Layout(dataset.info["robot_type"], features, _lerobot_videos(cameras), convert, state_parts, action_parts)
 
 
 def _so101(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) -> Layout:
     robot = dataset.robot
     _refuse("so101", so101.misfit(robot, dataset.fps))
     motors = vector(*so101.NAMES)
-    parts = {"state": _arm_and_gripper(motors), "action": _arm_and_gripper(motors)}
+    state_parts = _arm_and_gripper(STATE, motors)
+    action_parts = _arm_and_gripper(ACTION, motors)
 
     def convert(rows: pa.Table) -> Columns:
         return {
@@ -74,7 +76,7 @@ def _so101(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) ->
         }
 
     features = {ACTION: motors, STATE: motors}
-    return Layout(so101.ROBOT_TYPES[version], features, _lerobot_videos(cameras), convert, parts)
+    return Layout(so101.ROBOT_TYPES[version], features, _lerobot_videos(cameras), convert, state_parts, action_parts)
 
 
 def _droid_videos(dataset: Dataset, cameras: Mapping[str, str]) -> dict[str, str]:
@@ -100,11 +102,8 @@ def _droid(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) ->
     sizes = {droid.JOINTS: robot.joint_count, droid.GRIPPER: 1, droid.ACTIONS: robot.action_size}
     # openpi names each vector once, not each of its dimensions.
     features = {key: {"dtype": "float32", "shape": [size], "names": [key]} for key, size in sizes.items()}
-    state_parts = {key: {"start": 0, "end": sizes[key], "original_key": key} for key in (droid.JOINTS, droid.GRIPPER)}
-    action_parts = {
-        name: span | {"original_key": droid.ACTIONS}
-        for name, span in _arm_and_gripper(features[droid.ACTIONS], "joint_velocity").items()
-    }
+    state_parts = {key: Part(key, 0, sizes[key]) for key in (droid.JOINTS, droid.GRIPPER)}
+    action_parts = _arm_and_gripper(droid.ACTIONS, features[droid.ACTIONS], "joint_velocity", absolute=False)
 
     def convert(rows: pa.Table) -> Columns:
         state = to_numpy(rows, STATE)
@@ -112,8 +111,8 @@ def _droid(dataset: Dataset, cameras: Mapping[str, str], version: FormatName) ->
         columns = droid.encode_state(robot, state) | {droid.ACTIONS: actions}
         return {key: values.astype(np.float32) for key, values in columns.items()}
 
-    parts = {"state": state_parts, "action": action_parts}
-    return Layout(droid.ROBOT_TYPE, features, _droid_videos(dataset, cameras), convert, parts, _droid_caveat)
+    videos = _droid_videos(dataset, cameras)
+    return Layout(droid.ROBOT_TYPE, features, videos, convert, state_parts, action_parts, _droid_caveat)
 
 
 #: Each takes the dataset, the exported name of each of our cameras that is wanted, and the format.

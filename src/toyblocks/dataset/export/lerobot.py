@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toyblocks.dataset import layout
+from toyblocks.dataset.export import groot
 from toyblocks.dataset.export.destination import exporting
 from toyblocks.dataset.export.footage import Codec, Encoding, Footage
 from toyblocks.dataset.export.formats import WRITERS, ExportedEpisode
@@ -23,7 +24,6 @@ from toyblocks.errors import InputError, suggest
 
 #: Says what an export was made from. It also marks a folder as one that a later export may replace.
 RECORD = "meta/toyblocks_export.json"
-MODALITY = "meta/modality.json"
 _CAMERA_NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
@@ -118,15 +118,6 @@ def _write_episodes(dataset: Dataset, root: Path, plan: _Plan, version: FormatNa
         writer.finish(video_stats)
 
 
-def _modality(chosen: Layout) -> dict:
-    """GR00T's names for the parts of the state and the action, the videos and the task text."""
-    return {
-        **chosen.parts,
-        "video": {key.removeprefix(layout.IMAGES): {"original_key": key} for key in chosen.videos},
-        "annotation": {"human.task_description": {"original_key": "task_index"}},
-    }
-
-
 def _write_record(dataset: Dataset, root: Path, chosen: Layout, options: ExportOptions) -> None:
     provenance = dataset.provenance
     record = {"layout": options.layout, "videos": dict(chosen.videos), "source": provenance}
@@ -158,7 +149,8 @@ def export_lerobot(path: Path, out: Path, options: ExportOptions) -> Exported:
     with exporting(out, RECORD) as root:
         _write_episodes(dataset, root, plan, options.format)
         if options.format == "v2.1":
-            layout.write_json(root / MODALITY, _modality(chosen))
+            modality = groot.modality(chosen.state_parts, chosen.action_parts, chosen.videos)
+            layout.write_json(root / groot.MODALITY, modality)
         _write_record(dataset, root, chosen, options)
     encoded_again = any(
         Encoding.of(plan.description.features[key]) != Encoding.of(dataset.features[ours])

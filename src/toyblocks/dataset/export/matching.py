@@ -20,6 +20,13 @@ ASPECT_TOLERANCE = 0.01  # relative: 854 x 480 is as wide as 16 : 9
 UNIT_RATIO = 5
 
 
+def _acts_as_it_observes(description: Description) -> bool:
+    """Whether the action's dimensions have the names of the state's, as joint targets do."""
+    action_names = description.features.get("action", {}).get("names")
+    state_names = description.features.get("observation.state", {}).get("names")
+    return bool(action_names) and action_names == state_names
+
+
 class Counterpart:
     """What a LeRobot dataset of any origin declares."""
 
@@ -59,6 +66,12 @@ class Counterpart:
             raise self._unlike(f"whose {key} has the shape {theirs['shape']}, not {ours['shape']}")
         return theirs
 
+    def _refuse_other_actions(self, ours: Description) -> None:
+        """Our actions take the recording's names, after which nothing would tell tool poses from joint angles."""
+        if _acts_as_it_observes(self._description) and not _acts_as_it_observes(ours):
+            advice = "Generate it with `dataset: {action: joint_position}`"
+            raise self._unlike(f"whose action is named as its state is, while ours is in another space. {advice}")
+
     def matched(self, ours: Description) -> Description:
         """`ours` with the recording's robot type, names of dimensions, codec and picture size."""
         theirs = self._description
@@ -70,6 +83,7 @@ class Counterpart:
             raise self._unlike(f"which has {lacking[0]}. The export has {exported}.{advice}".rstrip("."))
         if extra := [key for key in ours.features if key not in theirs.features]:
             raise self._unlike(f"which has no {extra[0]}")
+        self._refuse_other_actions(ours)
         with layout.blaming(self._root / layout.INFO):
             features = {key: self._feature(key, ours.features[key]) for key in theirs.features}
         return replace(theirs, features=features)
