@@ -167,6 +167,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}']
         ("tasks:\n- pdl: x", "Did you mean 'pddl'"),
         ("tasks:\n- pddl: x\n  splt: train", "line 3: .*Did you mean 'split'"),
         ("tasks:\n- {goal: a on b, b on c}", "quotes around text that holds a comma"),
+        ("tasks:\n- {goal: put a on b, please}", "quotes around text that holds a comma"),
         ("tasks:\n- pddl: *.pddl", "line 2: .*Put quotes around"),
         (TASKS + "noise: 1\nnoise: 2", "line 3: the key 'noise' is given twice, first on line 2"),
         (TASKS + "passes: [\nnoise: 1", "line 3: .*from line 2"),

@@ -70,6 +70,11 @@ def test_a_report_compares_runs(runs):
     assert "100.0%" in page and ">0.0%" in page and "../replay/videos/recorded_000000.mp4" in page
 
 
+def test_a_comparison_does_not_stand_in_for_a_run_whose_policy_was_forgotten(runs, experiment, tmp_path, capsys):
+    assert command("--compare", runs / "expert", "--experiment", experiment, "--out", tmp_path / "out") == 2
+    assert "Give --policy" in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
 def test_tensorboard_gets_each_suites_figures(runs):
     data = next((runs / "log").iterdir()).read_bytes()
     logged = {}
@@ -144,6 +149,8 @@ def test_an_object_is_imported_and_its_errors_are_placed(experiment, tmp_path, m
         ("--policy json:lods", "Did you mean 'loads'"),
         ("--policy no_such_module:policy", "Could not import"),
         ("--policy weights.pt", "Pickled weights"),
+        ("--policy mine.py", "'mine.py:Policy'"),
+        ("--policy noop --suite ,", "--suite: name at least one suite"),
         ("--policy ws://", "no server address"),
         ("--policy noop --compare nowhere", "holds no results"),
         ("--policy noop --out mine", "would replace it"),

@@ -87,7 +87,7 @@ def command(
     if high and policy is None:
         policy = "expert"
     if policy is None:
-        if not others:
+        if not others or dataset or experiment:
             raise InputError("Give --policy: expert, noop, replay, a checkpoint, module:object or ws://host:port.")
         report.write_comparison(others, out)
         print(f"Report: {out / report.REPORT}")

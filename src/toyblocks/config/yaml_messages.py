@@ -84,11 +84,13 @@ def _shown(value: Any) -> str:
 
 def _unknown_key(value: Any, place: Place, document: Document, model: type[BaseModel]) -> str:
     key = str(place[-1])
-    is_stray_text = value is None and (" " in key or ":" in key or key.isdigit())
-    if is_stray_text:
-        return "unknown key. Inside {...}, put a space after each colon and quotes around text that holds a comma."
     section = place[:-1]
-    return f"unknown key. {suggest(key, _valid_keys(model, section, document.value_at(section)))}"
+    given = document.value_at(section)
+    shares_its_line = any(document.lines[*section, other] == document.lines[place] for other in given if other != key)
+    is_stray_text = " " in key or ":" in key or key.isdigit() or shares_its_line
+    if value is None and is_stray_text:
+        return "unknown key. Inside {...}, put a space after each colon and quotes around text that holds a comma."
+    return f"unknown key. {suggest(key, _valid_keys(model, section, given))}"
 
 
 def _cause(error: ErrorDetails, place: Place, document: Document, model: type[BaseModel]) -> str:

@@ -38,6 +38,8 @@ def _suite_names(names: Any) -> tuple[str, ...]:
     """The suites that a name, a list of names or `all` stand for, each once."""
     entries = names if isinstance(names, list | tuple) else [names]
     text = " ".join(map(str, entries)).lower().replace("-", "_").replace(",", " ")
+    if not text.split():
+        raise ValueError(f"name at least one suite, such as '{NOMINAL}' or 'all'.")
     suites: list[str] = []
     for word in text.split():
         if word not in (*SUITES, "all"):
@@ -58,6 +60,8 @@ def policy_kind(policy: str) -> str:
         return policy
     if re.match(r"wss?://", policy, re.IGNORECASE):
         return "server"
+    if policy.endswith(".py"):
+        raise InputError(f"Name the policy in that file too, as in '{policy[:200]}:Policy'.")
     if os.path.lexists(policy):
         return "checkpoint"
     if _OBJECT.fullmatch(policy):

@@ -7,7 +7,7 @@ from toyblocks.errors import InputError
 from toyblocks.evaluation.env.environments import BlocksEnv
 from toyblocks.evaluation.evaluate import evaluate
 from toyblocks.evaluation.suites.loading import from_experiment
-from toyblocks.experiment.evaluation import SUITES
+from toyblocks.experiment.evaluation import SUITES, run_settings
 from toyblocks.sim.replay import replay
 from toyblocks.tasks.generators.glyphs import POOLS
 from toyblocks.tasks.language.sentences import says
@@ -132,6 +132,11 @@ def test_all_leaves_out_what_the_policy_would_not_notice_and_says_so(benchmark, 
     assert "1 of 2 episodes are left out" in (tmp_path / "report.html").read_text()
     env = BlocksEnv(mixed, suite="unseen_glyphs")
     assert all("red" not in env.reset(seed=seed)[1]["task"] for seed in range(2))
+
+
+def test_all_leaves_out_a_suite_whatever_is_named_beside_it(benchmark):
+    selection = benchmark({"goal": "red is on green"}).select(run_settings({"suites": "knock,all"}), ["front"])
+    assert list(selection.left_out) == ["unseen_glyphs"]
 
 
 def test_a_policy_is_given_the_users_wording_or_one_that_no_dataset_has(benchmark):

@@ -179,7 +179,7 @@ class Benchmark:
                 share = f"{len(asked) - len(changed)} of {len(asked)} episodes are"
                 selection.indices[suite] = changed
                 selection.left_out[suite] = f"{share} left out, as it would not change them: {max(reasons)}."
-            elif settings.suites == ALL_SUITES:
+            elif set(settings.suites) >= set(ALL_SUITES):
                 selection.left_out[suite] = f"left out, as it would change nothing: {reasons[0]}."
             else:
                 raise InputError(f"The suite '{suite}' would change nothing: {reasons[0]}. Leave it out.")
