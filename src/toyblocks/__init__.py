@@ -49,7 +49,7 @@ _HOMES = {
     "Request": ".skills.base",
     "Fit": ".skills.base",
     "Blocked": ".skills.base",
-    "carry": ".skills.carrying",
+    "carry": ".skills.common.carrying",
 }
 __all__ = list(_HOMES)
 

@@ -19,7 +19,7 @@ from toyblocks.robots import ROBOTS, load_robot
 from toyblocks.robots.links import package_folder
 from toyblocks.sim.model import layout_of, nominal_model, scene_parameters
 from toyblocks.sim.simulator import scene_qpos
-from toyblocks.skills.grasps import DOWNWARD
+from toyblocks.skills.common.grasps import DOWNWARD
 from toyblocks.world.regions import Region
 
 each_robot = pytest.mark.parametrize("name", ROBOTS.built_in)

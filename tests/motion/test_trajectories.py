@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from toyblocks.motion.routing import route
 from toyblocks.motion.timing import Leg, Momentum, time_legs
 from toyblocks.robots import load_robot
+from toyblocks.vecgen.engine import Engine
 
 ARM = load_robot("panda").arm
 FPS = 25
@@ -59,3 +61,11 @@ def test_a_carried_block_goes_over_a_tower_in_its_way(built, goal, pursue):
     poses = rollout.frames.block_poses
     assert (rollout.failure, rollout.misses, len(rollout.attempts)) == ("", (), 3)
     assert poses[:, 0, 2].max() > 0.275 and np.ptp(poses[:, 2:, :3], axis=0).max() < 0.001
+
+
+def test_a_skill_with_no_free_move_gets_no_detour(built):
+    scene = built(a=(0.5, 0))
+    into_the_table = ARM.home + np.outer([0.6, 1.2], np.eye(7)[1])
+    legs = [Leg("descend", into_the_table, 0.08)]
+    routing = route(scene, 0, Momentum(scene.last_action), legs, np.eye(4), 1.0, np.random.default_rng(0))
+    assert Engine().run([routing]) == [None]

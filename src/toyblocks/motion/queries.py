@@ -17,12 +17,14 @@ from toyblocks.world.scene import Scene
 
 type Asking[Result] = Generator[Any, Any, Result]
 
-#: What the block that a skill acts on is, at some point of a motion: an obstacle where the scene has it,
-#: moving with the tool, or left out of the check because the fingers are around it.
-UNTOUCHED, CARRIED, RELEASED = 0, 1, 2
+# What the block that a skill acts on is to the collision check, at some point of a motion.
+UNTOUCHED = 0  # an obstacle, where the scene has it
+CARRIED = 1  # it moves with the tool
+RELEASED = 2  # left out, because the fingers are around it
 
-#: Bits of a collision mask, above those of the block slots. The walls of bins count as the table: neither can be moved.
-TABLE, ITSELF = 1 << 29, 1 << 30
+# Bits of a collision mask, above those of the block slots.
+TABLE = 1 << 29  # or the wall of a bin: neither can be moved
+ITSELF = 1 << 30
 
 
 @dataclass(frozen=True, eq=False)

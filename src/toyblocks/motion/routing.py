@@ -112,6 +112,8 @@ def _with_detours(legs: Sequence[Leg], detours: dict[int, list[Leg]]) -> tuple[l
 def _nearest_free_legs(legs: Sequence[Leg], indices: np.ndarray) -> list[int]:
     """Only a free move can be bent, so a collision in any other leg is laid to the free move nearest to it."""
     free = np.flatnonzero([leg.free for leg in legs])
+    if not len(free):
+        return []
     nearest = np.abs(free[:, None] - indices).argmin(axis=0)
     return np.unique(free[nearest]).tolist()
 

@@ -26,8 +26,9 @@ CLIMB = (-0.4, 0.7)  # of the sideways shift: mostly up, where there is room
 TURN = (0.03, 0.03, 0.09)  # rad at most about x, y and z: the hand's yaw is what policies get wrong
 
 FADED = 1e-6  # of an offset: what rounding leaves of it
+MOMENT = 0.01  # s over which the tool's speed is taken
 
-# When.
+# When it is led off.
 EARLIEST = 0.12  # s into a skill, by when the hand has left what it last touched
 LANDED = 0.002  # m from the end of a descent, by where the arm is back on its path
 LATE_SHARE = 0.7  # of disturbances last until then: an error matters most just before a grasp or a release
@@ -36,7 +37,7 @@ RISE_SHARE = (0.5, 1.0)  # of the time there is before the fall: errors creep in
 TYPICAL_FALL = 0.3  # s
 SHORTEST_RAMP = 0.2  # s
 
-# Within what limits.
+# The limits that it keeps.
 ACCELERATION_SHARE = 0.5  # of the joints' limits, for the offset alone
 SPEED_SHARE = 0.8  # of the top speeds, for an arm that is let go at any moment and springs back to its action
 ROOM = 0.004  # m of extra room around the hand at the largest offset
@@ -124,9 +125,8 @@ def _draws(
 def _speed_shares(scene: Scene, arms: np.ndarray, velocities: np.ndarray) -> np.ndarray:
     """(T,) how much of its top speed the busiest joint, or the tool, has at `arms` (T, J) with `velocities` (T, J)."""
     robot = scene.robot
-    moment = 0.01  # s
-    distances, angles = tool_steps(robot.tool_transform(np.stack([arms, arms + moment * velocities], axis=1)))
-    tool = np.maximum(distances / robot.arm.tool_speed, angles / robot.arm.tool_turn_speed) / moment
+    distances, angles = tool_steps(robot.tool_transform(np.stack([arms, arms + MOMENT * velocities], axis=1)))
+    tool = np.maximum(distances / robot.arm.tool_speed, angles / robot.arm.tool_turn_speed) / MOMENT
     return np.column_stack([np.abs(velocities) / joint_speeds(robot), tool]).max(axis=1)
 
 

@@ -19,7 +19,6 @@ from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
 SEARCHES_PER_ATTEMPT = 40  # each finds one more obstruction
-SEEDS = 2**31
 
 
 def _relocation(steps: Sequence[Step]) -> int | None:
@@ -31,7 +30,7 @@ def _relocation(steps: Sequence[Step]) -> int | None:
     return pick.blocks[0] if is_free_place else None
 
 
-class Attempt:
+class PlanAttempt:
     """A plan as it grows and is taken back, with what has been learnt on the way."""
 
     def __init__(
@@ -88,7 +87,7 @@ class Attempt:
         for index, step in enumerate(steps):
             # A pick has chosen the landing of its place already.
             follows_pick = index > 0 and SKILLS[steps[index - 1].skill].ends_holding
-            choice = self._planned[-1].choice if follows_pick else Choice(int(self._rng.integers(SEEDS)))
+            choice = self._planned[-1].choice if follows_pick else Choice.fresh(self._rng)
             scene = self.last_scene
             request = Request(
                 scene,

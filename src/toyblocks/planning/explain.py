@@ -6,7 +6,7 @@ from dataclasses import replace
 from toyblocks.planning.obstructions import Obstruction
 from toyblocks.planning.plan import PlannedStep
 from toyblocks.planning.symbols import TABLE, Goal
-from toyblocks.skills.effects import support_of
+from toyblocks.skills.common.effects import support_of
 from toyblocks.skills.registry import SKILLS
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step

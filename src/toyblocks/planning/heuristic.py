@@ -131,19 +131,23 @@ class StepsLeft:
         def trouble(slot: int) -> tuple[bool, bool, bool]:
             return slot in self._wedged, slot in above, slot in wanted
 
-        known = -1
-        while known != len(now.moving):
-            known = len(now.moving)
+        # Each block that has to move may bring in others. An obstruction is looked at only when no stack does.
+        while True:
+            count_before = len(now.moving)
             now.exposed |= now.moving
             now.exposed |= {wanted[slot] for slot in now.moving if wanted.get(slot, TABLE) >= 0}
             now.moving |= {above[slot] for slot in now.exposed if slot in above}
-            if known != len(now.moving) or not now.standing:
+            if len(now.moving) > count_before:
                 continue
+            if not now.standing:
+                return
             for found in now.standing:
                 if found.remedies and now.moving.isdisjoint(found.remedies) and self._is_unavoidable(now, found):
                     now.moving.add(min(found.remedies, key=trouble))
-            if known == len(now.moving) and (ways_out := self._ways_out(now)):
+            if len(now.moving) == count_before and (ways_out := self._ways_out(now)):
                 now.moving.add(min(ways_out, key=trouble))
+            if len(now.moving) == count_before:
+                return
 
     def _ways_out(self, now: _Situation) -> list[int]:
         """Blocks of which one more has to move: as every way to turn a block is shut, or others wait in a circle."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from toyblocks.planning.symbols import Goal, Start, is_at_home
 from toyblocks.skills.base import Blocked
-from toyblocks.skills.effects import stack_under
+from toyblocks.skills.common.effects import stack_under
 from toyblocks.skills.registry import SKILLS
 from toyblocks.world.facts import held_block
 from toyblocks.world.facts.orientation import view_slack

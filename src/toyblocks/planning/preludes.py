@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from toyblocks.motion.queries import Asking
-from toyblocks.planning.attempt import SEEDS, Attempt
+from toyblocks.planning.attempt import PlanAttempt
 from toyblocks.planning.domain import actions
 from toyblocks.planning.obstructions import Obstruction
 from toyblocks.planning.plan import PlannedStep
 from toyblocks.planning.symbols import Goal, Start
 from toyblocks.skills.base import Choice, Fit, Request
-from toyblocks.skills.landing import turning_costs
+from toyblocks.skills.common.landing import turning_costs
 from toyblocks.skills.registry import SKILLS
 from toyblocks.tasks.goals import Target
 from toyblocks.world.formulas import And
@@ -40,7 +40,7 @@ def _reaching(
     scene: Scene, target: Target, rng: np.random.Generator, clearing: Collection[int] = (), turning: bool = False
 ) -> Asking[Prelude | None]:
     """The steps that reach the target, and take the blocks `clearing` elsewhere. With `turning`, more turns follow."""
-    attempt = Attempt(scene, And(()), [Goal(target, scene)], rng, tight=True, turns_follow=turning)
+    attempt = PlanAttempt(scene, And(()), [Goal(target, scene)], rng, tight=True, turns_follow=turning)
     for slot in sorted(clearing):
         reason = f"{scene.names[slot]} stands where blocks are turned" if turning else ""
         attempt.learn(Obstruction(None, (slot,), reason))
@@ -77,7 +77,7 @@ def _pack(scene: Scene, wedged: Sequence[int]) -> list[int]:
 
 def _loosening(scene: Scene, wedged: Sequence[int], rng: np.random.Generator) -> Asking[Prelude | None]:
     state = Start(scene).facts
-    choice = Choice(int(rng.integers(SEEDS)))
+    choice = Choice.fresh(rng)
     in_the_way: list[frozenset[int]] = []
     for slot in _pack(scene, wedged):
         for action in actions(scene.robot, slot):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from toyblocks.keys import Key, keyed_rng
 from toyblocks.motion.queries import Asking
-from toyblocks.planning.attempt import SEARCHES_PER_ATTEMPT, Attempt
+from toyblocks.planning.attempt import SEARCHES_PER_ATTEMPT, PlanAttempt
 from toyblocks.planning.goals import goals_to_pursue
 from toyblocks.planning.obstructions import History, Setback
 from toyblocks.planning.plan import Plan
@@ -71,7 +71,7 @@ def make_plan(
         goals = goals_to_pursue(scene, targets, failures, rng)
         if not goals:
             continue
-        attempt = Attempt(scene, goal, goals, rng, mishaps, tight=failures > 0)
+        attempt = PlanAttempt(scene, goal, goals, rng, mishaps, tight=failures > 0)
         if setback and (obstruction := History(scene, (), goals[0]).set_back(setback)):
             attempt.learn(obstruction)
         plan = yield from attempt.run(min(searches, SEARCHES_PER_ATTEMPT))

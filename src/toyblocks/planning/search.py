@@ -51,9 +51,8 @@ def _going_home(place: Action, home: Home, scene: Scene) -> Action:
     regions = (region.name for region in scene.regions if region.depth(np.array(home.centre)) > 0)
     step = replace(place.step, option=next(regions, place.step.option), to_home=True)
     needs = [] if home.after is None else [home_atom(home.after)]
-    return Action(step, place.name, place.preconditions, place.add_effects, place.del_effects).amended(
-        needs, adds=[home_atom(home.slot)]
-    )
+    renamed = Action(step, place.name, place.preconditions, place.add_effects, place.del_effects)
+    return renamed.amended(needs, adds=[home_atom(home.slot)])
 
 
 def _moving_actions(start: Start, goal: Goal, slot: int) -> Iterator[Action]:

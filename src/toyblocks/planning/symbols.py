@@ -6,8 +6,8 @@ import numpy as np
 
 from toyblocks.planning.domain import atom
 from toyblocks.skills.base import Home
-from toyblocks.skills.grasps import skew
-from toyblocks.skills.landing import AT_HOME
+from toyblocks.skills.common.grasps import skew
+from toyblocks.skills.common.landing import AT_HOME
 from toyblocks.tasks.goals import Target
 from toyblocks.world import orientations, predicates
 from toyblocks.world.facts import SQUARE_ANGLE, held_block, holds, on_table, stacking

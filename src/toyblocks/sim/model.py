@@ -25,6 +25,9 @@ PARKING_DEPTH = 100.0  # m below the table, where walls lie until a scene places
 CONTACT_TIME = (0.01, 1.0)  # MuJoCo's solref: a time constant (s) and a damping ratio
 # MuJoCo's solimp: the impedance's range and its width. At its default of 0.9 a tower of ten sways and buckles.
 CONTACT_IMPEDANCE = (0.99, 0.999, 0.001)
+FRICTION_HARDNESS = 10  # MuJoCo's impratio: how much harder friction is than contact, so that held blocks don't creep
+SOLVER_TOLERANCE = 1e-6
+OBJECTS_PER_MEGABYTE = 4  # blocks and bins, in the memory that MuJoCo has for contacts and constraints
 
 #: The model's fields that differ between scenes. MuJoCo derives the rest in `mj_setConst`.
 SCENE_FIELDS = (
@@ -53,11 +56,11 @@ def model_spec(layout: Layout) -> Any:
     spec = mujoco.MjSpec()
     spec.modelname = "toyblocks"
     spec.compiler.degree = False
-    spec.memory = (1 + (layout.block_count + layout.bin_count) // 4) * 2**20
+    spec.memory = (1 + (layout.block_count + layout.bin_count) // OBJECTS_PER_MEGABYTE) * 2**20
     spec.option.timestep = layout.clock.timestep
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
-    spec.option.impratio = 10
-    spec.option.tolerance = 1e-6
+    spec.option.impratio = FRICTION_HARDNESS
+    spec.option.tolerance = SOLVER_TOLERANCE
     spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
     for default in (spec.default.geom, spec.default.equality):

@@ -12,9 +12,10 @@ from toyblocks.robots.gripper import Gripper
 from toyblocks.robots.links import Link
 
 #: Contact groups. The robot doesn't collide with itself here, as the planner rules that out.
-ROBOT, WORLD = 1, 2
+ROBOT = 1
+WORLD = 2
 
-GRIP_LAG = 0.03  # s
+GRIP_LAG = 0.03  # s, the damping of the gripper's servo over its stiffness
 # Drive inertia at each pad, for a servo of this stiffness. With less, light fingers sink into a block, and chatter.
 FINGER_ARMATURE = 0.2  # kg
 REFERENCE_STIFFNESS = 1200.0  # N/m

@@ -1,1 +1,1 @@
-"""One file per skill: where it fits, its phases, its effect."""
+"""One file for each skill: its PDDL actions, its motion and its check. `common/` has what they share."""

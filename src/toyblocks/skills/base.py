@@ -39,6 +39,11 @@ class Choice:
     grasp: int | None = None  # index among the skill's grasps
     spot: tuple[float, ...] = ()  # x, y, yaw and gripper opening of a landing on the table
 
+    @classmethod
+    def fresh(cls, rng: np.random.Generator) -> "Choice":
+        """With a new seed, and nothing chosen yet."""
+        return cls(int(rng.integers(2**31)))
+
 
 @dataclass(frozen=True, eq=False)
 class Spots:

@@ -16,10 +16,19 @@ from toyblocks.motion.queries import Asking
 from toyblocks.poses import axis_rotation
 from toyblocks.robots import Robot
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
-from toyblocks.skills.effects import landing_fault, support_of
-from toyblocks.skills.grasps import DOWNWARD, TILT_SPREAD, UP, Grasps, make_grasps, size_scale, skew, without_mishaps
-from toyblocks.skills.landing import free_spots, region_cost, with_openings
-from toyblocks.skills.transfer import Transfer
+from toyblocks.skills.common.effects import landing_fault, support_of
+from toyblocks.skills.common.grasps import (
+    DOWNWARD,
+    TILT_SPREAD,
+    UP,
+    Grasps,
+    make_grasps,
+    size_scale,
+    skew,
+    without_mishaps,
+)
+from toyblocks.skills.common.landing import free_spots, region_cost, with_openings
+from toyblocks.skills.common.transfer import Transfer
 from toyblocks.world.orientations import FLIPS, TURNS
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step

@@ -7,9 +7,9 @@ import numpy as np
 
 from toyblocks.motion.queries import Asking
 from toyblocks.skills.base import Blocked, Fit, Request, Skill
-from toyblocks.skills.grasps import size_scale, top_grasps
+from toyblocks.skills.common.grasps import size_scale, top_grasps
+from toyblocks.skills.common.transfer import Transfer
 from toyblocks.skills.place import destination
-from toyblocks.skills.transfer import Transfer
 from toyblocks.world.facts import held_block
 from toyblocks.world.scene import Scene
 

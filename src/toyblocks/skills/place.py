@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from toyblocks.motion.queries import Asking
 from toyblocks.skills.base import Blocked, Fit, Request, Skill
-from toyblocks.skills.effects import landing_fault
-from toyblocks.skills.grasps import present_grasp
-from toyblocks.skills.transfer import Transfer
+from toyblocks.skills.common.effects import landing_fault
+from toyblocks.skills.common.grasps import present_grasp
+from toyblocks.skills.common.transfer import Transfer
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import TABLE, Step
 

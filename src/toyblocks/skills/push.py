@@ -1,35 +1,25 @@
 """Push: slide a block along the table with closed fingertips, until it stands beside another."""
 
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import product
 
 import numpy as np
 
 from toyblocks.motion.queries import CARRIED, RELEASED, UNTOUCHED, Asking, Reach
-from toyblocks.motion.timing import PEAK_SPEED, Leg
 from toyblocks.poses import axis_rotation, invert, transform, transform_to_pose
 from toyblocks.robots import Robot
 from toyblocks.skills.base import Blocked, Fit, Request, Skill, Spots
-from toyblocks.skills.effects import landing_fault, stack_under
-from toyblocks.skills.grasps import DOWNWARD, hover_height, size_scale, skew, squared
-from toyblocks.skills.landing import YAW_LIMIT, region_cost, with_openings
-from toyblocks.skills.transfer import blocked_by
+from toyblocks.skills.common.effects import landing_fault, stack_under
+from toyblocks.skills.common.grasps import size_scale, skew, squared
+from toyblocks.skills.common.landing import YAW_LIMIT, region_cost, with_openings
+from toyblocks.skills.common.sliding import QUARTER_TURN, cannot_lean, direction, pushing_legs, tool_poses
+from toyblocks.skills.common.transfer import blocked_by
 from toyblocks.world.facts import holds
 from toyblocks.world.facts.neighbours import NextTo
 from toyblocks.world.formulas import Fact
 from toyblocks.world.scene import Scene
 from toyblocks.world.steps import Step
 
-QUARTER_TURN = np.pi / 2
-POSE_FREEDOMS = 6  # joints that an arm needs to lean its tool in any direction
-
-LEAN = np.radians(20)  # the tips lead, so they push low and the block doesn't tip over
-TIP_CLEARANCE = 0.005  # m from the table up to the tips
-TIP_ROUNDING = 0.0005  # m to which the tips are measured
-PUSH_SPEED = 0.06  # m/s at the most; faster, a small block on a rough table hops
 GAP = 0.002  # m left between the blocks
-RUN_UP = 0.012  # m behind the block at which the tips come down
 OFF_LINE = np.radians(8)  # between the push and the other block's face, and between it and the pushed block's
 
 # These lengths, in m, are for a full-size arm.
@@ -45,30 +35,9 @@ LINED_UP_COST = -10.0  # of a spot in a lane, which makes it cheaper than any ot
 
 LANE_TAKEN = "needs the lane where {} stands"
 
-#: At each of a push's seven tool poses: the share of the hover height, and what the block is to the collision check.
-#: Checked as carried, the block sweeps its lane.
-RAISED = np.array([1, 0.5, 0, 0, 0, 0.5, 1])
+#: What the block is to the collision check at each of the seven tool poses. Checked as carried, it sweeps its lane.
 TOUCHES = np.array([UNTOUCHED] * 3 + [CARRIED] * 2 + [RELEASED] * 2)
 ARRIVAL = 4  # index of the pose at which the push ends
-
-
-@cache
-def _tips(robot: Robot) -> tuple[float, float]:
-    """For the closed gripper, leaning: how far (m) its tips are ahead of the tool, and the tool above the table."""
-    gripper = robot.gripper
-    signs = np.array(list(product((-1, 1), repeat=3)))
-    boxes = zip(gripper.box_frames(0.0), gripper.boxes, strict=True)
-    corners = np.vstack([(signs * box.half) @ frame[:3, :3].T + frame[:3, 3] for frame, box in boxes])
-    tips = corners[corners[:, 2] > corners[:, 2].max() - TIP_ROUNDING]
-    leaning = tips @ (axis_rotation(1, -LEAN) @ DOWNWARD[0]).T
-    lengths = np.array([leaning[:, 0].max(), TIP_CLEARANCE - leaning[:, 2].min()])
-    ahead, height = np.round(lengths / TIP_ROUNDING) * TIP_ROUNDING
-    return float(ahead), float(height)
-
-
-def direction(angle: np.ndarray | float) -> np.ndarray:
-    """(..., 2) the unit vector at each `angle` (...) from the x axis."""
-    return np.stack([np.cos(angle), np.sin(angle)], axis=-1)
 
 
 def _lanes(scene: Scene, slot: int, other: int) -> tuple[np.ndarray, np.ndarray]:
@@ -118,43 +87,6 @@ class _Slide:
         return (self.heading + QUARTER_TURN / 2) % QUARTER_TURN - QUARTER_TURN / 2
 
 
-def tool_poses(request: Request, heading: float, length: float, aside: float = 0.0) -> np.ndarray:
-    """(2, 7, 4, 4) down behind the block, `length` m along `heading`, and up; with the hand either way round.
-
-    The tips pass `aside` m to the left of the block's centre.
-    """
-    scene = request.scene
-    tips_ahead, tool_height = _tips(scene.robot)
-    along = np.append(direction(heading), 0)
-    centre = scene.poses[request.slot, :2] + aside * direction(heading + QUARTER_TURN)
-    touching = np.append(centre, scene.table_height + tool_height) - along * (request.edge / 2 + tips_ahead)
-    coming_down = [-RUN_UP] * 3
-    pushing = [(length - RUN_UP) / 2, length]
-    backing_off = [length - RUN_UP / 2, length - RUN_UP]
-    ahead = np.array([*coming_down, *pushing, *backing_off])
-    points = touching + ahead[:, None] * along + np.outer(RAISED, [0, 0, hover_height(scene.robot)])
-    rotations = axis_rotation(2, heading) @ axis_rotation(1, -LEAN) @ DOWNWARD[::2]
-    return transform(rotations[:, None], points)
-
-
-def pushing_legs(arms: np.ndarray, length: float, touch: int) -> tuple[Leg, ...]:
-    """Through the joint angles `arms` at the seven tool poses. `touch` is what the block is while it slides."""
-    least_time = PEAK_SPEED * (length + RUN_UP) / PUSH_SPEED
-    return (
-        Leg("approach", arms[:1], 0.0),
-        Leg("descend", arms[1:3], 0.0),
-        Leg("push", arms[3:5], 0.0, touch, blend=False, least_time=least_time),
-        Leg("retreat", arms[5:], 0.0, RELEASED, retract=True, blend=False),
-    )
-
-
-def cannot_lean(robot: Robot) -> str:
-    """Why the robot can't lean its fingers into a push in any direction, or ''."""
-    if robot.arm.joint_count < POSE_FREEDOMS:
-        return f"with {robot.arm.joint_count} joints, {robot.name} can lean its fingers only along its own arm"
-    return ""
-
-
 class Push(Skill):
     name = "push"
     actions = """
@@ -199,9 +131,8 @@ class Push(Skill):
             return replace(blocked_by(LANE_TAKEN, reached.blockers[reached.reachable]), movable=(other,))
         wrist_turns = np.abs(reached.arms[:, 0, -1] - scene.arm[-1])
         best = int(np.argmin(np.where(reached.free, wrist_turns, np.inf)))
-        return Fit(
-            pushing_legs(reached.arms[best], length, CARRIED), grips[best], transform_to_pose(landed), request.choice
-        )
+        legs = pushing_legs(reached.arms[best], length, CARRIED)
+        return Fit(legs, grips[best], transform_to_pose(landed), request.choice)
 
     def fault(self, request: Request, after: Scene) -> str:
         beside = Fact(NextTo.name, tuple(after.names[slot] for slot in request.step.blocks))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from toyblocks.motion.queries import Asking
 from toyblocks.skills.base import Blocked, Fit, Request, Skill
-from toyblocks.skills.effects import landing_fault, support_of
-from toyblocks.skills.grasps import top_grasps
-from toyblocks.skills.transfer import Transfer
+from toyblocks.skills.common.effects import landing_fault, support_of
+from toyblocks.skills.common.grasps import top_grasps
+from toyblocks.skills.common.transfer import Transfer
 from toyblocks.world.orientations import ROTATIONS, TURNS
 from toyblocks.world.scene import Scene
 

@@ -13,11 +13,11 @@ import numpy as np
 from toyblocks.motion.queries import RELEASED, UNTOUCHED, Asking, Reach
 from toyblocks.robots import Robot
 from toyblocks.skills.base import Blocked, Fit, Request, Skill
-from toyblocks.skills.effects import stack_under
-from toyblocks.skills.grasps import size_scale, skew
-from toyblocks.skills.landing import half_diagonal
-from toyblocks.skills.push import QUARTER_TURN, cannot_lean, direction, pushing_legs, tool_poses
-from toyblocks.skills.transfer import blocked_by
+from toyblocks.skills.common.effects import stack_under
+from toyblocks.skills.common.grasps import size_scale, skew
+from toyblocks.skills.common.landing import half_diagonal
+from toyblocks.skills.common.sliding import QUARTER_TURN, cannot_lean, direction, pushing_legs, tool_poses
+from toyblocks.skills.common.transfer import blocked_by
 from toyblocks.world.facts import on_table, stacking
 from toyblocks.world.scene import Scene
 

@@ -14,7 +14,7 @@ from toyblocks.planning.obstructions import Setback
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
 from toyblocks.skills.base import Blocked, Choice, Fit, Mishap, Request
-from toyblocks.skills.grasps import mishap_of
+from toyblocks.skills.common.grasps import mishap_of
 from toyblocks.skills.registry import SKILLS, command_of
 from toyblocks.vecgen import verify
 from toyblocks.vecgen.interruptions import KINDS, can_be_interrupted, interrupted
@@ -195,7 +195,7 @@ class Episode:
                 return fault
             self._retries += 1
             retries_left -= 1
-            fresh_choice = Choice(int(self._rng.integers(2**31)))
+            fresh_choice = Choice.fresh(self._rng)
             mishaps = tuple(self._mishaps)
             request = replace(request, scene=self.recorder.scene, choice=fresh_choice, retry=True, mishaps=mishaps)
         return ""
@@ -252,7 +252,7 @@ class Episode:
         trace = yield from self.recorder.attempt(path, request.step, fit.pose[:3], state, clearing, disturbances)
         before = request.scene
         after = self.recorder.scene
-        self._disturbed = verify.disturbed(before, after, request.slot, *fit.others)
+        self._disturbed = verify.displaced(before, after, request.slot, *fit.others)
         ruin = verify.ruined(before, trace)
         fault = skill.fault(request, after) or ruin or verify.side_effect(before, after, request.slot, *fit.others)
         if not fault:

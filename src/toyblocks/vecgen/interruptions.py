@@ -7,8 +7,8 @@ import numpy as np
 from toyblocks.motion.queries import RELEASED, UNTOUCHED, Asking, Reach
 from toyblocks.motion.timing import Leg
 from toyblocks.skills.base import Fit, Request
-from toyblocks.skills.grasps import UP
-from toyblocks.skills.transfer import TAKING_PHASES, taking_legs
+from toyblocks.skills.common.grasps import UP
+from toyblocks.skills.common.transfer import TAKING_PHASES, taking_legs
 
 KINDS = ("early", "miss", "drop")
 SLIP = "slip"  # the phase of every frame in which the robot does the wrong thing

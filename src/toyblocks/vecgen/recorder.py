@@ -42,13 +42,13 @@ def _before_each_action(first: np.ndarray, later: list[np.ndarray]) -> np.ndarra
 
 
 class Recorder:
-    """Call `restart` first."""
+    """The actions and states of one episode, by attempt. Call `restart` first."""
 
     def __init__(self, start: Scene) -> None:
         self.start = start
         self.scene = start
         self.attempts: list[Attempt] = []
-        self.planned: set[int] = set()  # the slots that the plan in hand acts on: there is no making good any other
+        self.planned: set[int] = set()  # the slots that the present plan acts on; a failure with any other is let be
         self._pieces: list[_Piece] = []
 
     @property
@@ -192,7 +192,7 @@ class Recorder:
         start = self.start
         robot = start.robot
         traces = [piece.trace for piece in self._pieces]
-        joint_count = robot.joint_count + robot.gripper.joint_count
+        joint_count = robot.simulated_joint_count
         first_rates = np.zeros(joint_count) if start.velocity is None else start.velocity[:joint_count]
         rates = _before_each_action(first_rates, [trace.qvel[:, :joint_count] for trace in traces])
         arm_rates, finger_rates = np.split(rates, [robot.joint_count], axis=1)

@@ -34,7 +34,7 @@ def at_rest(scene: Scene) -> bool:
     return bool((is_still | is_held).all())
 
 
-def disturbed(before: Scene, after: Scene, *slots: int) -> tuple[int, ...]:
+def displaced(before: Scene, after: Scene, *slots: int) -> tuple[int, ...]:
     """The blocks other than `slots` that have moved."""
     moved = np.linalg.norm(after.poses[:, :3] - before.poses[:, :3], axis=1)
     return tuple(slot for slot in np.flatnonzero(moved > NUDGE).tolist() if slot not in slots)
@@ -42,7 +42,7 @@ def disturbed(before: Scene, after: Scene, *slots: int) -> tuple[int, ...]:
 
 def side_effect(before: Scene, after: Scene, *slots: int) -> str:
     """What else went wrong in a skill that was to move the blocks `slots`, or ''."""
-    if disturbed(before, after, *slots):
+    if displaced(before, after, *slots):
         return "another block was disturbed"
     return "" if at_rest(after) else "a block did not come to rest"
 

@@ -10,8 +10,8 @@ from toyblocks.evaluation.oracles.oracle_high import OracleHigh
 from toyblocks.evaluation.suites.cases import Case
 from toyblocks.skills.actions import read_actions
 from toyblocks.skills.base import Choice, Home, Request, Skill
-from toyblocks.skills.grasps import skew
-from toyblocks.skills.landing import YAW_LIMIT
+from toyblocks.skills.common.grasps import skew
+from toyblocks.skills.common.landing import YAW_LIMIT
 from toyblocks.skills.place import Place
 from toyblocks.world.facts import held_block, stacking
 from toyblocks.world.formulas import facts_in

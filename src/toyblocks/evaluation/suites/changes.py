@@ -9,7 +9,7 @@ from toyblocks.evaluation.suites.cases import Case
 from toyblocks.keys import Key, keyed_rng
 from toyblocks.render.look.draws import draw_look
 from toyblocks.render.look.schema import Look
-from toyblocks.skills.grasps import hover_height
+from toyblocks.skills.common.grasps import hover_height
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.world.formulas import Formula, blocks_in, facts_in

@@ -9,7 +9,7 @@ import numpy as np
 from toyblocks.learning.models.situations import BlockState, HandState
 from toyblocks.poses import axis_rotation, rotation_vector
 from toyblocks.robots import Robot
-from toyblocks.skills.grasps import heading
+from toyblocks.skills.common.grasps import heading
 from toyblocks.world import orientations
 
 HAND_FEATURES = 18

@@ -8,7 +8,14 @@ import numpy as np
 from toyblocks.planning.layout.groups import FIRST, Group, Placings, links_of
 from toyblocks.planning.symbols import HAND, TABLE, Goal, Start, chain_under, position_wishes, slots_of
 from toyblocks.skills.base import Home
-from toyblocks.skills.landing import finger_room, half_diagonal, hand_room, region_cost, turning_costs, within_reach
+from toyblocks.skills.common.landing import (
+    finger_room,
+    half_diagonal,
+    hand_room,
+    region_cost,
+    turning_costs,
+    within_reach,
+)
 from toyblocks.world.regions import Region
 
 SWEEPS = 12  # over all groups, at the most
@@ -18,6 +25,9 @@ AMPLE_SLACK = 0.5  # edges by which it had best hold, to be plain in a picture
 CELL_ROOMS = np.arange(1.5, 0.25, -0.05)  # edges between blocks in a region, from roomy to tight
 OFF_THE_TABLE = -10.0  # m of x and y at which blocks without a home are imagined: they can be cleared away
 FAILURES_BEFORE_STIRRING = 2  # failed attempts after which blocks that could stay may be moved all the same
+STIRRED_SHARE = 0.5  # of those blocks that are then moved
+OVERSHOOT = 0.05  # of the area, by which draws run over its border and are brought back: tight layouts need the edge
+INSIDE = 1e-6  # of the area, by which they then lie inside it
 
 # A cost of 1 is worth picking and placing one block.
 CARRYING_COST = 0.5  # per m
@@ -46,7 +56,8 @@ class _Descent:
 
     def __init__(self, start: Start, goal: Goal, failures: int, rng: np.random.Generator) -> None:
         self._start = start
-        self._scene = scene = start.scene
+        scene = start.scene
+        self._scene = scene
         self._goal = goal
         self._rng = rng
         self._random_cost = RANDOM_COST * (1 + failures)
@@ -64,7 +75,7 @@ class _Descent:
 
         self._may_stay = {base for base in bases if self._stands_right(base)}
         if failures >= FAILURES_BEFORE_STIRRING:
-            self._may_stay = {base for base in sorted(self._may_stay) if rng.random() < 0.5}
+            self._may_stay = {base for base in sorted(self._may_stay) if rng.random() < 1 - STIRRED_SHARE}
 
         links = links_of(start, target.relations, bases)
         grid = {scene.slot(name): cell for name, cell in target.cells.items()}
@@ -140,8 +151,7 @@ class _Descent:
             offsets = shape.centres[0]
             lowest = area.lower - offsets.min(axis=0)
             highest = area.upper - offsets.max(axis=0)
-            # The draws run a little over the border and are brought back, as tight layouts need the very edge.
-            shares = self._rng.uniform(-0.05, 1.05, (SAMPLES, 2)).clip(1e-6, 1 - 1e-6)
+            shares = self._rng.uniform(-OVERSHOOT, 1 + OVERSHOOT, (SAMPLES, 2)).clip(INSIDE, 1 - INSIDE)
             parts.append(shape.shifted(lowest + shares * (highest - lowest)))
             if group in self._cells:
                 parts.append(self._in_region(group, shape))

@@ -8,7 +8,7 @@ import numpy as np
 
 from toyblocks.planning.symbols import Start, slots_of
 from toyblocks.poses import axis_rotation
-from toyblocks.skills.grasps import skew
+from toyblocks.skills.common.grasps import skew
 from toyblocks.world.facts import NEIGHBOUR_GAP
 from toyblocks.world.formulas import Fact
 

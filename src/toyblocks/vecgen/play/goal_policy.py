@@ -10,7 +10,7 @@ from toyblocks.motion.queries import Asking
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
 from toyblocks.skills.base import Skill
-from toyblocks.skills.effects import stack_under
+from toyblocks.skills.common.effects import stack_under
 from toyblocks.skills.registry import SKILLS
 from toyblocks.tasks.sampling.sight import recognisable
 from toyblocks.world import orientations

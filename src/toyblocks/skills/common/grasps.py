@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +18,7 @@ from toyblocks.world.scene import Scene
 
 HOVER = 0.085  # m above a grasp or a landing at which the straight way down begins, for a full-size arm
 NARROW_OPENING = 0.012  # m wider than the block, for tight places, on a full-size arm
-NARROW_COST = 0.5
+NARROW_COST = 0.5  # as all costs here, on the scale of `Spots.costs`
 SIDE_TILT = np.radians(25)  # leans the hand away from something tall
 SIDE_TILT_COST = 1.0
 CORNER_INSET = 0.007  # m from a face's edge to the pads' middle, where the face's own middle is blocked
@@ -173,10 +174,16 @@ def make_grasps(
     )
 
 
-def _from_above(
-    request: Request, turn: np.ndarray, ways: list[tuple[float, float, float]], tight: bool = False
-) -> Grasps:
-    """Each way is a tilt about the axis along which the fingers close, a shift along the faces, and a cost."""
+class _Way(NamedTuple):
+    """One way to grasp from above."""
+
+    tilt: float = 0.0  # rad about the axis along which the fingers close
+    shift: float = 0.0  # m along the faces that are gripped
+    cost: float = 0.0
+
+
+def _from_above(request: Request, turn: np.ndarray, ways: list[_Way], tight: bool = False) -> Grasps:
+    """Each of the `ways`, with the hand in each of its four quarter turns."""
     tilts, shifts, costs = np.repeat(ways, len(DOWNWARD), axis=0).T
     # An arm that is short of a joint can't lean every way, so its hand has to point straight down.
     spread = TILT_SPREAD * request.noise.tilt if leans_freely(request.scene.robot) else 0.0
@@ -189,13 +196,14 @@ def top_grasps(request: Request, turn: np.ndarray) -> Grasps:
     robot = request.scene.robot
     half = request.edge / 2
     corner = half - CORNER_INSET * size_scale(robot)
-    ways = [(0.0, 0.0, 0.0)]
+    ways = [_Way()]
     if leans_freely(robot):
-        ways += [(SIDE_TILT, 0, SIDE_TILT_COST), (-SIDE_TILT, 0, SIDE_TILT_COST)]
-    ways += [(0, corner, CORNER_COST), (0, -corner, CORNER_COST)]
+        ways += [_Way(tilt=tilt, cost=SIDE_TILT_COST) for tilt in (SIDE_TILT, -SIDE_TILT)]
+    ways += [_Way(shift=shift, cost=CORNER_COST) for shift in (corner, -corner)]
     grasps = _from_above(request, turn, ways)
-    if request.tight or request.retry or (request.choice.grasp or 0) >= len(grasps.costs):
-        on_edges = [(0.0, half, EDGE_COST), (0.0, -half, EDGE_COST)]
+    has_chosen_tight = (request.choice.grasp or 0) >= len(grasps.costs)
+    if request.tight or request.retry or has_chosen_tight:
+        on_edges = [_Way(shift=shift, cost=EDGE_COST) for shift in (half, -half)]
         grasps += _from_above(request, turn, on_edges) + _from_above(request, turn, ways + on_edges, tight=True)
     return without_mishaps(request, grasps)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from toyblocks.robots import Robot
 from toyblocks.skills.base import Request, Spots
-from toyblocks.skills.effects import stack_under
-from toyblocks.skills.grasps import opening_choices, size_scale, skew
+from toyblocks.skills.common.effects import stack_under
+from toyblocks.skills.common.grasps import opening_choices, size_scale, skew
 from toyblocks.skills.registry import SKILLS
 from toyblocks.world.facts import NEIGHBOUR_GAP, on_table
 from toyblocks.world.facts.orientation import view_slack

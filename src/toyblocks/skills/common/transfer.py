@@ -14,9 +14,9 @@ from toyblocks.motion.queries import CARRIED, RELEASED, TABLE, UNTOUCHED, Asking
 from toyblocks.motion.timing import Leg
 from toyblocks.poses import axis_rotation, invert, matrix_to_quat, transform, transform_to_pose
 from toyblocks.skills.base import Blocked, Choice, Fit, Request, Spots
-from toyblocks.skills.grasps import Grasps, heading, hover_height, size_scale, stand_offs
-from toyblocks.skills.landing import block_spots, table_spots
-from toyblocks.skills.posture import posture_cost
+from toyblocks.skills.common.grasps import Grasps, heading, hover_height, size_scale, stand_offs
+from toyblocks.skills.common.landing import block_spots, table_spots
+from toyblocks.skills.common.posture import posture_cost
 from toyblocks.world import orientations
 
 COLUMN = np.array([1, 0.5, 0])  # the heights of a column's poses, as shares of the hover

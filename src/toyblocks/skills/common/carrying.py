@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 
 from toyblocks.motion.queries import Asking
 from toyblocks.skills.base import Blocked, Fit, Request
-from toyblocks.skills.grasps import top_grasps
-from toyblocks.skills.landing import free_spots, with_openings
-from toyblocks.skills.transfer import Transfer
+from toyblocks.skills.common.grasps import top_grasps
+from toyblocks.skills.common.landing import free_spots, with_openings
+from toyblocks.skills.common.transfer import Transfer
 
 
 def carry(request: Request, yaw: float = 0.0, centres: ArrayLike | None = None) -> Asking[Fit | Blocked]:

@@ -1,0 +1,1 @@
+"""What several skills are built from: grasps, landings, carrying and sliding a block, and checking the result."""
