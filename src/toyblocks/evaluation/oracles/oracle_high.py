@@ -1,12 +1,15 @@
 """The oracle high level: the planner names the next skill and points at its block, as the dataset's labels do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from toyblocks.evaluation.env.trial import OUT_OF_TIME, UNSTABLE
 from toyblocks.evaluation.oracles.control import solve
-from toyblocks.evaluation.results.attempts import SkillTry
+from toyblocks.evaluation.results.attempts import TUMBLING, SkillTry
 from toyblocks.evaluation.suites.cases import Case
+from toyblocks.evaluation.suites.knock import Strike
 from toyblocks.planning.plan import Plan
 from toyblocks.planning.refine import make_plan
 from toyblocks.skills.base import Blocked, Request
@@ -32,6 +35,21 @@ class Subgoal:
     slot: int
     target: np.ndarray  # (3,) where the block's centre should end up
     number: int = 0  # counts the subgoals of an episode, so that a second try can be told from the first
+
+
+@dataclass(frozen=True)
+class _Ended:
+    """A try, with what is needed to tell whose fault a failure is."""
+
+    skill_try: SkillTry
+    start_tick: int
+    was_cut_short: bool  # by another block's motion, or by the episode's end
+
+    def is_excused(self, strikes: Sequence[Strike], tumbling_ticks: int) -> bool:
+        """Whether it was the suite's knock that kept it from its effect."""
+        if self.skill_try.succeeded or not self.was_cut_short:
+            return False
+        return any(self.start_tick - tumbling_ticks <= strike.tick <= self.skill_try.end for strike in strikes)
 
 
 def _fault(request: Request, scene: Scene) -> str:
@@ -64,7 +82,7 @@ class OracleHigh:
         goal = case.goal
         first_slot = scene.slot(blocks_in(goal)[0])
         self.subgoal = Subgoal(DONE, first_slot, scene.poses[first_slot, :3])
-        self._tries: list[SkillTry] = []
+        self._ended: list[_Ended] = []
         self._goal = goal
         self._key = (*case.key, "guide")
         self._plans_made = 0
@@ -131,17 +149,28 @@ class OracleHigh:
         fault = _fault(request, scene)
         is_upset = _others_have_moved(request, scene)
         is_over = self._looks_over(request, scene, fault) if done is None else self._policy_is_done
-        if is_over or is_overdue:
-            self._tries.append(SkillTry(self.subgoal.action, request.slot, tick, succeeded=not fault))
-        elif not is_upset:
+        has_run_its_course = is_over or is_overdue
+        if not has_run_its_course and not is_upset:
             return
+        skill_try = SkillTry(self.subgoal.action, request.slot, tick, succeeded=not fault)
+        self._ended.append(_Ended(skill_try, self._start_tick, was_cut_short=not has_run_its_course))
         if fault or is_upset:
             self.plan = Plan()
         self._begin_subgoal(scene, tick)
 
-    def tries(self, last_scene: Scene, last_tick: int) -> list[SkillTry]:
-        """All of the episode's. One that its end cut short counts if its effect is true."""
+    def _ended_with_episode(self, scene: Scene, tick: int, outcome: str) -> list[_Ended]:
+        """The try under way, unless all that it lacked may have been time."""
         request = self.request
-        if request is None or _fault(request, last_scene):
-            return self._tries
-        return [*self._tries, SkillTry(self.subgoal.action, request.slot, last_tick, succeeded=True)]
+        if request is None:
+            return []
+        succeeded = outcome != UNSTABLE and not _fault(request, scene)
+        if outcome == OUT_OF_TIME and not succeeded:
+            return []
+        skill_try = SkillTry(self.subgoal.action, request.slot, tick, succeeded)
+        return [_Ended(skill_try, self._start_tick, was_cut_short=True)]
+
+    def tries(self, last_scene: Scene, last_tick: int, outcome: str, strikes: Sequence[Strike]) -> list[SkillTry]:
+        """All of an episode that has ended with this `outcome`. `strikes` are the suite's knocks."""
+        ended = self._ended + self._ended_with_episode(last_scene, last_tick, outcome)
+        tumbling_ticks = last_scene.clock.frames(TUMBLING)
+        return [one.skill_try for one in ended if not one.is_excused(strikes, tumbling_ticks)]

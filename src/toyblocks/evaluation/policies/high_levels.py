@@ -73,7 +73,7 @@ class PlannerHighLevel(HighLevel):
         return subgoal_inputs(trial, self._oracles[trial].subgoal, privileged)
 
     def tries(self, trial: Trial) -> list[SkillTry] | None:
-        return self._oracles[trial].tries(trial.scene, trial.ticks)
+        return self._oracles[trial].tries(trial.scene, trial.ticks, trial.outcome, trial.strikes)
 
 
 @dataclass(frozen=True, eq=False)
