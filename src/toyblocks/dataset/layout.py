@@ -31,6 +31,10 @@ FACTS = f"{OURS}/episodes.parquet"
 PROVENANCE = f"{OURS}/provenance.json"
 PROBLEMS = f"{OURS}/problems.json"
 
+# The copies that `toyblocks export lerobot` makes have one of these in place of OURS.
+EXPORT_RECORD = "meta/toyblocks_export.json"
+EVALUATION_MARK = "meta/toyblocks_evaluation.txt"
+
 IMAGES = "observation.images."
 MEGABYTE = 2**20
 SPLITS = ("train", "validation")

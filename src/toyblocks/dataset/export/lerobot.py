@@ -23,7 +23,7 @@ from toyblocks.dataset.writing.writer import Description
 from toyblocks.errors import InputError, suggest
 
 #: Says what an export was made from. It also marks a folder as one that a later export may replace.
-RECORD = "meta/toyblocks_export.json"
+RECORD = layout.EXPORT_RECORD
 _CAMERA_NAME = re.compile(r"\w[\w.-]{0,99}")
 
 

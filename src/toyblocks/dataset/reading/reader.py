@@ -20,7 +20,7 @@ from toyblocks.dataset.columns import Feature, keys_of
 from toyblocks.dataset.episodes import Episode, cameras_in, restore
 from toyblocks.dataset.layout import DamagedFileError, Row, blaming, read_json
 from toyblocks.dataset.videos import video_key
-from toyblocks.errors import InputError, refuse_newer
+from toyblocks.errors import InputError, ToyBlocksError, refuse_newer
 from toyblocks.render.look.schema import FRONT
 from toyblocks.robots import Robot, robot_from_json
 from toyblocks.tasks.problem import Problem
@@ -28,6 +28,7 @@ from toyblocks.tasks.problem import Problem
 _ROWS_AT_ONCE = 32  # of a per-episode table, as Python values
 #: Stored episodes speak of these kinds of plug-in. The others were needed only to make them.
 _NEEDED_TO_READ = ("fact", "skill")
+_OUR_COLUMN = "scene.block_poses"  # every dataset of ours has it, and no export does
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,25 @@ def is_dataset(path: Path) -> bool:
     return any((path / part).exists() for part in (layout.INFO, layout.OURS, "data/chunk-000"))
 
 
+def _without_our_files(root: Path) -> ToyBlocksError:
+    """Why a LeRobot dataset lacks the folder `layout.OURS`. Only one that once had it is damaged."""
+    if (root / layout.EXPORT_RECORD).exists():
+        return InputError(
+            f"{root} is an export for other trainers, without the scenes and labels that ToyBlocks reads. "
+            "Name the dataset that it was exported from."
+        )
+    if (root / layout.EVALUATION_MARK).exists():
+        return InputError(
+            f"{root} is an export of an evaluation, without the scenes and labels that ToyBlocks reads. "
+            "Name a dataset that `toyblocks run` has made."
+        )
+    with blaming(root / layout.INFO):
+        was_ours = _OUR_COLUMN in read_json(root / layout.INFO)["features"]
+    if was_ours:
+        return DamagedFileError(f"{root / layout.OURS} is missing. LeRobot's editing tools do not copy it.")
+    return InputError(f"{root} is a LeRobot dataset, but none of ToyBlocks: it has no {layout.OURS} and no scenes.")
+
+
 class Dataset:
     """A folder that `merge` or `annotate` wrote."""
 
@@ -98,7 +118,7 @@ class Dataset:
             hint = f" Did you mean {self.root / 'dataset'}?" if is_dataset(self.root / "dataset") else ""
             raise InputError(f"{self.root} is not a dataset: {cause}.{hint}")
         if not (self.root / layout.OURS).exists():
-            raise DamagedFileError(f"{self.root / layout.OURS} is missing. LeRobot's editing tools do not copy it.")
+            raise _without_our_files(self.root)
         with blaming(self.root / layout.FORMAT):
             self.format: dict[str, Any] = read_json(self.root / layout.FORMAT)
             refuse_newer(self.root, self.format["format_version"], layout.FORMAT_VERSION)

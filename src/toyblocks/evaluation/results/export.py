@@ -9,6 +9,7 @@ import numpy as np
 
 from toyblocks.dataset.export.destination import exporting
 from toyblocks.dataset.export.recordings import Recording, write_recordings
+from toyblocks.dataset.layout import EVALUATION_MARK
 from toyblocks.evaluation.env.observations import Sensors
 from toyblocks.evaluation.layout import record_paths
 from toyblocks.evaluation.results.records import read_arrays
@@ -20,9 +21,6 @@ from toyblocks.render.shots import Clip
 from toyblocks.render.video import open_clip
 from toyblocks.storage.archives import intact
 from toyblocks.world.scene import Scene
-
-#: Marks a folder as such an export, which another may replace.
-MARK = "meta/toyblocks_evaluation.txt"
 
 
 def _film(sensors: Sensors, case: Case, states: np.ndarray, cameras: Sequence[str], folder: Path) -> dict[str, Clip]:
@@ -66,7 +64,8 @@ def export_evaluation(folder: Path, out: Path) -> int:
     paths = record_paths(folder)
     with intact(paths[0]):
         scene = Scene.from_json(read_whole_header(paths[0])["case"]["scene"])
-    with exporting(out, MARK) as root, TemporaryDirectory() as scratch:
+    with exporting(out, EVALUATION_MARK) as root, TemporaryDirectory() as scratch:
         write_recordings(root, _recordings(paths, Path(scratch)), robot=scene.robot, fps=scene.fps)
-        (root / MARK).write_text("These episodes are a policy's trials in `toyblocks eval`, failures included.\n")
+        note = "These episodes are a policy's trials in `toyblocks eval`, failures included.\n"
+        (root / EVALUATION_MARK).write_text(note)
     return len(paths)
