@@ -246,6 +246,8 @@ def test_a_wrist_camera_must_face_the_table():
         ({"intrinsics": [525, -524, 322, 181]}, "above 0"),
         ({"intrinsics": [2.1, 2.1, 322, 181]}, "in pixels"),
         ({"resolution": [320, 180]}, "principal point"),
+        ({"resolution": [360, 640], "intrinsics": [525, 524, 322, 181]}, r"`resolution: \[640, 360\]`"),
+        ({"resolution": [480, 640], "intrinsics": [525, 524, 316, 245]}, r"`resolution: \[640, 480\]`"),
         ({"distortion": [0.1, 0, 0, 0, 0, 0.3, 0, 0]}, "five numbers"),
         ({"distortion": [-2, 0, 0, 0, 0]}, "folds"),
         ({"distortion": [-0.3, 0, 0, 0], "vary": {"fov": 20}}, "folds"),
@@ -258,6 +260,27 @@ def test_a_bad_calibration_is_refused_with_its_cause(tmp_path, changes, expected
     (tmp_path / "lab.yaml").write_text(json.dumps({"cameras": {"front": camera}}))
     with pytest.raises(InputError, match=f"lab.yaml, line 1: cameras.front.*{expected}"):
         load_look("lab.yaml", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("resolution", "principal_point"),
+    [
+        ([360, 640], [181, 322]),  # portrait
+        ([480, 480], [320, 240]),  # cropped to a square, from one side
+        ([500, 480], [241, 251]),  # nearly square
+        ([640, 360], [450, 100]),  # cropped at a corner
+        ([360, 640], [300, 420]),
+    ],
+)
+def test_portrait_and_cropped_cameras_are_taken_as_given(tmp_path, resolution, principal_point):
+    camera = SIDE | {"resolution": resolution, "intrinsics": [525, 524, *principal_point]}
+    (tmp_path / "lab.yaml").write_text(json.dumps({"cameras": {"front": camera}}))
+    assert load_look("lab.yaml", tmp_path).cameras["front"].resolution == tuple(resolution)
+
+
+def test_a_stored_draw_may_have_its_principal_point_anywhere():
+    drawn = SIDE | {"resolution": [640, 480], "intrinsics": [525, 524, 240, 320]}
+    assert Look.model_validate({"cameras": {"front": drawn}}).cameras["front"].intrinsics[2:] == (240, 320)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from toyblocks.config.settings import Settings
 from toyblocks.errors import InputError
@@ -44,6 +52,17 @@ Span = Annotated[tuple[float, float], within(-5, 5, "metres")]
 def as_list(value: Any) -> Any:
     """Reads one value as a list of just that."""
     return [value] if isinstance(value, str | int | dict) else value
+
+
+def not_empty(default: str) -> AfterValidator:
+    """Refuses an empty list, which would silently stand for the `default` that a missing key does."""
+
+    def check(values: tuple) -> tuple:
+        if not values:
+            raise ValueError(f"it is empty. Give at least one, or leave the key out for {default}")
+        return values
+
+    return AfterValidator(check)
 
 
 def _kinds(value: Any) -> Any:
@@ -83,6 +102,9 @@ class Patch(Settings):
         return shared
 
 
+Patches = Annotated[tuple[Patch, ...], BeforeValidator(as_list), Field(max_length=16), not_empty("the whole workspace")]
+
+
 class Entry(Settings):
     """The keys that any entry of `tasks` may have."""
 
@@ -99,12 +121,18 @@ class Entry(Settings):
     """How each glyph that the task names starts: `readable` is upright and to the front; `visible` is to the front
     or on top, and not hidden; `any` may be face down."""
 
-    region: Annotated[tuple[Patch, ...], BeforeValidator(as_list), Field(max_length=16)] = ()
+    region: Patches = ()
     """Where blocks start and are put, such as `{x: [0.35, 0.5], y: [-0.25, 0]}`, or a list of such.
     By default the robot's whole workspace."""
 
     task: Annotated[str, Field(max_length=MAX_TASK), AfterValidator(_not_blank)] = ""
     """Your own wording, which replaces ours as the task text."""
+
+    @model_serializer(mode="wrap")
+    def _without_unset_lists(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        """An empty default is not stored, as `not_empty` would refuse it when it is read again."""
+        unset = {key for key, value in self if value == () and key not in self.model_fields_set}
+        return {key: value for key, value in serialize(self).items() if key not in unset}
 
     @property
     def clutter(self) -> Clutter:

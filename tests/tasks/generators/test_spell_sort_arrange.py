@@ -5,6 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from toyblocks.tasks.generators.glyphs import POOLS
+from toyblocks.tasks.generators.spell import Spell
 from toyblocks.tasks.generators.words import WORDS
 from toyblocks.tasks.spelling import block_names, spelling_goal, spelt_word
 from toyblocks.world.blocks import blocks_from_names
@@ -88,3 +89,23 @@ def test_arrange_uses_every_direction_and_none_holds_at_the_start(expanded, star
     names = {fact.name for problem, _ in drawn for fact in facts_in(problem.goal)}
     assert names == {"left_of", "right_of", "in_front_of", "behind"}
     assert not any(holds(fact, scene, strict=False) for problem, scene in drawn for fact in facts_in(problem.goal))
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"generator": "spell", "words": []},
+        {"generator": "spell", "words": " , "},
+        {"generator": "stack", "region": []},
+        {"goal": "a is on b", "region": []},
+        {"generator": "stack", "kinds": []},
+        {"generator": "arrange", "directions": []},
+    ],
+)
+def test_an_empty_list_is_refused(expanded, entry):
+    with pytest.raises(ValidationError, match=r"at least (one|1)"):
+        expanded(entry)
+
+
+def test_stored_options_without_words_or_region_can_be_read_again():
+    assert Spell.model_validate(Spell().model_dump(mode="json")) == Spell()

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from toyblocks.config.settings import Settings
 from toyblocks.render import lenses
@@ -35,6 +42,9 @@ QUATERNION_TOLERANCE = 0.02  # by which its length may miss 1: enough for one wr
 WIDEST_SLOPE = 10.0  # of a ray from the optical axis, along either side of the picture: 84 degrees
 VIEW_ANGLES = np.radians([1, 170])  # the narrowest and widest that `vary.fov` can make a lens
 MOST_UNSEEN = 0.1  # the share of a picture, in its corners, that may lie outside the lens's field
+# A principal point's offset from the picture's middle, as a share of each side.
+CENTRED = 0.04  # at most, in an uncropped picture
+FAR_OFF_CENTRE = 0.1  # a 4:3 picture with its sides swapped has 0.125 and 0.167
 _PROBES = 32  # along each side of the grid of pixels at which a lens is checked
 
 
@@ -50,6 +60,13 @@ def _check_lens(resolution: tuple[int, int], intrinsics: ArrayLike, distortion: 
     if np.nanmax(np.abs(slopes)) > WIDEST_SLOPE:
         widest = 2 * np.degrees(np.arctan(WIDEST_SLOPE))
         raise ValueError(f"the lens is wider than {widest:.0f} degrees: are fx and fy in pixels?")
+
+
+def _has_swapped_sides(resolution: tuple[int, int], principal_point: tuple[float, float]) -> bool:
+    """Whether the point is far off centre both ways, yet in the middle of the picture turned on its side."""
+    as_given = np.abs(np.divide(principal_point, resolution) - 0.5)
+    swapped = np.abs(np.divide(principal_point, resolution[::-1]) - 0.5)
+    return bool(as_given.min() > FAR_OFF_CENTRE and swapped.max() < CENTRED)
 
 
 class Variation(Settings):
@@ -158,12 +175,19 @@ class CameraLook(Settings):
         return (*distortion, 0.0)[: lenses.COEFFICIENTS]
 
     @model_validator(mode="after")
-    def _plausible_lens(self) -> "CameraLook":
+    def _plausible_lens(self, info: ValidationInfo) -> "CameraLook":
         """At the ends of its ranges too, so that every draw of it is valid."""
         if self.intrinsics is None or self.resolution is None:
             return self
         width, height = self.resolution
         _, _, cx, cy = self.intrinsics
+        # A stored look is read without a context. It may be a draw, whose principal point `vary` has moved anywhere.
+        if info.context and _has_swapped_sides(self.resolution, (cx, cy)):
+            raise ValueError(
+                f"the principal point ({cx:g}, {cy:g}) is the middle of a picture of {height}x{width}, not of "
+                f"{width}x{height}. Write `resolution: [{height}, {width}]`, which is [width, height], "
+                "or swap cx and cy"
+            )
         if not (0 <= cx <= width and 0 <= cy <= height):
             raise ValueError(
                 f"the principal point ({cx:g}, {cy:g}) lies outside a picture of {width}x{height}: "

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from toyblocks.config.punctuation import plain_text
 from toyblocks.errors import InputError
 from toyblocks.robots import MAX_BLOCKS
-from toyblocks.tasks.entries import MAX_PROBLEMS, BlockCount, Draft, Generator, as_list
+from toyblocks.tasks.entries import MAX_PROBLEMS, BlockCount, Draft, Generator, as_list, not_empty
 from toyblocks.tasks.generators.glyphs import look_alikes
 from toyblocks.tasks.generators.words import WORDS
 from toyblocks.tasks.physics import VALUE_OR_RANGE, within
@@ -37,7 +37,8 @@ def _words(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else as_list(value)
 
 
-Words = Annotated[tuple[Annotated[str, AfterValidator(_spellable)], ...], BeforeValidator(_words)]
+Word = Annotated[str, AfterValidator(_spellable)]
+Words = Annotated[tuple[Word, ...], BeforeValidator(_words), not_empty("the built-in words")]
 
 
 class Spell(Generator):
