@@ -1,12 +1,15 @@
 """Episodes on every robot and at every rate."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from toyblocks.errors import InputError
-from toyblocks.robots import ROBOTS
+from toyblocks.robots import ROBOTS, load_robot
 from toyblocks.sim.replay import replay
+from toyblocks.tasks.checks import check_physics
 from toyblocks.tasks.generators.flip import Flip
 from toyblocks.tasks.generators.play import Play
 from toyblocks.tasks.generators.sort import Sort
@@ -103,6 +106,19 @@ def test_generate_takes_a_robot_and_a_rate():
 def test_generate_refuses_an_unknown_robot_or_rate(options, message):
     with pytest.raises(InputError, match=message):
         generate(STACK, 1, **options)
+
+
+@pytest.mark.parametrize(
+    ("physics", "message"),
+    [({"block_size": 0.06}, "too large for so101"), ({"table_height": 0.15}, "outside the limits for so101")],
+)
+def test_generate_refuses_physics_that_the_problems_own_robot_cannot_work_with(physics, message):
+    with pytest.raises(InputError, match=message):
+        generate(replace(STACK, robot=load_robot("so101")), 1, physics=PhysicsSettings(**physics))
+
+
+def test_the_default_robot_takes_all_physics_that_can_be_written():
+    check_physics(PhysicsSettings(block_size=(0.02, 0.06), table_height=(-0.15, 0.15)), STACK.robot)
 
 
 @pytest.mark.parametrize("robot", ROBOTS.built_in)

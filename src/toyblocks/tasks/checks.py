@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from toyblocks.errors import InputError, suggest
 from toyblocks.robots import MAX_BLOCKS, Robot
+from toyblocks.robots.gripper import GRIP_ROOM
 from toyblocks.tasks.goals import MAX_ALTERNATIVES, Impossible, Target, TooIntricate, alternatives
 from toyblocks.tasks.goals.order import Order, sets_an_order
 from toyblocks.tasks.physics import PhysicsSettings
@@ -21,7 +22,6 @@ TRIAL_SCENES = 4
 TRIAL_DRAWS = 40
 FULL_TABLE = 0.5  # of the blocks for which there is room; with fewer, a start with no relations is always found
 
-GRIP_ROOM = 0.02  # m by which the gripper must open wider than a block
 TABLE_HEIGHT_LIMIT = 0.15  # m above or below the base, for a robot of scale 1
 _ROUNDING = 1e-9  # m
 

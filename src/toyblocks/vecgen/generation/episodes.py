@@ -10,7 +10,7 @@ from toyblocks.keys import Key
 from toyblocks.motion.queries import Asking
 from toyblocks.planning.plan import Plan
 from toyblocks.robots import Robot, load_robot
-from toyblocks.tasks.checks import check_problem
+from toyblocks.tasks.checks import check_physics, check_problem
 from toyblocks.tasks.physics import PhysicsSettings
 from toyblocks.tasks.problem import Problem
 from toyblocks.tasks.sampling.scenes import sample_scene
@@ -120,7 +120,10 @@ def generate(
 
     `robot`, a name or a robot file, and `fps` take the place of the problem's own.
     """
-    problem = _on_rig(problem, robot, fps, physics or PhysicsSettings())
+    physics = physics or PhysicsSettings()
+    problem = _on_rig(problem, robot, fps, physics)
+    # Not `check_problem`: it refuses what fails in the worst scene, and here such a scene is just drawn again.
+    check_physics(physics, problem.robot)
     attempts = attempt_all([problem], episodes, seed=seed, physics=physics, execution=execution, backends=backends)
     verified = [rollout for rollout in attempts if not rollout.failure]
     delivered = len({rollout.order for rollout in verified})
