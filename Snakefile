@@ -38,7 +38,7 @@ rule all:
 
 
 onstart:
-    session.start()
+    session.start(SERVER)
 
 
 onsuccess:

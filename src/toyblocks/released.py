@@ -3,7 +3,6 @@
 import importlib
 import sys
 from collections.abc import Sequence
-from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
@@ -21,11 +20,17 @@ MOVED = {
 }
 
 
-class _OldNames(MetaPathFinder, Loader):
-    """Imports an old module as a package that holds the names of the new one."""
+class _OldNames:
+    """Imports an old module as a package that holds the names of the new one.
+
+    It is a finder and a loader. Their base classes in importlib.abc are slow to import, which every job would pay for.
+    """
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self, is_package=True) if name in MOVED else None
+        return ModuleSpec(name, self, is_package=True) if name in MOVED else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Python's default will do."""
 
     def exec_module(self, module: ModuleType) -> None:
         moved = importlib.import_module(MOVED[module.__name__])

@@ -144,6 +144,20 @@ def test_a_truncated_shard_and_kill_9_cost_nothing(built, copied):
     assert len(list(copied.results.glob("logs/annotated.*"))) == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked only on Linux")
+def test_jobs_are_forked_and_make_the_same_data_as_those_that_start_by_themselves(built, copied, tmp_path, monkeypatch):
+    def processes_that_import(output):
+        return sum(line.endswith(" toyblocks.pipeline.jobs.runner") for line in output.splitlines())
+
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    assert processes_that_import(copied.snakemake(copied.target, "--forcerun", "summary")) == 0
+    too_long_for_a_socket = tmp_path / ("long" * 30)
+    too_long_for_a_socket.mkdir()
+    monkeypatch.setenv("TMPDIR", str(too_long_for_a_socket))
+    assert processes_that_import(copied.snakemake(copied.target, "--forceall")) == 7
+    assert copied.hashes(copied.results / "dataset") == built.hashes(built.results / "dataset")
+
+
 def test_a_hopeless_problem_is_named_and_can_be_left_out(copied):
     names = ("rollouts/stack_0001/0000.npz", "rollouts/stack_0001/0000.failed.npz")
     first, second = read_rollouts(copied.results / names[0])

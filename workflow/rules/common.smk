@@ -21,6 +21,9 @@ logging.basicConfig(handlers=[logging.NullHandler()], force=True)
 MAKERS = {pattern: name for name, stage in layout.STAGES.items() for pattern in stage.outputs}
 #: Beyond this many of a user's files, a job lists their folders.
 MOST_USER_FILES = 8
+SCRIPTS = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent / "scripts"
+#: Where Snakemake finds modules, and so the jobs should.
+SEARCH_PATH = os.pathsep.join(os.path.abspath(folder) for folder in sys.path if os.path.isdir(folder))
 
 
 wildcard_constraints:
@@ -100,14 +103,14 @@ def job_command():
     """
     in_conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
     python = "python" if in_conda else sys.executable
-    script = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent / "scripts" / "job.py"
-    search_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path if os.path.isdir(folder))
-    program = literally(shlex.join([python, "-P", str(script)]))
-    folders = literally(shlex.quote(search_path))
-    return f"printf '%s\\n' {{params:q}} | {program} {{output:q}} {{log:q}} {folders}"
+    program = literally(shlex.join([python, "-P", str(SCRIPTS / "job.py")]))
+    folders = literally(shlex.quote(SEARCH_PATH))
+    return f"printf '%s\\n' {{params:q}} | {program} {{rule}} {{output:q}} {{log:q}} {folders}"
 
 
 RUN_STAGE = job_command()
+#: On a workstation, the jobs that RUN_STAGE starts are forked from this command, which imports for them all.
+SERVER = [sys.executable, "-P", str(SCRIPTS / "server.py"), SEARCH_PATH]
 
 
 def growing(base, per_episode=0.0):

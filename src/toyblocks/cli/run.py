@@ -1,5 +1,6 @@
 """`toyblocks run`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -20,9 +21,10 @@ def command(
     ] = None,
 ) -> None:
     """Build DIR/dataset, redoing only what has changed since the last run."""
-    from toyblocks.cli._understood import print_written_goals
-
+    # Otherwise NumPy starts a thread for each core, which spins for a while. This process has no work for them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with lasting():
+        from toyblocks.cli._understood import print_written_goals
         from toyblocks.errors import InputError
         from toyblocks.experiment.loading import load_input
         from toyblocks.pipeline.launch import launch

@@ -6,7 +6,7 @@ Snakemake's `workflow` is only read here: for the command line's choices, and fo
 import atexit
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,7 +20,9 @@ from toyblocks.pipeline import folder as results
 from toyblocks.pipeline import layout
 from toyblocks.pipeline.display.held_log import HeldLog
 from toyblocks.pipeline.jobs.cores import Cores
+from toyblocks.pipeline.jobs.forking import serving
 from toyblocks.pipeline.jobs.job import Job, Kernels, Order
+from toyblocks.pipeline.jobs.preloading import forkable_stages
 from toyblocks.pipeline.machine import machine_settings
 from toyblocks.pipeline.startup import lasting
 from toyblocks.storage.files import full_disk_message
@@ -245,8 +247,8 @@ class Session:
             plugins=list(dict.fromkeys(plugin for loaded in experiments for plugin in loaded.experiment.plugins)),
         )
 
-    def start(self) -> None:
-        """Before the first job: take the results folders, and write down what each job is to do."""
+    def start(self, server: Sequence[str]) -> None:
+        """Before the first job: take the results folders, write down what each job is to do, and start the `server`."""
         if not self.is_main:
             return
         about_to_run = list(self._workflow.dag.needrun_jobs())
@@ -256,6 +258,7 @@ class Session:
                 running = [job for job in build.schedule.jobs.values() if build.folder / job.receipt in outputs]
                 if running:
                     self._start_build(build, running)
+        self._running.enter_context(serving(server, self.temporary / "sockets", self._forked_stages()))
         if self.request:
             self.request.started = True
             if self.request.show_progress:
@@ -264,6 +267,12 @@ class Session:
             self._held = HeldLog()
             self._show_progress(self._running.enter_context(self._held.holding()))
             atexit.register(self._after_crash)
+
+    def _forked_stages(self) -> list[str]:
+        """Jobs on other machines, or with software of their own such as conda's, start a Python each."""
+        if not self.is_local or self._workflow.deployment_settings.deployment_method:
+            return []
+        return forkable_stages([job for jobs in self._started.values() for job in jobs])
 
     def _suits_bars(self, jobs: list[Any]) -> bool:
         """Whether plain `snakemake` is watched on a terminal, with no rule of the user's and no wish for its log."""

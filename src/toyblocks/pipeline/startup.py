@@ -4,6 +4,14 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+#: Libraries read these when they are imported.
+JOB_ENVIRONMENT = {
+    "MUJOCO_GL": "disable",  # looking for OpenGL takes time, and can fail without a display
+    # Snakemake sets these to the job's threads, and BLAS may round differently on more than one.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
 
 @contextmanager
 def lasting() -> Iterator[None]:

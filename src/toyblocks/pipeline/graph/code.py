@@ -73,8 +73,8 @@ class OwnCode:
         self._root = root
         self._paths: dict[str, Path] = {}
         for path in root.rglob("*.py"):
-            parts = path.relative_to(root.parent).with_suffix("").parts
-            self._paths[".".join(parts).removesuffix(".__init__")] = path
+            parts = path.parts[len(root.parent.parts) :]  # `relative_to` takes ten times as long
+            self._paths[".".join(parts).removesuffix(".py").removesuffix(".__init__")] = path
         self._read = cache(self._read_module)
         self._imported_by = cache(self._follow_imports)
 

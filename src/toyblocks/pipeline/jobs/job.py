@@ -93,7 +93,7 @@ class Order:
     def write(self, folder: Path) -> None:
         path = _order_path(folder, self.job.fingerprint)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(_order_type().dump_json(self))
+        path.write_bytes(order_type().dump_json(self))
 
     def stands(self, folder: Path) -> bool:
         """False once another run has taken the folder. A job can outlive a run that was killed."""
@@ -101,7 +101,7 @@ class Order:
 
     @staticmethod
     def read(folder: Path, fingerprint: str) -> "Order":
-        return _order_type().validate_json(_order_path(folder, fingerprint).read_bytes())
+        return order_type().validate_json(_order_path(folder, fingerprint).read_bytes())
 
 
 def _order_path(folder: Path, fingerprint: str) -> Path:
@@ -109,7 +109,7 @@ def _order_path(folder: Path, fingerprint: str) -> Path:
 
 
 @cache
-def _order_type() -> TypeAdapter[Order]:
+def order_type() -> TypeAdapter[Order]:
     return TypeAdapter(Order)
 
 

@@ -26,7 +26,7 @@ from toyblocks.pipeline.jobs.job import Job, Order, Report, Work
 from toyblocks.pipeline.jobs.kernels import compile_kernels
 from toyblocks.pipeline.jobs.scratch import Scratch, check_outputs
 from toyblocks.pipeline.receipts import FORMAT_VERSION, State
-from toyblocks.pipeline.startup import lasting
+from toyblocks.pipeline.startup import JOB_ENVIRONMENT, lasting
 from toyblocks.storage.digests import content_hash
 from toyblocks.storage.files import atomic_file, full_disk_message
 
@@ -172,16 +172,15 @@ def _describe(error: Exception, job: Job, log: Path) -> str:
     return f"A job of the rule '{job.stage}' failed: {type(error).__name__}: {error} (see {log.absolute()})"
 
 
-def main(receipt: str, log: str, params: Iterable[str]) -> None:
+def main(receipt: str, log: str, params: Iterable[str], printed: str = "") -> None:
     """A job as the whole of a process. All output goes to `log`; the console gets one message on failure.
 
     Args:
         receipt: The rule's output.
         params: The rule's params, each as NAME=JSON.
+        printed: What the stage printed as it was imported, if that was before this process was forked.
     """
-    os.environ["MUJOCO_GL"] = "disable"  # looking for OpenGL takes time, and can fail without a display
-    # Snakemake sets these to the job's threads, and BLAS may round differently on more than one.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ.update(JOB_ENVIRONMENT)
     folder = Path(receipt.rpartition(f"{layout.JOB_RECEIPTS}/")[0])
     order = Order.read(folder, fingerprint=Path(receipt).stem.rpartition(".")[2])
     settings = {name: json.loads(value) for name, value in (param.split("=", 1) for param in params)}
@@ -198,6 +197,7 @@ def main(receipt: str, log: str, params: Iterable[str]) -> None:
     try:
         message_file.unlink(missing_ok=True)  # of an earlier attempt
         _redirect_output(Path(log))
+        print(printed, end="", flush=True)
         report, kept = perform(order, folder, settings, writes)
         if report.warning:
             tell(f"warning: {report.warning}")
