@@ -86,15 +86,6 @@ def pixel_stats(histogram: np.ndarray, frames: int) -> Stats:
     return as_stats(histogram_table(histogram, levels), frames)
 
 
-def _frame_number(packet: av.Packet, fps: int) -> int | None:
-    """Which frame of its file the packet shows; None if it is damaged, or its time is not that of any frame."""
-    if packet.is_corrupt or packet.pts is None or packet.time_base is None:
-        return None
-    number = packet.pts * float(packet.time_base) * fps
-    is_on_time = abs(number - round(number)) < TIME_TOLERANCE * fps
-    return round(number) if is_on_time else None
-
-
 @dataclass(frozen=True, eq=False)
 class EncodedFrames:
     """One episode's frames as the encoder left them. They are valid while the file of `stream` is open."""
@@ -103,8 +94,13 @@ class EncodedFrames:
     packets: list[av.Packet]
 
     def are_frames(self, numbers: range, fps: int) -> bool:
-        """Whether they are exactly these frames of their file, in order."""
-        return [_frame_number(packet, fps) for packet in self.packets] == list(numbers)
+        """Whether they are exactly these frames of their file: in order, on time and not damaged."""
+        tick = self.stream.time_base
+        if tick is None or len(self.packets) != len(numbers) or any(packet.is_corrupt for packet in self.packets):
+            return False
+        ticks = np.array([packet.pts for packet in self.packets], dtype=float)  # NaN for one without a time
+        lateness = ticks * float(tick) - np.array(numbers) / fps
+        return bool(np.all(np.abs(lateness) < TIME_TOLERANCE))
 
     def checksum(self) -> int:
         """The same in an episode's clip and in the file that the clip was joined to."""

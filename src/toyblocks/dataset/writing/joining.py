@@ -67,7 +67,8 @@ class VideoFile:
     def __init__(self, path: Path, template: av.VideoStream, fps: int, timing: Timing | None = None) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._timing = timing or Timing.like_lerobots(template, fps)
-        self._ticks_per_frame = 1 / (fps * self._timing.tick)
+        ticks = 1 / (fps * self._timing.tick)
+        self._ticks_per_frame = int(ticks) if ticks.is_integer() else ticks  # fractions are slow to count with
         self._container = av.open(str(path), "w", options={"movflags": "faststart", "fflags": "bitexact"})
         self._stream = self._container.add_stream_from_template(template, opaque=True)
         self._stream.time_base = self._timing.tick
