@@ -239,10 +239,12 @@ def test_ctrl_c_is_one_line(project):
     options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as run:
         assert "Writing problems" in run.stderr.readline()
+        (project.results / ".work/scratch/half_built").mkdir()
         os.killpg(run.pid, signal.SIGINT)
         rest = run.stderr.read()
     assert run.returncode == 1
     assert rest == "Interrupted. Run the same command again to go on: what was finished is kept.\n"
+    assert not any((project.results / ".work/scratch").iterdir())
 
 
 def test_results_of_the_release_are_built_on_without_loss(checkout, tmp_path):

@@ -57,6 +57,12 @@ def claim(folder: Path, record: dict[str, Any]) -> HeldLock:
     return lock
 
 
+def clear_scratch(folder: Path) -> None:
+    """Once no job is running: delete what the killed ones were building. Ctrl-C kills a forked job outright."""
+    for path in (folder / layout.SCRATCH).glob("*"):
+        shutil.rmtree(path, ignore_errors=True)
+
+
 def messages(folder: Path) -> list[str]:
     """What the jobs of this run had to say, each thing once."""
     texts = {path.read_text().rstrip() for path in (folder / layout.MESSAGES).glob("*")}

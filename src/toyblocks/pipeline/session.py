@@ -314,6 +314,8 @@ class Session:
         with self._running:
             for folder in self._started:
                 results.forget_superseded_jobs(folder)
+                if self.is_local:  # a cluster's jobs may still be ending
+                    results.clear_scratch(folder)
             said = {folder: results.messages(folder) for folder in self._started}
         for folder, jobs in reversed(self._started.items()):  # a study was asked for before its data
             for message in said[folder]:
