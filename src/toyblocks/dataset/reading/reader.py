@@ -63,9 +63,10 @@ def _select(path: Path, index: int) -> pa.Table:
 class _RowCursor:
     """Hands out a data file's rows in pieces of any length, however the file groups them."""
 
-    def __init__(self, path: Path, file: pq.ParquetFile) -> None:
+    def __init__(self, path: Path, file: pq.ParquetFile, columns: list[str] | None) -> None:
         self._path = path
         self._file = file
+        self._columns = columns
         self._next_group = 0
         self._pending = file.schema_arrow.empty_table()
         self.left = file.metadata.num_rows
@@ -75,7 +76,9 @@ class _RowCursor:
             if not 0 < length <= self.left:
                 raise ValueError(f"an episode should have {length} rows, and {self.left} are left")
             while len(self._pending) < length:
-                group = self._file.read_row_group(self._next_group, use_threads=False)
+                group = self._file.read_row_group(self._next_group, self._columns, use_threads=False)
+                if lacking := set(self._columns or ()) - set(group.column_names):
+                    raise ValueError(f"it lacks the column {min(lacking)}")
                 self._pending = pa.concat_tables([self._pending, group]) if self._pending else group
                 self._next_group += 1
         taken = self._pending[:length]
@@ -231,14 +234,17 @@ class Dataset:
         except ValueError as error:
             raise DamagedFileError(f"{self.root / layout.FACTS} and {layout.ENTRIES} differ in length.") from error
 
-    def stored(self, statistics: bool = False) -> Iterator[StoredEpisode]:
-        """Every episode in order. Entries have the statistics of the data columns only if `statistics` is set."""
+    def stored(self, statistics: bool = False, columns: list[str] | None = None) -> Iterator[StoredEpisode]:
+        """Every episode in order, with all of its `columns` or with those named.
+
+        Entries have the statistics of the data columns only if `statistics` is set.
+        """
         with blaming(self.root / layout.ENTRIES):
             by_file = groupby(self._entries_and_facts(statistics), key=lambda pair: layout.data_file(pair[0]))
             for name, pairs in by_file:
                 path = self.root / name
                 with blaming(path), _open(path) as file:
-                    cursor = _RowCursor(path, file)
+                    cursor = _RowCursor(path, file, columns)
                     for entry, facts in pairs:
                         yield StoredEpisode(entry, facts, cursor.take(entry["length"]))
                     if cursor.left:

@@ -74,10 +74,12 @@ def read_columns(
     """Each selected episode in order, with the columns `keys` and those that `Steps` needs."""
     _require_columns(dataset, keys)
     slot_count = dataset.features["scene.block_poses"]["shape"][0] // POSE_SIZE
+    wanted = dict.fromkeys((*_ALWAYS_READ, *keys))
+    episodes = dataset.stored(columns=[key for key in wanted if key not in (SIZES, TABLE_HEIGHT)])
     # Not `enumerate` alone, which would read on after the last that is wanted.
-    for index, stored in zip(range(max(selection.episodes) + 1), dataset.stored(), strict=False):
+    for index, stored in zip(range(max(selection.episodes) + 1), episodes, strict=False):
         if index in selection.episodes:
-            yield stored, {key: _column(stored, key, slot_count) for key in (*_ALWAYS_READ, *keys)}
+            yield stored, {key: _column(stored, key, slot_count) for key in wanted}
 
 
 class Steps:
