@@ -17,6 +17,7 @@ from toyblocks.errors import InputError, ToyBlocksError
 from toyblocks.keys import keyed_rng
 from toyblocks.learning.models import checkpoints
 from toyblocks.learning.models.checkpoints import RunDescription, TrainingProgress
+from toyblocks.learning.training.allocator import keep_freed_memory
 from toyblocks.learning.training.budget import learning_rate, share_spent
 from toyblocks.learning.training.learner import Learner
 from toyblocks.storage.locks import lock_out
@@ -182,6 +183,7 @@ def fit[D: RunDescription, N: nn.Module](
     `make_course` is given a folder for files that last as long as the run. Its time counts towards the budget.
     """
     device = _device(device)
+    keep_freed_memory()
     with lock_out(out, LOCK, "training run"):
         started = time.process_time()
         scratch = out / SCRATCH
