@@ -3,6 +3,7 @@
 The network only says where the spot is in each camera's patch, and how sure it is. Triangulation does the rest.
 """
 
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from toyblocks.learning.models.network import GatedLayer
+from toyblocks.learning.sight.convolutions import PatchConvolution
 from toyblocks.learning.sight.patches import FLAT, TONES, facing_axes, patches_of
 from toyblocks.learning.sight.precision import fast_numbers
 from toyblocks.learning.sight.sightings import TRAITS
@@ -26,6 +28,7 @@ DEPTH = 2
 STATE_FEATURES = 3
 SLANT_CELLS = 3  # along each side of a patch's middle, in which the slant of edges is measured
 SLANTS = 2 * SLANT_CELLS**2
+NO_EDGE = 1e-12  # a strength below which nothing is divided by it
 
 USUAL_ERROR = 0.15  # usual edges, in which a clue's error is counted
 ERROR_RANGE = 2.5  # the logarithm of the most by which a clue may be taken for better or worse than that
@@ -71,25 +74,26 @@ def _slants(patches: Tensor) -> Tensor:
     falling = colours[..., 1:, 1:] - colours[..., :-1, :-1]
     rising = colours[..., 1:, :-1] - colours[..., :-1, 1:]
     # Twice the angle is the same from dark to light as from light to dark, so the colours can be summed.
-    doubled = torch.complex((falling.square() - rising.square()).sum(dim=0), 2 * (falling * rising).sum(dim=0))
-    strength = doubled.abs()
-    slants = torch.view_as_real(doubled * doubled.sgn()).permute(0, 3, 1, 2)
+    cosine = (falling.square() - rising.square()).sum(dim=0)
+    sine = 2 * (falling * rising).sum(dim=0)
+    # Doubled once more, at the same strength. Complex numbers would say so briefly, but are slow.
+    strength = (cosine.square() + sine.square()).sqrt()
+    squared = torch.stack([cosine.square() - sine.square(), 2 * cosine * sine], dim=1)
+    slants = squared / strength.clamp(min=NO_EDGE)[:, None]
     mean_strength = strength.mean(dim=(1, 2))[:, None] + FLAT
     return functional.adaptive_avg_pool2d(slants, SLANT_CELLS).flatten(1) * (2 / mean_strength)
 
 
 def _patch_encoder(side: int) -> nn.Module:
     first, second, third = CHANNELS
-    return nn.Sequential(
-        nn.Conv2d(3, first, kernel_size=4, stride=2, padding=1),
-        nn.ReLU(inplace=True),
-        nn.Conv2d(first, second, kernel_size=4, stride=2, padding=1),
-        nn.ReLU(inplace=True),
-        nn.Conv2d(second, third, kernel_size=3, padding=1),
-        nn.ReLU(inplace=True),
-        nn.Flatten(),
-        nn.Linear(third * (side // 4) ** 2, WIDTH),
-    )
+    layers = {  # by the keys of their stored weights
+        "0": PatchConvolution(3, first, side=4, stride=2),
+        "2": PatchConvolution(first, second, side=4, stride=2),
+        "4": PatchConvolution(second, third, side=3),
+        "6": nn.Flatten(),
+        "7": nn.Linear(third * (side // 4) ** 2, WIDTH),
+    }
+    return nn.Sequential(OrderedDict(layers))
 
 
 class CloseLook(nn.Module):
