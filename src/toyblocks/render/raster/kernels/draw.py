@@ -30,7 +30,7 @@ from toyblocks.render.raster.kernels.lanes import (
     store_int,
     unit,
 )
-from toyblocks.render.raster.kernels.raster import Sampling, draw_clusters, full_squares, squares_in_picture
+from toyblocks.render.raster.kernels.raster import draw_clusters, full_squares, on_grid, squares_in_picture
 from toyblocks.render.raster.kernels.shading.boxes import (
     Box,
     boxes_near,
@@ -65,8 +65,6 @@ from toyblocks.render.raster.kernels.shading.textures import TEXEL_BITS, TEXEL_M
 from toyblocks.render.raster.kernels.shadow_maps import robot_shades, shade_by_robot
 from toyblocks.render.raster.kernels.tiles import (
     COLOUR,
-    GRID_X,
-    GRID_Y,
     LIT,
     MIRRORED,
     NEARNESS,
@@ -357,8 +355,7 @@ def _rasterize(raster: Raster, column: int, row: int, squares: int, top: int, is
         if turn == 1 and is_hiding and shows_any_from(raster, column, row, top + 1):
             wanted &= ~full_squares(scratch.samples)
         if wanted != 0:
-            sampling = Sampling(wanted, GRID_X, GRID_Y, False, True)
-            bodies |= draw_clusters(raster, column, row, firsts[turn], ends[turn], sampling, scratch)
+            bodies |= draw_clusters(raster, column, row, firsts[turn], ends[turn], on_grid(wanted, True), scratch)
         turn += 1
     return bodies
 

@@ -27,7 +27,7 @@ from toyblocks.render.raster.kernels.lanes import (
     store,
     store_int,
 )
-from toyblocks.render.raster.kernels.raster import PLACED_X, PLACED_Y, Sampling, draw_clusters, rasterize
+from toyblocks.render.raster.kernels.raster import PLACED_X, PLACED_Y, as_placed, draw_clusters, rasterize
 from toyblocks.render.raster.kernels.sensor import Lens, Sensor, distorts
 from toyblocks.render.raster.kernels.tiles import (
     ALL_SQUARES,
@@ -116,15 +116,14 @@ def _close_slits(scratch: Scratch) -> None:
 @wp.func(inline=False)
 def _trace(raster: Raster, column: int, row: int, squares: int, scratch: Scratch) -> None:
     """Fill in what the placed rays of these squares find."""
-    rasterize(raster, column, row, Sampling(squares, wp.vec4(), wp.vec4(), True, True), scratch)
+    rasterize(raster, column, row, as_placed(squares, wp.vec2(), True), scratch)
     with_robot = _keep_found(scratch)
     side = int(0)
     while with_robot != 0 and side < 4:
         offset = BESIDE[side // 2] * wp.where(side % 2 == 0, 1.0, -1.0)
         copy(scratch.samples, NEARNESS, OWNER, SAMPLES)
         clear(scratch.samples, NEARNESS, SAMPLES)
-        sampling = Sampling(with_robot, wp.vec4(offset[0]), wp.vec4(offset[1]), True, False)
-        draw_clusters(raster, column, row, 0, raster.robot_clusters, sampling, scratch)
+        draw_clusters(raster, column, row, 0, raster.robot_clusters, as_placed(with_robot, offset, False), scratch)
         if side % 2 == 1:
             _close_slits(scratch)
         side += 1

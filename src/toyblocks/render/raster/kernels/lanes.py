@@ -19,6 +19,7 @@ MODULE_OPTIONS = {"max_unroll": 4}
 VECTORIZED_OPTIONS = MODULE_OPTIONS | {
     "cpu_compiler_flags": (
         "-DONE_THREAD -march=native -menable-no-nans -fno-signed-zeros -ffp-contract=fast -w"
+        " -mstackrealign -mstack-alignment=64 -mrecip=vec-divf:0,vec-sqrtf:0"
         " -mllvm=-inline-threshold=200000 -mllvm=-inline-cold-callsite-threshold=200000"
         f" -mllvm=-force-vector-width={LANES} -mllvm=-force-vector-interleave=1"
         " -mllvm=-enable-epilogue-vectorization=false -mllvm=-unroll-runtime=false -mllvm=-unroll-full-max-count=9"
@@ -112,8 +113,13 @@ def scratch_stride() -> int: ...  # type: ignore[empty-body]
 
 @wp.func
 def get(work: Floats, index: int) -> float:
-    """This and the next three are for a thread's scratch."""
+    """This and the next four are for a thread's scratch."""
     return load(work, index * scratch_stride())
+
+
+@wp.func
+def get_from(work: Floats, start: int, offset: int) -> float:
+    return load_from(work, start * scratch_stride(), offset * scratch_stride())
 
 
 @wp.func
@@ -151,6 +157,32 @@ def part(values: Any, index: int, parts: int) -> Any:
 @wp.func_native("\n#ifdef __CUDA_ARCH__\nreturn __ffs(bits) - 1;\n#else\nreturn __builtin_ctz(bits);\n#endif\n")
 def lowest_bit(bits: int) -> int:  # type: ignore[empty-body]
     """The position of the lowest set bit. There must be one."""
+
+
+_ROUGHLY = """
+#ifdef ONE_THREAD
+{{
+#pragma float_control(precise, off)
+return {};
+}}
+#else
+return {};
+#endif
+"""
+
+
+@wp.func_native(_ROUGHLY.format("1.0f / value", "1.0f / value"))
+def rough_inverse(value: float) -> float:  # type: ignore[empty-body]
+    """This and the next are good to 1 part in 3,000 on a CPU, and take a third of the time."""
+
+
+@wp.func_native(_ROUGHLY.format("1.0f / __builtin_sqrtf(value)", "1.0f / wp::sqrt(value)"))
+def rough_inverse_root(value: float) -> float: ...  # type: ignore[empty-body]
+
+
+@wp.func
+def rough_root(value: float) -> float:
+    return value * rough_inverse_root(wp.max(value, 1.0e-20))
 
 
 @wp.func

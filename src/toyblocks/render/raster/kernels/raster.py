@@ -7,9 +7,11 @@ from toyblocks.render.raster.kernels.lanes import (
     LANES,
     SIGN_SHIFT,
     WORD_BITS,
+    Floats,
     Ints,
     bits_of,
     get,
+    get_from,
     get_int,
     has_fast_masked_stores,
     load_int,
@@ -19,7 +21,11 @@ from toyblocks.render.raster.kernels.lanes import (
 )
 from toyblocks.render.raster.kernels.tiles import (
     ALL_SQUARES,
+    GRID_ACROSS,
+    GRID_DOWN,
+    GRID_FIRST,
     MET,
+    MOSTS,
     NEARNESS,
     OWNER,
     PIXEL_SAMPLES,
@@ -27,6 +33,8 @@ from toyblocks.render.raster.kernels.tiles import (
     SIDE,
     SQUARES,
     STARTS,
+    STEPS_ACROSS,
+    STEPS_DOWN,
     TILE,
     UNSHADED_SPARE,
     Scratch,
@@ -39,6 +47,7 @@ from toyblocks.render.raster.kernels.triangles import (
     BOTTOM,
     LEFT,
     NEARNESS_PLANE,
+    PLANES,
     RIGHT,
     TOP,
     Raster,
@@ -60,10 +69,21 @@ class Sampling:
     """Which samples of a tile are drawn."""
 
     squares: int  # a bit for each
-    x: wp.vec4  # where in its pixel each lies
-    y: wp.vec4
-    is_placed: bool  # then `x` and `y` count from PLACED_X and PLACED_Y
+    first: wp.vec2  # where in its pixel the first lies
+    across: wp.vec2  # from that to the second, and from the third to the fourth
+    down: wp.vec2  # from the first to the third
+    is_placed: bool  # then each lies `first` from its PLACED_X and PLACED_Y
     has_owners: bool  # OWNER is filled in too
+
+
+@wp.func
+def on_grid(squares: int, has_owners: bool) -> Sampling:
+    return Sampling(squares, GRID_FIRST, GRID_ACROSS, GRID_DOWN, False, has_owners)
+
+
+@wp.func
+def as_placed(squares: int, offset: wp.vec2, has_owners: bool) -> Sampling:
+    return Sampling(squares, offset, wp.vec2(), wp.vec2(), True, has_owners)
 
 
 @wp.func
@@ -79,33 +99,24 @@ def _plane_in_tile(raster: Raster, cluster: int, lane: int, which: int, x: int, 
 
 
 @wp.func
-def _at_best(edge: wp.vec3, inset: float) -> wp.vec3:
-    """The edge's plane, such that at a square's corner it gives the most that any of the square's samples can have."""
-    half = 0.5 * float(SIDE)
+def _at_best(edge: wp.vec3, side: int, inset: float) -> wp.vec3:
+    """The edge's plane, such that at the corner of a square of that side it gives the most of any sample in it."""
+    half = 0.5 * float(side)
     most = _at(edge, half, half) + (half - inset) * (wp.abs(edge[0]) + wp.abs(edge[1]))
     return wp.vec3(edge[0], edge[1], most)
 
 
 @wp.func
-def _outside(a: wp.vec3, b: wp.vec3, c: wp.vec3, x: float, y: float) -> int:
-    """Negative at a point that is outside any of three edges."""
-    return bits_of(_at(a, x, y)) | bits_of(_at(b, x, y)) | bits_of(_at(c, x, y))
+def _note_plane(plane: wp.vec3, index: int, sampling: Sampling, scratch: Scratch) -> None:
+    slope = wp.vec2(plane[0], plane[1])
+    put(scratch.work, STARTS + index, _at(plane, sampling.first[0], sampling.first[1]))
+    put(scratch.work, STEPS_ACROSS + index, wp.dot(slope, sampling.across))
+    put(scratch.work, STEPS_DOWN + index, wp.dot(slope, sampling.down))
 
 
 @wp.func
-def _squares_outside(a: wp.vec3, b: wp.vec3, c: wp.vec3) -> int:
-    squares = int(0)
-    for row in range(SIDE):
-        for column in range(SIDE):
-            outside = _outside(a, b, c, float(SIDE * column), float(SIDE * row)) >> SIGN_SHIFT
-            squares |= outside & (1 << (SIDE * row + column))
-    return squares
-
-
-@wp.func
-def _meet(raster: Raster, cluster: int, left: int, top: int, wanted: int, scratch: Scratch) -> int:
-    """Fill in STARTS and MET for the `wanted` squares. Returns a bit for each triangle that may cover any."""
-    inset = raster.inset
+def _meet(raster: Raster, cluster: int, left: int, top: int, sampling: Sampling, scratch: Scratch) -> int:
+    """Fill in STARTS, the STEPS, and MET by the triangles' spans. Returns a bit for each that may be in the tile."""
     triangles = int(0)
     lane = int(0)
     while lane < CLUSTER:
@@ -113,74 +124,117 @@ def _meet(raster: Raster, cluster: int, left: int, top: int, wanted: int, scratc
         y = span_of(raster, cluster, lane, TOP) - top
         right = span_of(raster, cluster, lane, RIGHT) - left
         bottom = span_of(raster, cluster, lane, BOTTOM) - top
-        a = _plane_in_tile(raster, cluster, lane, 0, x, y)
-        b = _plane_in_tile(raster, cluster, lane, 1, x, y)
-        c = _plane_in_tile(raster, cluster, lane, 2, x, y)
-        depth = _plane_in_tile(raster, cluster, lane, NEARNESS_PLANE, x, y)
-        put(scratch.work, STARTS + lane, a[2])
-        put(scratch.work, STARTS + CLUSTER + lane, b[2])
-        put(scratch.work, STARTS + 2 * CLUSTER + lane, c[2])
-        put(scratch.work, STARTS + NEARNESS_PLANE * CLUSTER + lane, depth[2])
-
-        missed = _squares_outside(_at_best(a, inset), _at_best(b, inset), _at_best(c, inset))
-        squares = wanted & squares_between(x, y, right, bottom) & ~missed
+        squares = sampling.squares & squares_between(x, y, right, bottom)
         put_int(scratch.samples, MET + lane, squares)
         triangles |= int(squares != 0) << lane
         lane += 1
-    return triangles
+    if triangles == 0:
+        return 0
+    missed = int(0)
+    lane = int(0)
+    while lane < CLUSTER:
+        x = span_of(raster, cluster, lane, LEFT) - left
+        y = span_of(raster, cluster, lane, TOP) - top
+        outside = int(0)
+        for which in range(PLANES):
+            plane = _plane_in_tile(raster, cluster, lane, which, x, y)
+            _note_plane(plane, which * CLUSTER + lane, sampling, scratch)
+            if which != NEARNESS_PLANE:
+                most = _at_best(plane, TILE, raster.inset)[2]
+                outside |= bits_of(most)
+                put(scratch.work, MOSTS + which * CLUSTER + lane, _at_best(plane, SIDE, raster.inset)[2])
+        missed |= int(outside < 0) << lane
+        lane += 1
+    return triangles & ~missed
 
 
 @wp.func
-def _met_plane(raster: Raster, cluster: int, triangle: int, which: int, scratch: Scratch) -> wp.vec3:
-    plane = plane_at(raster, cluster, triangle, which)
-    return wp.vec3(plane[0], plane[1], get(scratch.work, STARTS + which * CLUSTER + triangle))
+def _narrow(raster: Raster, cluster: int, triangle: int, scratch: Scratch) -> bool:
+    """Take the squares that lie outside an edge out of a triangle's MET. Returns whether any is left."""
+    missed = int(0)
+    square = int(0)
+    while square < SQUARES:
+        corner = corner_of(square, 0)
+        outside = int(0)
+        for which in range(NEARNESS_PLANE):
+            edge = plane_at(raster, cluster, triangle, which)
+            edge[2] = get_from(scratch.work, triangle, MOSTS + which * CLUSTER)
+            outside |= bits_of(_at(edge, corner[0], corner[1]))
+        missed |= int(outside < 0) << square
+        square += 1
+    squares = get_int(scratch.samples, MET + triangle) & ~missed
+    put_int(scratch.samples, MET + triangle, squares)
+    return squares != 0
 
 
 @wp.func
-def _keep_nearer(samples: Ints, index: int, nearness: int, tag: int, zero: int, has_owners: bool) -> None:
+def _noted(work: Floats, first: int, triangle: int) -> wp.vec4:
+    """A value for each of the triangle's planes, from STARTS or STEPS."""
+    values = wp.vec4()
+    for which in range(PLANES):
+        values[which] = get_from(work, triangle, first + which * CLUSTER)
+    return values
+
+
+@wp.func
+def _keep_nearer(samples: Ints, index: int, values: wp.vec4, tag: int, has_owners: bool) -> None:
+    """`values` are those of a triangle's planes at that sample."""
+    outside = bits_of(values[0]) | bits_of(values[1]) | bits_of(values[2])
+    nearness = bits_of(values[NEARNESS_PLANE]) | (outside & _SIGN)
     before = get_int(samples, NEARNESS + index)
-    nearest = wp.max(nearness, before)
-    put_int(samples, NEARNESS + index, nearest)
+    put_int(samples, NEARNESS + index, wp.max(nearness, before))
     if has_owners and has_fast_masked_stores():
         if nearness > before:
             put_int(samples, OWNER + index, tag)
     elif has_owners:
-        # Unless `zero` hides that this is a choice, the compiler makes it a masked store too.
-        wins = (before - nearest) >> (SIGN_SHIFT + zero)
-        owner = get_int(samples, OWNER + index)
-        put_int(samples, OWNER + index, owner ^ ((tag ^ owner) & wins))
+        # No tag is negative. But unless the owner seems to change, the compiler makes this a masked store too.
+        owner = get_int(samples, OWNER + index) | (tag >> SIGN_SHIFT)
+        put_int(samples, OWNER + index, wp.where(nearness > before, tag, owner))
 
 
 @wp.func
 def _draw_square(
     raster: Raster, cluster: int, triangle: int, square: int, sampling: Sampling, scratch: Scratch
 ) -> None:
-    a = _met_plane(raster, cluster, triangle, 0, scratch)
-    b = _met_plane(raster, cluster, triangle, 1, scratch)
-    c = _met_plane(raster, cluster, triangle, 2, scratch)
-    depth = _met_plane(raster, cluster, triangle, NEARNESS_PLANE, scratch)
+    per_column = wp.vec4()
+    per_row = wp.vec4()
+    for which in range(PLANES):
+        plane = plane_at(raster, cluster, triangle, which)
+        per_column[which] = plane[0]
+        per_row[which] = plane[1]
+    starts = _noted(scratch.work, STARTS, triangle)
+    across = _noted(scratch.work, STEPS_ACROSS, triangle)
+    down = _noted(scratch.work, STEPS_DOWN, triangle)
     tag = load_int(raster.tags, cluster * CLUSTER + triangle)
-    zero = tag >> SIGN_SHIFT  # but the compiler doesn't know
 
     lane = int(0)
     while lane < LANES:
-        corner = corner_of(square, lane)
-        for sample in range(PIXEL_SAMPLES):
-            index = sample_index(square, sample, lane)
-            x = corner[0] + sampling.x[sample]
-            y = corner[1] + sampling.y[sample]
-            if sampling.is_placed:
-                x = get(scratch.work, PLACED_X + index) + sampling.x[sample]
-                y = get(scratch.work, PLACED_Y + index) + sampling.y[sample]
-            nearness = bits_of(_at(depth, x, y)) | (_outside(a, b, c, x, y) & _SIGN)
-            _keep_nearer(scratch.samples, index, nearness, tag, zero, sampling.has_owners)
+        if sampling.is_placed:
+            for sample in range(PIXEL_SAMPLES):
+                index = sample_index(square, sample, lane)
+                x = get(scratch.work, PLACED_X + index)
+                y = get(scratch.work, PLACED_Y + index)
+                _keep_nearer(scratch.samples, index, x * per_column + (y * per_row + starts), tag, sampling.has_owners)
+        else:
+            corner = corner_of(square, lane)
+            first = corner[0] * per_column + (corner[1] * per_row + starts)
+            second = first + across
+            _keep_nearer(scratch.samples, sample_index(square, 0, lane), first, tag, sampling.has_owners)
+            _keep_nearer(scratch.samples, sample_index(square, 1, lane), second, tag, sampling.has_owners)
+            _keep_nearer(scratch.samples, sample_index(square, 2, lane), first + down, tag, sampling.has_owners)
+            _keep_nearer(scratch.samples, sample_index(square, 3, lane), second + down, tag, sampling.has_owners)
         lane += 1
 
 
 @wp.func
 def _draw_cluster(raster: Raster, cluster: int, left: int, top: int, sampling: Sampling, scratch: Scratch) -> bool:
     """Returns whether it may show. Triangles and their squares share one loop, which mispredicts less than two."""
-    triangles = _meet(raster, cluster, left, top, sampling.squares, scratch)
+    triangles = _meet(raster, cluster, left, top, sampling, scratch)
+    unnarrowed = int(triangles)
+    while unnarrowed != 0:
+        triangle = lowest_bit(unnarrowed)
+        unnarrowed &= unnarrowed - 1
+        triangles ^= int(not _narrow(raster, cluster, triangle, scratch)) << triangle
     may_show = triangles != 0
     while triangles != 0:
         triangle = lowest_bit(triangles)

@@ -19,18 +19,17 @@ from toyblocks.render.raster.kernels.lanes import (
     load_int,
     part,
     put,
+    rough_inverse,
     saturate,
     store,
     store_int,
 )
-from toyblocks.render.raster.kernels.raster import Sampling, draw_clusters
+from toyblocks.render.raster.kernels.raster import Sampling, draw_clusters, on_grid
 from toyblocks.render.raster.kernels.shading.patches import Patch, normal_at, pixel_count
 from toyblocks.render.raster.kernels.shading.textures import TEXEL_MAX, aim, fetch, filtered, texel_of
 from toyblocks.render.raster.kernels.tiles import (
     ALL_SQUARES,
     DEPTH_FROM_LAMP,
-    GRID_X,
-    GRID_Y,
     LIT,
     NEARNESS,
     OWNER,
@@ -73,11 +72,13 @@ BIAS = 0.003  # by which the robot must be nearer the lamp than a surface, so th
 BLEED_CUT = 1.25  # a factor on Chebyshev's bound, against light that bleeds through where links overlap
 PERSPECTIVE_ALLOWANCE = 0.52  # a little over half: a box's reach from its middle, in a map that is not quite parallel
 
-#: Fingers are about a texel wide, so the gripper is drawn in several passes: a row for each, of a lattice of samples.
+#: Fingers are about a texel wide, so the gripper has a rotated grid of four by four samples. Each pass draws every
+#: other one of its rows and columns.
 GRIPPER_PASSES = 4
-_LATTICE = GRIPPER_PASSES * PIXEL_SAMPLES
-_LATTICE_X = wp.mat44(*((sample + 0.5) / _LATTICE for sample in range(_LATTICE)))
-_LATTICE_Y = wp.mat44(*((7 * sample % _LATTICE + 0.5) / _LATTICE for sample in range(_LATTICE)))
+_FINE_SAMPLES = GRIPPER_PASSES * PIXEL_SAMPLES
+_FINE_FIRST = wp.vec2(3.5, 0.5) / float(_FINE_SAMPLES)
+_FINE_ACROSS = wp.vec2(4.0, 1.0) / float(_FINE_SAMPLES)
+_FINE_DOWN = wp.vec2(-1.0, 4.0) / float(_FINE_SAMPLES)
 
 _APRON = (TILE + 2 * BLUR_RADIUS) * TILE  # texels: a tile with the rows above and below it that its blur reads
 
@@ -151,10 +152,16 @@ def _store_moments(casting: Casting, column: int, row: int, work: Floats) -> Non
 
 
 @wp.func(inline=False)
-def _draw_depths(
-    raster: Raster, column: int, row: int, first: int, end: int, x: wp.vec4, y: wp.vec4, scratch: Scratch
-) -> None:
-    draw_clusters(raster, column, row, first, end, Sampling(ALL_SQUARES, x, y, False, False), scratch)
+def _draw_arm(raster: Raster, column: int, row: int, gripper: int, scratch: Scratch) -> None:
+    draw_clusters(raster, column, row, 0, gripper, on_grid(ALL_SQUARES, False), scratch)
+
+
+@wp.func(inline=False)
+def _draw_gripper(raster: Raster, column: int, row: int, gripper: int, number: int, scratch: Scratch) -> None:
+    """In the pass of that number."""
+    first = _FINE_FIRST + float(number % 2) * _FINE_ACROSS + float(number // 2) * _FINE_DOWN
+    sampling = Sampling(ALL_SQUARES, first, 2.0 * _FINE_ACROSS, 2.0 * _FINE_DOWN, False, False)
+    draw_clusters(raster, column, row, gripper, raster.bodies.shape[0], sampling, scratch)
 
 
 @wp.func
@@ -168,17 +175,16 @@ def draw_moments(casting: Casting, column: int, row: int, scratch: Scratch) -> N
     store_int(casting.drawn, tile, is_reached)
 
     gripper = casting.first_gripper_cluster
-    end = raster.bodies.shape[0]
     clear(scratch.samples, NEARNESS, SAMPLES)
-    _draw_depths(raster, column, row, 0, gripper, GRID_X, GRID_Y, scratch)
+    _draw_arm(raster, column, row, gripper, scratch)
     fill(scratch.work, UNSHADED_SPARE, MOMENTS * PIXELS, 0.0)
     if shows_any_from(raster, column, row, gripper):
         copy(scratch.samples, NEARNESS, OWNER, SAMPLES)  # a map has no owners, so the arm can wait there
         number = int(0)
         while number < GRIPPER_PASSES:
             copy(scratch.samples, OWNER, NEARNESS, SAMPLES)
-            _draw_depths(raster, column, row, gripper, end, _LATTICE_X[number], _LATTICE_Y[number], scratch)
-            _add_moments(scratch, 1.0 / float(_LATTICE))
+            _draw_gripper(raster, column, row, gripper, number, scratch)
+            _add_moments(scratch, 1.0 / float(_FINE_SAMPLES))
             number += 1
     else:
         _add_moments(scratch, 1.0 / float(PIXEL_SAMPLES))
@@ -311,6 +317,6 @@ def shade_by_robot(patch: Patch, shadows: ShadowMap, texels: Ints, lift: float) 
         # Height and spread are both multiplied by the cover, which cancels in Chebyshev's bound.
         gap = wp.max(2.0 * MAP_RADIUS * texel[1] - cover * (_FAR - get(work, DEPTH_FROM_LAMP + pixel) + BIAS), 0.0)
         spread = SPREAD_RANGE * texel[2] + BIAS * cover + 1.0e-6
-        blocked = cover * saturate(BLEED_CUT * gap * gap / (gap * gap + spread * spread))
+        blocked = cover * saturate(BLEED_CUT * gap * gap * rough_inverse(gap * gap + spread * spread))
         put(work, LIT + pixel, get(work, LIT + pixel) * (1.0 - blocked))
         pixel += 1

@@ -19,8 +19,12 @@ PIXEL_SAMPLES = 4
 SAMPLES = PIXEL_SAMPLES * PIXELS
 
 #: Where in its pixel each sample lies: a rotated grid, which gives level and upright edges four steps too.
-GRID_X = wp.vec4(0.375, 0.875, 0.125, 0.625)
-GRID_Y = wp.vec4(0.125, 0.375, 0.625, 0.875)
+GRID_FIRST = wp.vec2(0.375, 0.125)
+GRID_ACROSS = wp.vec2(0.5, 0.25)
+GRID_DOWN = wp.vec2(-0.25, 0.5)
+_GRID = [GRID_FIRST + across * GRID_ACROSS + down * GRID_DOWN for down in (0.0, 1.0) for across in (0.0, 1.0)]
+GRID_X = wp.vec4(*(sample[0] for sample in _GRID))
+GRID_Y = wp.vec4(*(sample[1] for sample in _GRID))
 SAMPLE_INSET = 0.12  # pixels: none of those lies nearer its pixel's border
 
 PATCH_SQUARES = 8  # the most that are shaded together, so that all their values stay in the nearest cache
@@ -38,8 +42,11 @@ FETCHED = ADDRESS + PLANE  # and four words that were looked up for it
 SCRATCH_INTS = FETCHED + 4 * PLANE
 
 #: Offsets into a thread's floats. From COVER on they have one or three planes, for the pixels of a patch.
-STARTS = 0  # for each triangle of a cluster, the values of its four planes at the tile's corner
-COVER = STARTS + 4 * CLUSTER  # the share of the pixel that the surface being shaded covers
+STARTS = 0  # for each triangle of a cluster, the values of its four planes at the tile's first sample
+STEPS_ACROSS = STARTS + 4 * CLUSTER  # what they gain from a pixel's first sample to its second
+STEPS_DOWN = STEPS_ACROSS + 4 * CLUSTER  # and to its third
+MOSTS = STEPS_DOWN + 4 * CLUSTER  # the most that its three edges' planes have in the first square
+COVER = MOSTS + 3 * CLUSTER  # the share of the pixel that the surface being shaded covers
 POSITION = COVER + PLANE
 TO_EYE = POSITION + 3 * PLANE
 FOOTPRINT = TO_EYE + 3 * PLANE  # m across the pixel, at the surface

@@ -6,7 +6,18 @@ resolution.
 """
 
 from toyblocks.kernels import wp
-from toyblocks.render.raster.kernels.lanes import LANES, Floats, ease, get, load, put, saturate, unit
+from toyblocks.render.raster.kernels.lanes import (
+    LANES,
+    Floats,
+    ease,
+    get,
+    load,
+    put,
+    rough_inverse,
+    rough_root,
+    saturate,
+    unit,
+)
 from toyblocks.render.raster.kernels.shading.patches import Patch, normal_at, pixel_count
 from toyblocks.render.raster.kernels.tiles import (
     FOOTPRINT,
@@ -68,7 +79,7 @@ def place(box: Box, to_base: wp.mat44) -> Placed:
 
 @wp.func
 def _distance(local: wp.vec3, half: wp.vec3) -> float:
-    return wp.length(wp.max(wp.abs(local) - half, wp.vec3()))
+    return rough_root(wp.length_sq(wp.max(wp.abs(local) - half, wp.vec3())))
 
 
 @wp.func
@@ -151,7 +162,7 @@ def shade_by_box(patch: Patch, box: Placed, thickness: float, direction: wp.vec3
         beside = wp.max(wp.abs(slabs * local) - widths)
         before = wp.max(wp.cw_mul(facing, local) - box.half)
         edge = SHARPEST + PIXEL_BLUR * get(work, FOOTPRINT + pixel) + spread * _distance(local, box.half)
-        sharpness = 1.0 / edge
+        sharpness = rough_inverse(edge)
         rise = _rise(local, box.to_box * normal_at(patch, pixel), box.half)
         above = saturate(rise * RISE_PER_METRE - RISE_THRESHOLD)
         darkest = wp.min(UMBRA * thickness * sharpness, 1.0)
@@ -183,7 +194,7 @@ def _length_inside(start: wp.vec3, ray: wp.vec3, half: wp.vec3) -> float:
     enter = float(0.0)
     leave = float(1.0)
     for axis in range(3):
-        step = ray[axis] / (ray[axis] * ray[axis] + 1.0e-6)
+        step = ray[axis] * rough_inverse(ray[axis] * ray[axis] + 1.0e-6)
         middle = -start[axis] * step
         span = half[axis] * wp.max(wp.abs(step), 1.0)
         enter = wp.max(enter, middle - span)
@@ -203,7 +214,7 @@ def mirror_box(patch: Patch, box: Placed, reach: float, colour: wp.vec3, roughne
         reflected = box.to_box * wp.vec3(-to_eye[0], -to_eye[1], to_eye[2])
         distance = _distance(local, box.half) * per_reach
         blur = 2.0 * get(work, FOOTPRINT + pixel) + roughness * reach * distance
-        hit = ease(_length_inside(local, reflected, box.half) / blur - 0.5)
+        hit = ease(_length_inside(local, reflected, box.half) * rough_inverse(blur) - 0.5)
         fade = wp.max(1.0 - distance * distance, 0.0)
         share = hit * fade * get(work, UNMIRRORED + pixel)
         put3(work, MIRRORED + pixel, get3(work, MIRRORED + pixel) + share * colour)

@@ -1,7 +1,17 @@
 """Light on a surface, from lamps and the environment, and its way from there to a display colour."""
 
 from toyblocks.kernels import wp
-from toyblocks.render.raster.kernels.lanes import BYTE_MAX, LANES, Ints, get, get_int, put_int, saturate
+from toyblocks.render.raster.kernels.lanes import (
+    BYTE_MAX,
+    LANES,
+    Ints,
+    get,
+    get_int,
+    put_int,
+    rough_inverse,
+    rough_root,
+    saturate,
+)
 from toyblocks.render.raster.kernels.shading.patches import Patch, normal_at, pixel_count
 from toyblocks.render.raster.kernels.shading.surfaces import Finish
 from toyblocks.render.raster.kernels.shading.textures import TEXEL_BITS, aim, fetch, filtered
@@ -86,7 +96,7 @@ def _highlight(normal: wp.vec3, between: wp.vec3, width: float) -> float:
     squared = wp.dot(between, between) + 1.0e-4
     along = wp.dot(normal, between)
     lobe = along * along * (width * width - 1.0) + squared
-    highlight = width * width * squared * squared / (lobe * lobe * wp.max(squared, LEAST_MASKING))
+    highlight = width * width * squared * squared * rough_inverse(lobe * lobe * wp.max(squared, LEAST_MASKING))
     return wp.min(highlight, BRIGHTEST_HIGHLIGHT)
 
 
@@ -117,7 +127,7 @@ def _irradiance(terms: Harmonics, normal: wp.vec3) -> wp.vec3:
 
 @wp.func
 def _aim_at_reflection(patch: Patch, pixel: int, sky: Sky, first_row: int, ray: wp.vec3) -> None:
-    on_octahedron = ray * (1.0 / (wp.abs(ray[0]) + wp.abs(ray[1]) + wp.abs(ray[2]) + 1.0e-6))
+    on_octahedron = ray * rough_inverse(wp.abs(ray[0]) + wp.abs(ray[1]) + wp.abs(ray[2]) + 1.0e-6)
     below = wp.max(-on_octahedron[2], 0.0)  # the lower half is folded out into the map's corners
     x = on_octahedron[0] + wp.sign(on_octahedron[0]) * below
     y = on_octahedron[1] + wp.sign(on_octahedron[1]) * below
@@ -196,7 +206,7 @@ def show_backdrop(patch: Patch, sky: Sky, eye: wp.vec3) -> None:
 def _display_value(linear: float) -> float:
     """A fit of the sRGB curve, good to two levels."""
     value = wp.max(linear, 0.0)
-    return wp.max(1.2105 * wp.sqrt(value) - 0.3 * value + 0.115 * value * value - 0.0255, 0.0)
+    return wp.max(1.2105 * rough_root(value) - 0.3 * value + 0.115 * value * value - 0.0255, 0.0)
 
 
 @wp.func
@@ -204,7 +214,7 @@ def _displayed(light: wp.vec3) -> wp.vec3:
     """The three channels are compressed alike, to keep the hue."""
     peak = wp.max(wp.max(light), KNEE)
     over = peak - KNEE
-    kept = (KNEE * (1.0 - KNEE) + over) / ((1.0 - KNEE + over) * peak)
+    kept = (KNEE * (1.0 - KNEE) + over) * rough_inverse((1.0 - KNEE + over) * peak)
     bleached = wp.min(BLEACHING * over * over, 1.0)
     linear = wp.lerp(light, wp.vec3(peak), bleached) * kept
     return wp.vec3(_display_value(linear[0]), _display_value(linear[1]), _display_value(linear[2]))

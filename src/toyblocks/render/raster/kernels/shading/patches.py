@@ -15,7 +15,7 @@ from toyblocks.render.raster.kernels.lanes import (
     lowest_bit,
     put,
     put_int,
-    unit,
+    rough_inverse_root,
 )
 from toyblocks.render.raster.kernels.tiles import (
     COVER,
@@ -122,7 +122,7 @@ def _locate(patch: Patch, square: int, first: int, to_base: wp.mat44, focal: flo
         pixel = first + lane
         put(work, COVER + pixel, count * (1.0 / float(PIXEL_SAMPLES)))
         put3(work, POSITION + pixel, eye + depth * ray)
-        put3(work, TO_EYE + pixel, -unit(ray))
+        put3(work, TO_EYE + pixel, -ray * rough_inverse_root(wp.length_sq(ray)))
         put(work, FOOTPRINT + pixel, depth * (1.0 / focal))
         lane += 1
 

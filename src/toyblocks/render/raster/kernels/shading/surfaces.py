@@ -24,6 +24,8 @@ from toyblocks.render.raster.kernels.lanes import (
     lowest_bit,
     put,
     put_int,
+    rough_inverse,
+    rough_inverse_root,
     saturate,
     store4,
     unit,
@@ -190,7 +192,7 @@ def table_surface(patch: Patch, table: TableTop) -> None:
         v = _repeated(turn[0] * x - turn[1] * y, table.mirrored)
         across = get(work, FOOTPRINT + pixel) * texels_per_metre
         cosine = wp.max(wp.dot(normal, get3(work, TO_EYE + pixel)), LEAST_COSINE)
-        level = _texture_level(across * across / cosine)
+        level = _texture_level(across * across * rough_inverse(cosine))
         _aim_at_level(patch, pixel, table, int(level), u, v)
         needs_coarser |= int(level > wp.floor(level)) & int(get(work, COVER + pixel) > 0.0)
         put3(work, UNLIT_SPARE + pixel, wp.vec3(u, v, level))
@@ -274,8 +276,8 @@ def block_surface(patch: Patch, skin: BlockSkin, to_base: wp.mat44, faces: Ints,
         _aim_at_print(patch, pixel, faces, code, right, down)
 
         cosine = wp.max(wp.dot(normal, get3(work, TO_EYE + pixel)), LEAST_COSINE)
-        blur = get(work, FOOTPRINT + pixel) * per_size * PRINT_BLUR / wp.sqrt(cosine)
-        sharpness = 1.0 / wp.max(blur, LEAST_PRINT_BLUR)
+        blur = get(work, FOOTPRINT + pixel) * per_size * PRINT_BLUR * rough_inverse_root(cosine)
+        sharpness = rough_inverse(wp.max(blur, LEAST_PRINT_BLUR))
         framed = ease((wp.max(wp.abs(right), wp.abs(down)) - 0.5 + FRAME_WIDTH) * sharpness)
         foot = 1.0 - saturate((position[2] - table_height) * (1.0 / FOOT_HEIGHT))
         put3(work, UNLIT_SPARE + pixel, wp.vec3(sharpness, framed, float(code & INKED != 0)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from toyblocks.kernels import wp
-from toyblocks.render.raster.kernels.lanes import Ints, get, get_int, load_int_from, put, put_int, saturate
+from toyblocks.render.raster.kernels.lanes import INTERLEAVED, Ints, get, get_int, put, put_int, saturate
 from toyblocks.render.raster.kernels.shading.patches import Patch, pixel_count
 from toyblocks.render.raster.kernels.tiles import ADDRESS, BETWEEN, COVER, FETCHED, PLANE
 
@@ -11,7 +11,6 @@ from toyblocks.render.raster.kernels.tiles import ADDRESS, BETWEEN, COVER, FETCH
 TEXEL_BITS = 10
 TEXEL_MAX = (1 << TEXEL_BITS) - 1
 _PER_UNIT = wp.vec3(*(1 / (TEXEL_MAX << (TEXEL_BITS * channel)) for channel in range(3)))
-_UNROLLED = 4  # pixels in a turn of the loop that fetches
 
 
 @wp.func
@@ -26,30 +25,48 @@ def aim(patch: Patch, pixel: int, texels: Ints, width: int, x: float, y: float) 
     put(patch.work, BETWEEN + PLANE + pixel, y - float(row))
 
 
-@wp.func
-def _fetch_quad(samples: Ints, pixel: int, texels: Ints, width: int) -> None:
-    upper = get_int(samples, ADDRESS + pixel)
-    quad = wp.vec4i()
-    for column in range(2):
-        quad[column] = load_int_from(texels, upper, column)
-        quad[2 + column] = load_int_from(texels, upper, width + column)
-    for corner in range(4):
-        put_int(samples, FETCHED + 4 * pixel + corner, quad[corner])
+#: The compiler finds no good way from the pairs that it loads to the planes that it stores.
+_FETCH_FOUR = f"""
+#ifdef ONE_THREAD
+typedef int Two __attribute__((vector_size(8), aligned(4)));
+typedef int Four __attribute__((vector_size(16), aligned(4)));
+const int *at = samples.data + {ADDRESS} + pixel;
+int *fetched = samples.data + {FETCHED} + pixel;
+const int first = at[0], second = at[1], third = at[2], fourth = at[3];
+for (int row = 0; row < 2; ++row) {{
+    const int *line = texels.data + row * width;
+    Four front = __builtin_shufflevector(*(Two *)(line + first), *(Two *)(line + second), 0, 1, 2, 3);
+    Four back = __builtin_shufflevector(*(Two *)(line + third), *(Two *)(line + fourth), 0, 1, 2, 3);
+    *(Four *)(fetched + 2 * row * {PLANE}) = __builtin_shufflevector(front, back, 0, 2, 4, 6);
+    *(Four *)(fetched + (2 * row + 1) * {PLANE}) = __builtin_shufflevector(front, back, 1, 3, 5, 7);
+}}
+#else
+for (int each = pixel; each < pixel + 4; ++each) {{
+    const int *upper = texels.data + samples.data[({ADDRESS} + each) * {INTERLEAVED}];
+    for (int corner = 0; corner < 4; ++corner)
+        samples.data[({FETCHED} + corner * {PLANE} + each) * {INTERLEAVED}] = upper[corner / 2 * width + corner % 2];
+}}
+#endif
+"""
+
+
+@wp.func_native(_FETCH_FOUR)
+def _fetch_four(samples: Ints, pixel: int, texels: Ints, width: int) -> None:
+    """For four pixels from that one on, the texels around each ADDRESS: a plane of FETCHED for each corner."""
 
 
 @wp.func
 def fetch(patch: Patch, texels: Ints, width: int) -> None:
     pixel = int(0)
     while pixel < pixel_count(patch):
-        for step in range(_UNROLLED):
-            _fetch_quad(patch.samples, pixel + step, texels, width)
-        pixel += _UNROLLED
+        _fetch_four(patch.samples, pixel, texels, width)
+        pixel += 4
 
 
 @wp.func
 def _fetched(patch: Patch, pixel: int, corner: int) -> wp.vec3:
     """The channels are not shifted down: `_PER_UNIT` makes up for that."""
-    texel = get_int(patch.samples, FETCHED + 4 * pixel + corner)
+    texel = get_int(patch.samples, FETCHED + corner * PLANE + pixel)
     channels = wp.vec3()
     for channel in range(3):
         channels[channel] = float(texel & (TEXEL_MAX << (TEXEL_BITS * channel)))
