@@ -7,6 +7,7 @@ computed index. Such look-ups have scalar loops of their own, which are faster t
 Some large functions are marked `inline=False`, which gives their loops all the registers.
 """
 
+import platform
 from typing import Any, TypeAlias
 
 from toyblocks.kernels import wp
@@ -14,15 +15,18 @@ from toyblocks.kernels import wp
 LANES = 16
 INTERLEAVED = 32  # threads whose scratch is interleaved word by word, so that a GPU's warp reads it as one line
 
+#: Vectors on the stack are aligned, and the `rough_` functions take the processor's estimate. Arm's is too coarse.
+_X86_FLAGS = " -mstackrealign -mstack-alignment=64 -mrecip=vec-divf:0,vec-sqrtf:0"
+
 MODULE_OPTIONS = {"max_unroll": 4}
 #: For kernels that run on one thread of a CPU.
 VECTORIZED_OPTIONS = MODULE_OPTIONS | {
     "cpu_compiler_flags": (
         "-DONE_THREAD -march=native -menable-no-nans -fno-signed-zeros -ffp-contract=fast -w"
-        " -mstackrealign -mstack-alignment=64 -mrecip=vec-divf:0,vec-sqrtf:0"
         " -mllvm=-inline-threshold=200000 -mllvm=-inline-cold-callsite-threshold=200000"
         f" -mllvm=-force-vector-width={LANES} -mllvm=-force-vector-interleave=1"
         " -mllvm=-enable-epilogue-vectorization=false -mllvm=-unroll-runtime=false -mllvm=-unroll-full-max-count=9"
+        + (_X86_FLAGS if platform.machine() == "x86_64" else "")
     ),
 }
 
@@ -163,20 +167,20 @@ _ROUGHLY = """
 #ifdef ONE_THREAD
 {{
 #pragma float_control(precise, off)
-return {};
+return 1.0f / {divisor};
 }}
 #else
-return {};
+return 1.0f / {exact_divisor};
 #endif
 """
 
 
-@wp.func_native(_ROUGHLY.format("1.0f / value", "1.0f / value"))
+@wp.func_native(_ROUGHLY.format(divisor="value", exact_divisor="value"))
 def rough_inverse(value: float) -> float:  # type: ignore[empty-body]
-    """This and the next are good to 1 part in 3,000 on a CPU, and take a third of the time."""
+    """This and the next two are good to about 1 part in 3,000, which is enough for light but not for places."""
 
 
-@wp.func_native(_ROUGHLY.format("1.0f / __builtin_sqrtf(value)", "1.0f / wp::sqrt(value)"))
+@wp.func_native(_ROUGHLY.format(divisor="__builtin_sqrtf(value)", exact_divisor="wp::sqrt(value)"))
 def rough_inverse_root(value: float) -> float: ...  # type: ignore[empty-body]
 
 

@@ -99,11 +99,10 @@ def _plane_in_tile(raster: Raster, cluster: int, lane: int, which: int, x: int, 
 
 
 @wp.func
-def _at_best(edge: wp.vec3, side: int, inset: float) -> wp.vec3:
-    """The edge's plane, such that at the corner of a square of that side it gives the most of any sample in it."""
+def _most(edge: wp.vec3, side: int, inset: float) -> float:
+    """The most that the edge's plane has at any sample of the first `side` by `side` pixels."""
     half = 0.5 * float(side)
-    most = _at(edge, half, half) + (half - inset) * (wp.abs(edge[0]) + wp.abs(edge[1]))
-    return wp.vec3(edge[0], edge[1], most)
+    return _at(edge, half, half) + (half - inset) * (wp.abs(edge[0]) + wp.abs(edge[1]))
 
 
 @wp.func
@@ -116,7 +115,7 @@ def _note_plane(plane: wp.vec3, index: int, sampling: Sampling, scratch: Scratch
 
 @wp.func
 def _meet(raster: Raster, cluster: int, left: int, top: int, sampling: Sampling, scratch: Scratch) -> int:
-    """Fill in STARTS, the STEPS, and MET by the triangles' spans. Returns a bit for each that may be in the tile."""
+    """Fill in MET by the spans, then STARTS to MOSTS. Returns a bit for each triangle that may be in the tile."""
     triangles = int(0)
     lane = int(0)
     while lane < CLUSTER:
@@ -140,9 +139,8 @@ def _meet(raster: Raster, cluster: int, left: int, top: int, sampling: Sampling,
             plane = _plane_in_tile(raster, cluster, lane, which, x, y)
             _note_plane(plane, which * CLUSTER + lane, sampling, scratch)
             if which != NEARNESS_PLANE:
-                most = _at_best(plane, TILE, raster.inset)[2]
-                outside |= bits_of(most)
-                put(scratch.work, MOSTS + which * CLUSTER + lane, _at_best(plane, SIDE, raster.inset)[2])
+                outside |= bits_of(_most(plane, TILE, raster.inset))
+                put(scratch.work, MOSTS + which * CLUSTER + lane, _most(plane, SIDE, raster.inset))
         missed |= int(outside < 0) << lane
         lane += 1
     return triangles & ~missed
@@ -169,7 +167,7 @@ def _narrow(raster: Raster, cluster: int, triangle: int, scratch: Scratch) -> bo
 
 @wp.func
 def _noted(work: Floats, first: int, triangle: int) -> wp.vec4:
-    """A value for each of the triangle's planes, from STARTS or STEPS."""
+    """A value for each of the triangle's planes, from STARTS or one of the STEPS."""
     values = wp.vec4()
     for which in range(PLANES):
         values[which] = get_from(work, triangle, first + which * CLUSTER)

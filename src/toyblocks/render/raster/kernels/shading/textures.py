@@ -25,6 +25,7 @@ def aim(patch: Patch, pixel: int, texels: Ints, width: int, x: float, y: float) 
     put(patch.work, BETWEEN + PLANE + pixel, y - float(row))
 
 
+_FETCHED_TOGETHER = 4  # pixels
 #: The compiler finds no good way from the pairs that it loads to the planes that it stores.
 _FETCH_FOUR = f"""
 #ifdef ONE_THREAD
@@ -41,7 +42,7 @@ for (int row = 0; row < 2; ++row) {{
     *(Four *)(fetched + (2 * row + 1) * {PLANE}) = __builtin_shufflevector(front, back, 1, 3, 5, 7);
 }}
 #else
-for (int each = pixel; each < pixel + 4; ++each) {{
+for (int each = pixel; each < pixel + {_FETCHED_TOGETHER}; ++each) {{
     const int *upper = texels.data + samples.data[({ADDRESS} + each) * {INTERLEAVED}];
     for (int corner = 0; corner < 4; ++corner)
         samples.data[({FETCHED} + corner * {PLANE} + each) * {INTERLEAVED}] = upper[corner / 2 * width + corner % 2];
@@ -60,7 +61,7 @@ def fetch(patch: Patch, texels: Ints, width: int) -> None:
     pixel = int(0)
     while pixel < pixel_count(patch):
         _fetch_four(patch.samples, pixel, texels, width)
-        pixel += 4
+        pixel += _FETCHED_TOGETHER
 
 
 @wp.func
