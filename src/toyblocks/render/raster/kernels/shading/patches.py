@@ -101,10 +101,8 @@ def squares_of(samples: Ints, group: int) -> int:
 
 
 @wp.func
-def _locate(patch: Patch, square: int, first: int, to_base: wp.mat44, focal: float) -> None:
-    """Fill in COVER, and POSITION, TO_EYE and FOOTPRINT at the middle of the part of each pixel that is covered."""
-    work = patch.work
-    eye = wp.vec3(to_base[0, 3], to_base[1, 3], to_base[2, 3])
+def _cover_part(patch: Patch, square: int, first: int) -> None:
+    """Fill in COVER. POSITION gets the column, row and nearness of the middle of each pixel's covered part."""
     lane = int(0)
     while lane < LANES:
         sums = wp.vec3()
@@ -115,16 +113,40 @@ def _locate(patch: Patch, square: int, first: int, to_base: wp.mat44, focal: flo
             nearness = from_bits(get_int(patch.samples, NEARNESS + index))
             sums += mine * wp.vec3(GRID_X[sample], GRID_Y[sample], nearness)
             count += mine
-        middle = sums * (1.0 / (count + 1.0e-9))
-        corner = patch.corner + corner_of(square, lane)
-        ray = wp.transform_vector(to_base, wp.vec3(corner[0] + middle[0], corner[1] + middle[1], 1.0))
-        depth = 1.0 / wp.max(middle[2], BACKDROP_NEARNESS)
-        pixel = first + lane
-        put(work, COVER + pixel, count * (1.0 / float(PIXEL_SAMPLES)))
+        corner = corner_of(square, lane)
+        put(patch.work, COVER + first + lane, count * (1.0 / float(PIXEL_SAMPLES)))
+        put3(patch.work, POSITION + first + lane, wp.vec3(corner[0], corner[1], 0.0) + sums * (1.0 / (count + 1.0e-9)))
+        lane += 1
+
+
+@wp.func
+def _cover_whole(patch: Patch, square: int, first: int) -> None:
+    """The same, faster, for a square in which no other group shows."""
+    lane = int(0)
+    while lane < LANES:
+        total = float(0.0)
+        for sample in range(PIXEL_SAMPLES):
+            total += from_bits(get_int(patch.samples, NEARNESS + sample_index(square, sample, lane)))
+        centre = corner_of(square, lane) + wp.vec2(0.5)
+        put(patch.work, COVER + first + lane, 1.0)
+        put3(patch.work, POSITION + first + lane, wp.vec3(centre[0], centre[1], total * (1.0 / float(PIXEL_SAMPLES))))
+        lane += 1
+
+
+@wp.func
+def _locate(patch: Patch, to_base: wp.mat44, focal: float) -> None:
+    """Take POSITION from the tile to the base's frame, and fill in TO_EYE and FOOTPRINT."""
+    work = patch.work
+    eye = wp.vec3(to_base[0, 3], to_base[1, 3], to_base[2, 3])
+    pixel = int(0)
+    while pixel < pixel_count(patch):
+        in_tile = get3(work, POSITION + pixel)
+        ray = wp.transform_vector(to_base, wp.vec3(patch.corner[0] + in_tile[0], patch.corner[1] + in_tile[1], 1.0))
+        depth = 1.0 / wp.max(in_tile[2], BACKDROP_NEARNESS)
         put3(work, POSITION + pixel, eye + depth * ray)
         put3(work, TO_EYE + pixel, -ray * rough_inverse_root(wp.length_sq(ray)))
         put(work, FOOTPRINT + pixel, depth * (1.0 / focal))
-        lane += 1
+        pixel += 1
 
 
 @wp.func
@@ -165,10 +187,14 @@ def patch_of(scratch: Scratch, corner: wp.vec2, group: int, squares: int, to_bas
         square = lowest_bit(rest)
         rest &= rest - 1
         put_int(scratch.samples, PATCH_LIST + count, square)
-        _locate(patch, square, count * LANES, to_base, focal)
+        if get_int(scratch.samples, SQUARE_GROUPS + square) == 1 << group:
+            _cover_whole(patch, square, count * LANES)
+        else:
+            _cover_part(patch, square, count * LANES)
         count += 1
     patch.squares = count
     patch.rest = rest
+    _locate(patch, to_base, focal)
     if group == BACKDROP_GROUP:
         return patch
     return _bounded(patch)
