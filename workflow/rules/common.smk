@@ -105,7 +105,7 @@ def job_command():
     python = "python" if in_conda else sys.executable
     program = literally(shlex.join([python, "-P", str(SCRIPTS / "job.py")]))
     folders = literally(shlex.quote(SEARCH_PATH))
-    return f"printf '%s\\n' {{params:q}} | {program} {{rule}} {{output:q}} {{log:q}} {folders}"
+    return f"printf '%s\\n' {{params:q}} | {program} {{output:q}} {{log:q}} {folders}"
 
 
 RUN_STAGE = job_command()

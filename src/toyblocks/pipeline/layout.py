@@ -101,6 +101,12 @@ def job_receipt(job_name: str) -> str:
     return f"{JOB_RECEIPTS}/{job_name}.json"
 
 
+def stage_of_receipt(path: str) -> str:
+    """A job's receipt is in a folder named after its stage, or else begins with that name."""
+    name = path.rpartition(f"{JOB_RECEIPTS}/")[2]
+    return re.split(r"[/.]", name)[0]
+
+
 def job_log(job_name: str) -> str:
     return f"{LOGS}/{job_name}.log"
 
