@@ -12,6 +12,7 @@ from toyblocks.learning.high.inputs import HAND_FEATURES, Inputs, cell_centres, 
 from toyblocks.learning.high.policy import load_high_level
 from toyblocks.learning.high.reader import TRAITS, Reading
 from toyblocks.learning.high.words import WordCoding, vocabulary
+from toyblocks.learning.samples.episode_store import resized
 from toyblocks.learning.settings import TrainSettings
 from toyblocks.learning.training import loop
 from toyblocks.learning.training.trainer import train
@@ -79,10 +80,15 @@ def test_larger_pictures_give_the_same_points_in_their_own_pixels(trained, tried
         "observation.images.front": start["observation.images.front"].repeat(2, axis=1).repeat(2, axis=2),
         "camera.front.intrinsics": 2 * start["camera.front.intrinsics"],
     }
+    # Shrinking blurs a little, which may tip so brief a training to another block. So both get the same blur.
+    _, height, width, _ = start["observation.images.front"].shape
+    shrunk = np.stack([resized(picture, (width, height)) for picture in doubled["observation.images.front"]])
+    assert np.abs(shrunk.astype(int) - start["observation.images.front"]).mean() < 3
     policy = load_high_level(trained)
-    assert policy.infer(start | doubled)["goal.position"] == pytest.approx(
-        2 * policy.infer(start)["goal.position"], abs=1
-    )
+    small = policy.infer(start | {"observation.images.front": shrunk})
+    large = policy.infer(start | doubled)
+    for point in ("goal.position", "goal.position_target"):
+        assert large[point] == pytest.approx(2 * small[point], abs=0.01)
 
 
 def test_words_choose_the_blocks_in_wordings_that_were_held_out(trained):

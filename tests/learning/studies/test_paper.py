@@ -51,7 +51,7 @@ def decisive_keys(policy):
 def test_a_comparisons_policies_differ_in_one_thing(comparison, key):
     first, *others = map(decisive_keys, PAPER.comparisons[comparison].policies.values())
     for other in others:
-        assert {name for name in first if first[name] != other[name]} == {key}
+        assert {name for name in first | other if first.get(name) != other.get(name)} == {key}
 
 
 def write_toy_paper():

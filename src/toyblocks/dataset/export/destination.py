@@ -17,7 +17,7 @@ def _refuse_unfit(out: Path, mark: str) -> None:
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")
     if any(contents(folder)) and not (out / mark).is_file():
-        raise InputError(f"--out {out} holds files and is no export of ours. Name a new or an empty folder.")
+        raise InputError(f"--out {out} holds files and is no export of ours. Choose another --out.")
     # An export takes the place of the whole folder.
     if Path.cwd().is_relative_to(folder):
         raise InputError(f"--out {out} would replace the folder that you are in. Name another, or leave it first.")
