@@ -32,7 +32,7 @@ PROVENANCE = f"{OURS}/provenance.json"
 PROBLEMS = f"{OURS}/problems.json"
 
 # The copies that `toyblocks export lerobot` makes have one of these in place of OURS.
-EXPORT_RECORD = "meta/toyblocks_export.json"
+EXPORT_RECORD = "meta/toyblocks_export.json"  # what it was made from; a later export may replace a folder with it
 EVALUATION_MARK = "meta/toyblocks_evaluation.txt"
 
 IMAGES = "observation.images."

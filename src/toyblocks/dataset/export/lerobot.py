@@ -22,8 +22,6 @@ from toyblocks.dataset.writing.joining import Timing
 from toyblocks.dataset.writing.writer import Description
 from toyblocks.errors import InputError, suggest
 
-#: Says what an export was made from. It also marks a folder as one that a later export may replace.
-RECORD = layout.EXPORT_RECORD
 _CAMERA_NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
@@ -121,7 +119,7 @@ def _write_episodes(dataset: Dataset, root: Path, plan: _Plan, version: FormatNa
 def _write_record(dataset: Dataset, root: Path, chosen: Layout, options: ExportOptions) -> None:
     provenance = dataset.provenance
     record = {"layout": options.layout, "videos": dict(chosen.videos), "source": provenance}
-    layout.write_json(root / RECORD, record)
+    layout.write_json(root / layout.EXPORT_RECORD, record)
     with layout.blaming(dataset.root / layout.PROVENANCE):
         name = provenance.get("name", "ToyBlocks")
         licence = provenance["config"].get("dataset", {}).get("license", "")
@@ -131,7 +129,7 @@ def _write_record(dataset: Dataset, root: Path, chosen: Layout, options: ExportO
         f"# {markdown_text(name)}\n\n"
         f"Simulated demonstrations of the {markdown_text(robot.title)} arranging toy blocks, made by ToyBlocks and\n"
         f"exported in its `{options.layout}` layout, in LeRobot's format {options.format}.\n"
-        f"`{RECORD}` has the experiment and the versions that made them.\n\n"
+        f"`{layout.EXPORT_RECORD}` has the experiment and the versions that made them.\n\n"
         f"{robot.credit}\n"
     )
     (root / layout.CARD).write_text(card, encoding="utf-8")
@@ -146,7 +144,7 @@ def export_lerobot(path: Path, out: Path, options: ExportOptions) -> Exported:
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     chosen = plan.layout
-    with exporting(out, RECORD) as root:
+    with exporting(out, layout.EXPORT_RECORD) as root:
         _write_episodes(dataset, root, plan, options.format)
         if options.format == "v2.1":
             modality = groot.modality(chosen.state_parts, chosen.action_parts, chosen.videos)
